@@ -1,0 +1,83 @@
+package asset
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// MaxDependencyDepth bounds a chain of dependencies.
+const MaxDependencyDepth = 1000
+
+// Direct decodes on the caller's goroutine, with no actors, and remembers every outcome. It
+// serves the content tool and the importers' tests.
+type Direct struct {
+	source   fs.FS
+	decoders *Decoders
+	outcomes map[ID]Need
+	chain    []ID
+}
+
+// NewDirect returns a Direct that reads from source.
+func NewDirect(source fs.FS, decoders *Decoders) *Direct {
+	return &Direct{source: source, decoders: decoders, outcomes: map[ID]Need{}}
+}
+
+// Decode returns the T at location.
+func Decode[T any](ctx context.Context, direct *Direct, location string) (*T, error) {
+	loaded, err := direct.load(ctx, ID{Location: location, Type: reflect.TypeFor[T]()})
+	if err != nil {
+		return nil, err
+	}
+	return loaded.Value.(*T), nil
+}
+
+// Forget drops what is remembered of id, so that its memory can be reclaimed.
+func (d *Direct) Forget(id ID) { delete(d.outcomes, id) }
+
+func (d *Direct) load(ctx context.Context, id ID) (*Loaded, error) {
+	if known, ok := d.outcomes[id]; ok {
+		return known.Loaded, known.Err
+	}
+	if start := slices.Index(d.chain, id); start >= 0 {
+		return nil, At(id.Location, CycleError(d.chain[start:]))
+	}
+	if len(d.chain) >= MaxDependencyDepth {
+		return nil, At(id.Location, fmt.Errorf("%w: more than %d nested dependencies", ErrTooLarge, MaxDependencyDepth))
+	}
+	d.chain = append(d.chain, id)
+	loaded, err := d.decode(ctx, id)
+	d.chain = d.chain[:len(d.chain)-1]
+	d.outcomes[id] = Need{Loaded: loaded, Err: err}
+	return loaded, err
+}
+
+func (d *Direct) decode(ctx context.Context, id ID) (*Loaded, error) {
+	file := NewFile(ctx, d.source, id, DefaultMaxFileBytes)
+	for {
+		needs, err := file.Step(d.decoders)
+		if err != nil {
+			return nil, err
+		}
+		if len(needs) == 0 {
+			return &Loaded{Key: Key{ID: id}, Value: file.value}, nil
+		}
+		for _, need := range needs {
+			if need.Loaded, need.Err = d.load(ctx, need.ID); need.Err != nil && !need.Optional {
+				return nil, At(id.Location, need.Err)
+			}
+		}
+	}
+}
+
+// CycleError describes a cycle in which each asset needs the next, and the last needs the first.
+func CycleError(cycle []ID) error {
+	var shown strings.Builder
+	for _, id := range cycle {
+		shown.WriteString(id.Location + " -> ")
+	}
+	return fmt.Errorf("%w: %s%s", ErrCycle, shown.String(), cycle[0].Location)
+}

@@ -1,0 +1,51 @@
+// Package world is the level model that every importer produces: a [Level] is an index of maps
+// and chunks, and each [Chunk] loads separately.
+//
+// Loaded values are shared between rooms and must not be changed. Every function here is safe on
+// any goroutine, and none blocks.
+package world
+
+// Level is the index of a world. It holds no objects and no tiles.
+type Level struct {
+	// Format is the editor's format: "tiled", "ldtk", "gltf" or "manifest". Baking keeps it.
+	Format string
+	// Maps are the separately authored places of the level.
+	Maps []Map
+	// Chunks are the units of streaming, in a stable order.
+	Chunks []ChunkInfo
+	// Problems lists the parts that were left out, such as a missing map. The rest is usable.
+	Problems []error
+}
+
+// Map is one authored place: a Tiled map, an LDtk level or a glTF scene. Maps may overlap.
+type Map struct {
+	// Name is unique in the level, and addresses all the chunks of the map.
+	Name string
+	// Origin is where the map's own coordinates start in the world.
+	Origin Vec
+	// Bounds is in world coordinates.
+	Bounds     Box
+	Floor      int
+	Properties Properties
+}
+
+// ChunkInfo is what the index knows of a chunk without loading it.
+type ChunkInfo struct {
+	// Name is unique in the level.
+	Name string
+	// CutFrom is the name of the authored chunk that this one was cut from, or empty. That name
+	// addresses all of its pieces, so pins and rules survive baking.
+	CutFrom string
+	// Map is the chunk's map, as an index into [Level.Maps].
+	Map int
+	// Bounds is in world coordinates.
+	Bounds Box
+	Floor  int
+	// Location is where the [Chunk] loads from.
+	Location string
+}
+
+// Chunk is the content of one unit of streaming, in its map's coordinates.
+type Chunk struct {
+	Objects []Object
+}

@@ -1,0 +1,68 @@
+package world
+
+import "strconv"
+
+// ObjectID names a level object. It survives baking and edits to other objects.
+type ObjectID struct {
+	// File is the location of the file in which the object was authored.
+	File string
+	// Editor is the id that the editor gave it.
+	Editor string
+	// Ordinal tells apart the objects of one file that share an editor id: 0 for the first.
+	Ordinal int
+}
+
+// String returns the id as "file#editor", followed by "~ordinal" for a duplicate.
+func (id ObjectID) String() string {
+	text := id.File + "#" + id.Editor
+	if id.Ordinal > 0 {
+		text += "~" + strconv.Itoa(id.Ordinal)
+	}
+	return text
+}
+
+// Object is something that a designer placed. It is not a game object: a spawner makes many of
+// those, and a collision shape none.
+type Object struct {
+	ID    ObjectID
+	Class string
+	Name  string
+	// Layer is the name of the editor's layer that holds it.
+	Layer string
+	// Transform is in the map's coordinates, with all parents and layer offsets applied.
+	Transform  Transform
+	Shape      Shape
+	Properties Properties
+	// Floor is the storey that it stands on.
+	Floor int
+	// Parent is the object above it in the editor's hierarchy, or the zero id.
+	Parent ObjectID
+	// References are the objects that its properties point to, at any depth.
+	References []ObjectID
+	// Group is the designer's name for objects that stay in one chunk and activate together.
+	Group string
+	// Deferred objects activate in spare budget, after their chunk is ready.
+	Deferred bool
+}
+
+// ShapeKind says how to read a [Shape].
+type ShapeKind uint8
+
+// The kinds of shape. Packs store these numbers.
+const (
+	ShapePoint ShapeKind = iota
+	ShapeBox
+	ShapeEllipse
+	ShapeCapsule
+	ShapePolygon
+	ShapePolyline
+)
+
+// Shape is an object's extent, in its own coordinates: before its [Transform].
+type Shape struct {
+	Kind ShapeKind
+	// Bounds encloses the shape. A box, an ellipse and a capsule fill it.
+	Bounds Box
+	// Points are the corners of a polygon or a polyline.
+	Points []Vec
+}
