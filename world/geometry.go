@@ -68,3 +68,24 @@ type Transform struct {
 	Rotation Quat
 	Scale    Vec
 }
+
+// Apply turns a point in the object's own coordinates into one in its map's.
+func (t Transform) Apply(point Vec) Vec {
+	return t.Rotation.Rotate(Vec{point.X * t.Scale.X, point.Y * t.Scale.Y, point.Z * t.Scale.Z}).Add(t.Position)
+}
+
+// Angle returns the rotation about the Z axis in radians, from -π to π. In a 2D level, whose y
+// points down, that is clockwise.
+func (t Transform) Angle() float64 {
+	turned := t.Rotation.Rotate(Vec{X: 1})
+	return math.Atan2(turned.Y, turned.X)
+}
+
+// Rotate returns v turned by q.
+func (q Quat) Rotate(v Vec) Vec {
+	axis := Vec{q.X, q.Y, q.Z}
+	twice := cross(axis, v).Scale(2)
+	return v.Add(twice.Scale(q.W)).Add(cross(axis, twice))
+}
+
+func cross(v, w Vec) Vec { return Vec{v.Y*w.Z - v.Z*w.Y, v.Z*w.X - v.X*w.Z, v.X*w.Y - v.Y*w.X} }

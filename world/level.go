@@ -27,6 +27,13 @@ type Map struct {
 	Bounds     Box
 	Floor      int
 	Properties Properties
+	Class      string
+	// File is the location of the file in which the map was authored.
+	File string
+	// Grid is the map's own grid; each layer has one too. A glTF scene has none.
+	Grid Grid
+	// YUp marks a 3D map, whose ground is X and Z. In a 2D map it is X and Y, and Z is 0.
+	YUp bool
 }
 
 // ChunkInfo is what the index knows of a chunk without loading it.
@@ -43,9 +50,30 @@ type ChunkInfo struct {
 	Floor  int
 	// Location is where the [Chunk] loads from.
 	Location string
+	// Objects is how many objects the chunk holds.
+	Objects int
 }
 
 // Chunk is the content of one unit of streaming, in its map's coordinates.
 type Chunk struct {
 	Objects []Object
+	// Layers are the map's layers that have a share in this chunk, from the bottom up. A group
+	// comes before the layers in it.
+	Layers []Layer
+}
+
+// Layer returns the first layer with that path, or else with that name, or nil. A nil layer is
+// safe to look cells up in: chunk.Layer("Collision").CellAt(position).
+func (c *Chunk) Layer(name string) *Layer {
+	var named *Layer
+	for index := range c.Layers {
+		layer := &c.Layers[index]
+		if layer.Path == name {
+			return layer
+		}
+		if named == nil && layer.Name == name {
+			named = layer
+		}
+	}
+	return named
 }

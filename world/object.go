@@ -43,6 +43,31 @@ type Object struct {
 	Group string
 	// Deferred objects activate in spare budget, after their chunk is ready.
 	Deferred bool
+	// Hidden is set if the object, or its layer, is hidden in the editor.
+	Hidden bool
+	// Tile is the tile that the object shows, if any.
+	Tile TileRef
+	// Text is what a text object says.
+	Text string
+}
+
+// Bounds returns a box around the object's shape, in its map's coordinates.
+func (o *Object) Bounds() Box {
+	points := o.Shape.Points
+	if len(points) == 0 {
+		low, high := o.Shape.Bounds.Min, o.Shape.Bounds.Max
+		points = []Vec{
+			low, {high.X, low.Y, low.Z}, {low.X, high.Y, low.Z}, {high.X, high.Y, low.Z},
+			high, {low.X, high.Y, high.Z}, {high.X, low.Y, high.Z}, {low.X, low.Y, high.Z},
+		}
+	}
+	first := o.Transform.Apply(points[0])
+	bounds := Box{first, first}
+	for _, point := range points[1:] {
+		placed := o.Transform.Apply(point)
+		bounds = bounds.Union(Box{placed, placed})
+	}
+	return bounds
 }
 
 // ShapeKind says how to read a [Shape].

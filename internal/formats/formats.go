@@ -1,0 +1,18 @@
+// Package formats lists the built-in decoders, for the pipeline and the content tool.
+package formats
+
+import (
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/loader"
+)
+
+// Decoders returns every built-in decoder.
+func Decoders() []asset.Decoder {
+	var decoders []asset.Decoder
+	for _, decoder := range slices.Concat[[]loader.Decoder]() {
+		decoders = append(decoders, asset.Decoder(decoder))
+	}
+	return decoders
+}
