@@ -1,0 +1,59 @@
+// Command greenroom is the content tool: it inspects, checks, bakes and publishes levels and
+// asset folders. docs/packs.md is its manual.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands is the command line. Each command has a method Run(context.Context, *console) error.
+type commands struct {
+	Bake bakeCommand `cmd:"" help:"Bake a level or an asset folder into a pack."`
+}
+
+// The exit statuses. The last is what a shell reports for a program that Ctrl-C ended.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(arguments []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal lets the command clean up; a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	console := &console{out: os.Stdout, log: os.Stderr}
+	parser := kong.Must(&commands{},
+		kong.Name("greenroom"),
+		kong.Description("The content tool of Greenroom, for levels, asset folders and packs."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(console),
+	)
+	if len(arguments) == 0 {
+		arguments = []string{"--help"}
+	}
+	command, err := parser.Parse(arguments)
+	if err != nil {
+		console.logf("greenroom: %v (see greenroom --help)", err)
+		return exitUsage
+	}
+	switch err := command.Run(); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		console.logf("greenroom: interrupted")
+		return exitInterrupted
+	default:
+		console.logf("greenroom: %v", err)
+		return exitFailure
+	}
+}
