@@ -37,6 +37,10 @@ func (f *File) Part() string {
 // Bytes reads the file. It blocks on the source.
 func (f *File) Bytes() ([]byte, error) { return f.ReadFile(f.Path()) }
 
+// Unmarshal reads the file as JSON, YAML or msgpack, by its format, into the value that into
+// points to. It is what happens to a type that has no decoder. It blocks on the source.
+func (f *File) Unmarshal(into any) error { return f.inner().Unmarshal(into) }
+
 // ReadFile reads another file of the source, unshared. It blocks on the source. Prefer [Need] for
 // a file that several assets use.
 func (f *File) ReadFile(location string) ([]byte, error) { return f.inner().ReadFile(location) }

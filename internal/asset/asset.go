@@ -9,14 +9,16 @@ import (
 	"io/fs"
 	"reflect"
 	"strings"
+
+	"github.com/greenroom/greenroom/internal/codec"
 )
 
 // The sentinels are documented in package loader.
 var (
 	ErrLocation  = errors.New("not a location inside the source")
 	ErrNoDecoder = errors.New("no decoder")
-	ErrMalformed = errors.New("malformed")
-	ErrTooLarge  = errors.New("over a limit")
+	ErrMalformed = codec.ErrMalformed
+	ErrTooLarge  = codec.ErrTooLarge
 	ErrCycle     = errors.New("dependency cycle")
 )
 
@@ -85,6 +87,9 @@ func At(location string, err error) error {
 	//nolint:errorlint // Only the outermost error counts: a nested one belongs to a dependency.
 	if located, ok := err.(*Error); err == nil || ok && (located.Location == location || located.Location == path) {
 		return err
+	}
+	if inDocument, ok := err.(*codec.Error); ok { //nolint:errorlint // A wrapped one keeps its line in its text.
+		return &Error{Location: location, Line: inDocument.Line, Err: inDocument.Err}
 	}
 	return &Error{Location: location, Err: err}
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"reflect"
 	"strings"
+
+	"github.com/greenroom/greenroom/internal/codec"
 )
 
 // Decoder makes values of one type from files of some formats.
@@ -37,12 +39,15 @@ type decoderKey struct {
 // Decoders chooses a decoder by type and format. It is immutable.
 type Decoders struct {
 	byKey map[decoderKey]*Decoder
+	// taught holds the types that have a decoder of their own, and so never fall back on a document.
+	taught map[reflect.Type]bool
 }
 
 // NewDecoders indexes decoders. A later one replaces an earlier one of the same type and format.
 func NewDecoders(decoders ...Decoder) *Decoders {
-	table := &Decoders{byKey: map[decoderKey]*Decoder{}}
+	table := &Decoders{byKey: map[decoderKey]*Decoder{}, taught: map[reflect.Type]bool{}}
 	for _, decoder := range decoders {
+		table.taught[decoder.typ] = true
 		if len(decoder.formats) == 0 {
 			table.byKey[decoderKey{typ: decoder.typ}] = &decoder
 		}
@@ -60,8 +65,31 @@ func (d *Decoders) Find(typ reflect.Type, format string) (*Decoder, error) {
 			return decoder, nil
 		}
 	}
+	switch {
+	case typ == reflect.TypeFor[[]byte]():
+		return &bytesDecoder, nil
+	case !d.taught[typ] && codec.Supports(format):
+		return &documentDecoder, nil
+	}
 	return nil, fmt.Errorf("%w makes %v from %q", ErrNoDecoder, typ, format)
 }
+
+var bytesDecoder = Decoder{decode: func(file *File) (any, error) {
+	path, err := file.wholePath()
+	if err != nil {
+		return nil, err
+	}
+	data, err := file.ReadFile(path)
+	return &data, err
+}}
+
+var documentDecoder = Decoder{decode: func(file *File) (any, error) {
+	if _, err := file.wholePath(); err != nil {
+		return nil, err
+	}
+	value := reflect.New(file.id.Type).Interface()
+	return value, file.Unmarshal(value)
+}}
 
 // FormatOf returns the format of the file at filePath: what the source says, or else its
 // extension in lower case.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/fault"
 )
 
@@ -78,6 +79,25 @@ func (f *File) ReadFile(path string) ([]byte, error) {
 	}
 	f.read += int64(data.Len())
 	return data.Bytes(), nil
+}
+
+// Unmarshal reads the file that was asked for as a JSON, YAML or msgpack document.
+func (f *File) Unmarshal(into any) error {
+	path, _ := Split(f.id.Location)
+	data, err := f.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return At(path, codec.Unmarshal(f.Format(), data, into))
+}
+
+// wholePath returns the path, for a decoder that knows no parts.
+func (f *File) wholePath() (string, error) {
+	path, part := Split(f.id.Location)
+	if part != "" {
+		return "", fmt.Errorf("%w makes %v from a part of a file", ErrNoDecoder, f.id.Type)
+	}
+	return path, nil
 }
 
 // ReadDir lists the names of the files in a folder of the source, sorted.

@@ -1,0 +1,107 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// MaxDepth is how deeply lists and maps may nest in a document.
+const MaxDepth = 256
+
+// The sentinels are documented in package loader.
+var (
+	ErrMalformed = errors.New("malformed")
+	ErrTooLarge  = errors.New("over a limit")
+)
+
+var errTooDeep = fmt.Errorf("%w: nested more than %d deep", ErrTooLarge, MaxDepth)
+
+// Error is a fault in a document. asset.At turns it into an error with a location and this line.
+type Error struct {
+	// Line is counted from 1. It is 0 when it is unknown or the document is not text.
+	Line int
+	// Err matches ErrMalformed.
+	Err error
+}
+
+func (e *Error) Error() string {
+	if e.Line > 0 {
+		return fmt.Sprintf("line %d: %v", e.Line, e.Err)
+	}
+	return e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+func malformed(line int, cause error) error {
+	return &Error{Line: line, Err: fmt.Errorf("%w: %w", ErrMalformed, cause)}
+}
+
+type dialect struct {
+	unmarshal func(data []byte, into any) error
+	marshal   func(value any) ([]byte, error)
+}
+
+var dialects = map[string]dialect{
+	".json":    {unmarshalJSON, marshalJSON},
+	".yaml":    {unmarshalYAML, marshalYAML},
+	".yml":     {unmarshalYAML, marshalYAML},
+	".msgpack": {unmarshalMsgpack, marshalMsgpack},
+	".mpk":     {unmarshalMsgpack, marshalMsgpack},
+}
+
+// Supports reports whether format, an extension with its dot, is one of this package's.
+func Supports(format string) bool {
+	_, err := dialectOf(format)
+	return err == nil
+}
+
+func dialectOf(format string) (dialect, error) {
+	found, ok := dialects[strings.ToLower(format)]
+	if !ok {
+		return found, fmt.Errorf("%w: the format %q is not .json, .yaml or .msgpack", errors.ErrUnsupported, format)
+	}
+	return found, nil
+}
+
+// Unmarshal decodes one document into the zero value that into points to, by its json tags.
+// Unknown and repeated fields, trailing data, overflow and truncation are each an [*Error].
+func Unmarshal(format string, data []byte, into any) error {
+	found, err := dialectOf(format)
+	if err != nil {
+		return err
+	}
+	if target := reflect.ValueOf(into); target.Kind() != reflect.Pointer || target.IsNil() {
+		return fmt.Errorf("cannot decode into %T: want a pointer to a value", into)
+	}
+	return found.unmarshal(data, into)
+}
+
+// Marshal encodes value by its json tags. Equal values give equal bytes.
+func Marshal(format string, value any) ([]byte, error) {
+	found, err := dialectOf(format)
+	if err != nil {
+		return nil, err
+	}
+	return found.marshal(value)
+}
+
+// Nearest returns the candidate that name is most likely a misspelling of, or "" if none is close.
+func Nearest(name string, candidates []string) string {
+	nearest, least := "", len(name)/3+2
+	for _, candidate := range candidates {
+		// Lengths bound the distance from below, which spares comparing with a huge name.
+		if max(len(name)-len(candidate), len(candidate)-len(name)) >= least {
+			continue
+		}
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if distance < least && distance < max(len(name), len(candidate)) {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest
+}

@@ -1,0 +1,181 @@
+package codec
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// shape is what a Go type expects of a document. Documents are checked against it before a library
+// decodes them, because the libraries miss overflow, and can't say where an unknown field is.
+type shape struct {
+	typ reflect.Type
+	// kind is Interface where anything may stand, as for a type that decodes itself.
+	kind reflect.Kind
+	// size is the memory that one more of these takes in a slice or a map.
+	size int64
+	// pointee is the memory that is allocated when a document mentions a pointer.
+	pointee      int64
+	key, element *shape
+	fields       []field
+	byName       map[string]int
+}
+
+type field struct {
+	name  string
+	shape *shape
+}
+
+var anything = func() *shape {
+	s := &shape{typ: reflect.TypeFor[any](), kind: reflect.Interface, size: 16}
+	s.key, s.element = s, s
+	return s
+}()
+
+type shapeKey struct {
+	typ    reflect.Type
+	binary bool
+}
+
+// shapes is copied on write. A lost race only costs building a shape again.
+var shapes atomic.Pointer[map[shapeKey]*shape]
+
+func shapeOf(into any, binary bool) *shape {
+	key := shapeKey{reflect.TypeOf(into).Elem(), binary}
+	known := map[shapeKey]*shape{}
+	if current := shapes.Load(); current != nil {
+		if found := (*current)[key]; found != nil {
+			return found
+		}
+		maps.Copy(known, *current)
+	}
+	built := shapeBuilder{known, binary}.build(key.typ)
+	shapes.Store(&known)
+	return built
+}
+
+type shapeBuilder struct {
+	known  map[shapeKey]*shape
+	binary bool
+}
+
+func (b shapeBuilder) build(typ reflect.Type) *shape {
+	key := shapeKey{typ, b.binary}
+	if found := b.known[key]; found != nil {
+		return found
+	}
+	s := &shape{size: int64(typ.Size()), key: anything, element: anything}
+	b.known[key] = s
+	for typ.Kind() == reflect.Pointer {
+		typ = typ.Elem()
+		s.pointee += int64(typ.Size())
+	}
+	s.typ, s.kind = typ, typ.Kind()
+	switch {
+	case b.decodesItself(typ):
+		s.kind = reflect.Interface
+	case s.kind == reflect.Map:
+		s.key, s.element = b.build(typ.Key()), b.build(typ.Elem())
+	case s.kind == reflect.Slice || s.kind == reflect.Array:
+		s.element = b.build(typ.Elem())
+	case s.kind == reflect.Struct:
+		s.byName = map[string]int{}
+		b.addFields(s, []reflect.Type{typ})
+	}
+	return s
+}
+
+func (b shapeBuilder) decodesItself(typ reflect.Type) bool {
+	switch reflect.Zero(reflect.PointerTo(typ)).Interface().(type) {
+	case encoding.TextUnmarshaler:
+		return true
+	case msgpack.CustomDecoder, msgpack.Unmarshaler, encoding.BinaryUnmarshaler:
+		if b.binary {
+			return true
+		}
+	}
+	return !b.binary && reflect.PointerTo(typ).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+// addFields adds the fields of the last of a chain of embedded structs. The outer ones win a name.
+func (b shapeBuilder) addFields(s *shape, chain []reflect.Type) {
+	for member := range chain[len(chain)-1].Fields() {
+		tag := member.Tag.Get("json")
+		if b.binary {
+			tag = cmp.Or(member.Tag.Get("msgpack"), tag)
+		}
+		name, _, _ := strings.Cut(tag, ",")
+		inner := member.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		switch {
+		case tag == "-":
+		case member.Anonymous && name == "" && inner.Kind() == reflect.Struct:
+			if !slices.Contains(chain, inner) {
+				b.addFields(s, append(chain, inner))
+			}
+		case member.IsExported():
+			added := field{cmp.Or(name, member.Name), b.build(member.Type)}
+			if index, taken := s.byName[added.name]; !taken {
+				s.byName[added.name] = len(s.fields)
+				s.fields = append(s.fields, added)
+			} else if len(chain) == 1 {
+				s.fields[index] = added
+			}
+		}
+	}
+}
+
+// find returns the index of a struct's field. Text ignores case, as encoding/json does.
+func (s *shape) find(name []byte, ignoreCase bool) (int, error) {
+	if index, ok := s.byName[string(name)]; ok {
+		return index, nil
+	}
+	for index, candidate := range s.fields {
+		if ignoreCase && strings.EqualFold(candidate.name, string(name)) {
+			return index, nil
+		}
+	}
+	names := slices.Sorted(maps.Keys(s.byName))
+	if nearest := Nearest(string(name), names); nearest != "" {
+		return 0, fmt.Errorf("unknown field %.80q; did you mean %q?", name, nearest)
+	}
+	return 0, fmt.Errorf("unknown field %.80q; the fields are %s", name, strings.Join(names, ", "))
+}
+
+// checkLength refuses a list that a Go array would silently cut short.
+func (s *shape) checkLength(length int) error {
+	if s.kind == reflect.Array && length > s.typ.Len() {
+		return fmt.Errorf("the list has more than the %d values of %v", s.typ.Len(), s.typ)
+	}
+	return nil
+}
+
+// A document may decode to this much memory. One byte can stand for a struct of any size, so the
+// size of the input alone is no bound.
+const (
+	memoryFloor   = 64 << 20
+	memoryPerByte = 64
+)
+
+var errTooBig = fmt.Errorf("%w: it would take more than %d times its size in memory", ErrTooLarge, memoryPerByte)
+
+type allowance int64
+
+func allowanceFor(data []byte) allowance { return allowance(memoryFloor + memoryPerByte*len(data)) }
+
+func (a *allowance) spend(bytes int64) error {
+	if *a -= allowance(bytes); *a < 0 {
+		return errTooBig
+	}
+	return nil
+}

@@ -1,0 +1,233 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Aliases may expand a document to this size.
+const (
+	expansionFloor   = 4 << 20
+	expansionPerByte = 16
+)
+
+// unmarshalYAML rewrites the document as JSON with each value on its original line, so that json
+// tags, UnmarshalJSON methods and error lines work alike in both formats.
+func unmarshalYAML(data []byte, into any) error {
+	text, err := Text(data)
+	if err != nil {
+		return malformed(0, err)
+	}
+	var document, extra yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		// An editor empties a file before it writes it.
+		return malformed(1, errors.New("the document is empty"))
+	} else if err != nil {
+		return yamlError(err)
+	}
+	for err := decoder.Decode(&extra); !errors.Is(err, io.EOF); err = decoder.Decode(&extra) {
+		if err != nil {
+			return yamlError(err)
+		}
+		if extra.Content[0].ShortTag() != "!!null" {
+			return malformed(extra.Line, errors.New("a second document follows the first"))
+		}
+	}
+	writer := yamlToJSON{line: 1, room: expansionFloor + expansionPerByte*len(text)}
+	if err := writer.value(document.Content[0], shapeOf(into, false), 0); err != nil {
+		return malformed(writer.line, err)
+	}
+	return decodeJSON(writer.text, into, allowanceFor(text))
+}
+
+var yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// yamlError recovers the line, which the library gives only as text.
+func yamlError(err error) error {
+	match := yamlLine.FindStringSubmatch(err.Error())
+	if match == nil {
+		return malformed(0, err)
+	}
+	line, _ := strconv.Atoi(match[1])
+	return malformed(line, errors.New(strings.TrimPrefix(err.Error(), match[0])))
+}
+
+type yamlToJSON struct {
+	text []byte
+	line int
+	// room is how much more may be visited.
+	room int
+}
+
+// visit moves to a node's line, pays for it, and follows it if it is an alias.
+func (w *yamlToJSON) visit(node *yaml.Node, depth int) (*yaml.Node, error) {
+	for ; w.line < node.Line; w.line++ {
+		w.text = append(w.text, '\n')
+	}
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if w.room -= 4 + len(node.Value); w.room < 0 {
+		return nil, fmt.Errorf("%w: aliases expand the document more than %d times", ErrTooLarge, expansionPerByte)
+	}
+	if depth > MaxDepth {
+		return nil, errTooDeep
+	}
+	return node, nil
+}
+
+func (w *yamlToJSON) value(node *yaml.Node, want *shape, depth int) error {
+	node, err := w.visit(node, depth)
+	if err != nil {
+		return err
+	}
+	switch node.Kind {
+	case yaml.SequenceNode:
+		w.text = append(w.text, '[')
+		for index, element := range node.Content {
+			if index > 0 {
+				w.text = append(w.text, ',')
+			}
+			if err := w.value(element, want.element, depth+1); err != nil {
+				return err
+			}
+		}
+		w.text = append(w.text, ']')
+		return nil
+	case yaml.MappingNode:
+		w.text = append(w.text, '{')
+		err := w.entries(node, want, depth, nil)
+		w.text = append(w.text, '}')
+		return err
+	default:
+		return w.scalar(node, want)
+	}
+}
+
+// entries writes a mapping's own entries, and then those that it merges with "<<". written is nil
+// unless the mapping is itself being merged.
+func (w *yamlToJSON) entries(mapping *yaml.Node, want *shape, depth int, written map[string]bool) error {
+	merging := written != nil
+	if !merging {
+		written = map[string]bool{}
+	}
+	var merged []*yaml.Node
+	for index := 0; index < len(mapping.Content); index += 2 {
+		key, err := w.visit(mapping.Content[index], depth)
+		value := mapping.Content[index+1]
+		switch {
+		case err != nil:
+			return err
+		case key.Kind != yaml.ScalarNode:
+			return errors.New("a key is a list or a map")
+		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, value)
+		case !merging || !written[key.Value]:
+			if len(written) > 0 {
+				w.text = append(w.text, ',')
+			}
+			written[key.Value] = true
+			if err := w.entry(key.Value, value, want, depth); err != nil {
+				return err
+			}
+		}
+	}
+	for _, source := range merged {
+		source, err := w.visit(source, depth+1)
+		if err != nil {
+			return err
+		}
+		if source.Kind != yaml.MappingNode {
+			return errors.New(`"<<" merges something that is not a map`)
+		}
+		if err := w.entries(source, want, depth+1, written); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *yamlToJSON) entry(key string, value *yaml.Node, parent *shape, depth int) error {
+	want := parent.element
+	if parent.kind == reflect.Struct {
+		index, err := parent.find([]byte(key), true)
+		if err != nil {
+			return err
+		}
+		want = parent.fields[index].shape
+	}
+	if err := w.write(key); err != nil {
+		return err
+	}
+	w.text = append(w.text, ':')
+	return w.value(value, want, depth+1)
+}
+
+// scalar lets the Go type settle what YAML leaves open: 1.10 is text in a string field, and yes is
+// true in a bool field.
+func (w *yamlToJSON) scalar(node *yaml.Node, want *shape) error {
+	var value any = node.Value
+	switch tag := node.ShortTag(); {
+	case tag == "!!null":
+		value = nil
+	case want.kind == reflect.String:
+	case want.kind == reflect.Bool:
+		var flag bool
+		if node.Decode(&flag) == nil {
+			value = flag
+		}
+	case tag == "!!int" || tag == "!!float" || tag == "!!bool":
+		if err := node.Decode(&value); err != nil {
+			return err
+		}
+	}
+	return w.write(value)
+}
+
+func (w *yamlToJSON) write(value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("%v is not a finite number", value)
+	}
+	w.text = append(w.text, text...)
+	return nil
+}
+
+func marshalYAML(value any) ([]byte, error) {
+	text, err := marshalJSON(value)
+	if err != nil {
+		return nil, err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, err
+	}
+	useBlockStyle(&document)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err = errors.Join(encoder.Encode(&document), encoder.Close())
+	return out.Bytes(), err
+}
+
+func useBlockStyle(node *yaml.Node) {
+	// Unquoted, this would be a merge.
+	if node.Value != "<<" {
+		node.Style = 0
+	}
+	for _, child := range node.Content {
+		useBlockStyle(child)
+	}
+}
