@@ -1,0 +1,164 @@
+// Package watch reloads a pipeline's content when files change in its folder. It is meant for
+// development: a folder can't give a file's old bytes, so every room follows each change.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/greenroom/greenroom/internal/fault"
+)
+
+// Pipeline is the part of a greenroom.Pipeline that a [Watcher] needs.
+type Pipeline interface {
+	// Reload is told which files were written, created or removed. None means that any may have been.
+	Reload(ctx context.Context, changed ...string) error
+}
+
+// Config tunes a [Watcher]. The zero value is a good default.
+type Config struct {
+	// Folders limits the watch to these locations below the root. Default: the whole root.
+	Folders []string
+	// Debounce is how long the files must be quiet before a reload, so that one save is one
+	// reload. Files that never fall quiet are reloaded after ten times as long. Default: 100 ms.
+	Debounce time.Duration
+	// Ignore reports whether to leave out a file, or a folder with all that it holds. It runs in
+	// Start and on the watcher's goroutine. Default: names that begin with "." or end with "~".
+	Ignore func(location string) bool
+	// OnError is told of each file that failed to reload, and each folder that can't be watched.
+	// It runs on the watcher's goroutine, and must not call Close. Default: nobody is told.
+	OnError func(error)
+}
+
+// Watcher watches one folder, with its subfolders, on a goroutine of its own.
+type Watcher struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// Start watches root, which is the folder that the pipeline's source reads. Links to folders are
+// not followed. It blocks while it lists the folders, and may be called on any goroutine.
+func Start(pipeline Pipeline, root string, config Config) (*Watcher, error) {
+	if config.Debounce < 0 {
+		return nil, fmt.Errorf("watch: Config.Debounce is negative: %v", config.Debounce)
+	}
+	for _, folder := range config.Folders {
+		if !fs.ValidPath(folder) {
+			return nil, fmt.Errorf("watch: Config.Folders: %q is not a slash-separated path below the root", folder)
+		}
+	}
+	if len(config.Folders) == 0 {
+		config.Folders = []string{"."}
+	}
+	if config.Ignore == nil {
+		config.Ignore = isHiddenOrBackup
+	}
+	config.Debounce = cmp.Or(config.Debounce, 100*time.Millisecond)
+
+	files, err := newTree(root, config)
+	if err != nil {
+		return nil, fmt.Errorf("watch %s: %w", root, err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	watcher := &Watcher{cancel: cancel, done: make(chan struct{})}
+	batches := &batcher{pipeline: pipeline, tree: files, config: config}
+	go func() {
+		defer close(watcher.done)
+		defer files.close()
+		batches.run(ctx, files.notifier.Events, files.notifier.Errors)
+	}()
+	return watcher, nil
+}
+
+// Close stops watching, and blocks until a reload in progress has been cancelled. It may be called
+// on any goroutine, and more than once.
+func (w *Watcher) Close() {
+	w.cancel()
+	<-w.done
+}
+
+func isHiddenOrBackup(location string) bool {
+	return strings.HasPrefix(path.Base(location), ".") || strings.HasSuffix(location, "~")
+}
+
+// patience is how many debounce times a change waits for quiet, and a lost folder for the next look.
+const patience = 10
+
+// batcher turns bursts of events into reloads.
+type batcher struct {
+	pipeline Pipeline
+	tree     *tree
+	config   Config
+}
+
+func (b *batcher) run(ctx context.Context, events <-chan fsnotify.Event, failures <-chan error) {
+	var (
+		due        <-chan time.Time
+		deadline   time.Time
+		everything bool
+	)
+	postpone := func() {
+		if deadline.IsZero() {
+			deadline = time.Now().Add(patience * b.config.Debounce)
+		}
+		due = time.After(min(b.config.Debounce, time.Until(deadline)))
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case event := <-events:
+			// Indexers and backup tools touch attributes all the time.
+			if event.Op != fsnotify.Chmod && b.tree.touch(event.Name) {
+				postpone()
+			}
+		case err := <-failures:
+			// Events may have been lost, among them those of new folders.
+			if !errors.Is(err, fsnotify.ErrEventOverflow) {
+				b.report(fmt.Errorf("watch %s: %w", b.tree.root, err))
+			}
+			everything = true
+			b.tree.touchAll()
+			postpone()
+		case <-due:
+			if errors.Is(b.reload(ctx, everything), fault.ErrClosed) {
+				return
+			}
+			due, deadline, everything = nil, time.Time{}, false
+			if b.tree.awaitLostFolders() {
+				due = time.After(patience * b.config.Debounce)
+			}
+		}
+	}
+}
+
+func (b *batcher) reload(ctx context.Context, everything bool) error {
+	changed, err := b.tree.refresh()
+	if err != nil {
+		b.report(fmt.Errorf("watch %s: %w", b.tree.root, err))
+	}
+	if everything {
+		changed = nil
+	} else if len(changed) == 0 {
+		return nil
+	}
+	err = b.pipeline.Reload(ctx, changed...)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, fault.ErrClosed) {
+		b.report(err)
+	}
+	return err
+}
+
+func (b *batcher) report(err error) {
+	if b.config.OnError != nil {
+		b.config.OnError(err)
+	}
+}
