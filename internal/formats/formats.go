@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/loader/manifest"
+	"github.com/greenroom/greenroom/loader/tiled"
 )
 
 // Decoders returns every built-in decoder.
 func Decoders() []asset.Decoder {
 	var decoders []asset.Decoder
-	for _, decoder := range slices.Concat[[]loader.Decoder]() {
+	for _, decoder := range slices.Concat(tiled.Decoders(), manifest.Decoders()) {
 		decoders = append(decoders, asset.Decoder(decoder))
 	}
-	return decoders
+	return append(decoders, jsonDecoders(asset.NewDecoders(decoders...))...)
 }

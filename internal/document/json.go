@@ -1,0 +1,301 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"iter"
+	"math"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Kind is the type of a JSON value.
+type Kind int
+
+// The kinds. An absent value is Null.
+const (
+	Null Kind = iota
+	Bool
+	Number
+	String
+	Array
+	Object
+)
+
+func (k Kind) String() string {
+	return [...]string{"null", "true or false", "a number", "a string", "an array", "an object"}[k]
+}
+
+// Value is a place in JSON that encoding/json has found valid. Unlike a decoded struct it knows its
+// line, and it costs nothing until it is read, so that an index can pass over a level's grids.
+// Reading it as the wrong kind records a fault and gives the fallback.
+type Value struct {
+	// Name is the key of the value, or of the array that holds it.
+	Name   string
+	Offset int
+	// Raw is the value's text.
+	Raw      []byte
+	document *Document
+}
+
+// JSON checks the document and returns the members of its root, which must be an object.
+func (d *Document) JSON() (Fields, error) {
+	start := skipSpace(d.Text, 0)
+	if end, deepest := skipValue(d.Text, start); deepest > MaxNesting {
+		d.TooLarge(end, "values nest more than %d deep", MaxNesting)
+	} else if !json.Valid(d.Text) {
+		err := json.Unmarshal(d.Text, new(json.RawMessage))
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			start = int(syntax.Offset) - 1
+		}
+		d.Malformed(start, "%v", err)
+	} else if !utf8.Valid(d.Text) {
+		d.Malformed(firstInvalid(d.Text), "the text is not UTF-8")
+	} else if d.Text[start] != '{' {
+		d.Malformed(start, "the file must hold a JSON object")
+	} else {
+		return Value{Offset: start, Raw: d.Text[start:end], document: d}.Fields(), nil
+	}
+	return Fields{}, d.Err()
+}
+
+// In returns the value as part of another Document with the same text, which then gets its faults.
+// That lets several decodes read one shared value at once.
+func (v Value) In(document *Document) Value {
+	v.document = document
+	return v
+}
+
+// Kind returns the value's type.
+func (v Value) Kind() Kind {
+	if len(v.Raw) == 0 {
+		return Null
+	}
+	switch v.Raw[0] {
+	case 'n':
+		return Null
+	case 't', 'f':
+		return Bool
+	case '"':
+		return String
+	case '[':
+		return Array
+	case '{':
+		return Object
+	}
+	return Number
+}
+
+// Malformed records that the value breaks the format.
+func (v Value) Malformed(format string, arguments ...any) {
+	v.document.Malformed(v.Offset, format, arguments...)
+}
+
+// Spend counts amount toward a quota, and reports whether the reading may go on.
+func (v Value) Spend(quota Quota, amount int) bool { return v.document.Spend(quota, amount, v.Offset) }
+
+func (v Value) is(kind Kind) bool {
+	actual := v.Kind()
+	if actual != kind && actual != Null {
+		v.Malformed("%q must be %v, not %v", v.Name, kind, actual)
+	}
+	return actual == kind
+}
+
+// Text returns a string, or "".
+func (v Value) Text() string {
+	if !v.is(String) {
+		return ""
+	}
+	return unquote(v.Raw)
+}
+
+// Bool returns a flag.
+func (v Value) Bool(fallback bool) bool {
+	if !v.is(Bool) {
+		return fallback
+	}
+	return v.Raw[0] == 't'
+}
+
+// Float returns a finite number.
+func (v Value) Float(fallback float64) float64 {
+	if !v.is(Number) {
+		return fallback
+	}
+	number, err := strconv.ParseFloat(string(v.Raw), 64)
+	if err != nil {
+		v.Malformed("%q is out of range", v.Name)
+		return fallback
+	}
+	return number
+}
+
+// Int returns a whole number that is small enough to multiply by another.
+func (v Value) Int(fallback int) int {
+	number := v.Float(float64(fallback))
+	if number != math.Trunc(number) || math.Abs(number) > math.MaxInt32 {
+		v.Malformed("%q must be a whole number of 32 bits, not %v", v.Name, number)
+		return fallback
+	}
+	return int(number)
+}
+
+// Floats fills numbers from an array of exactly that length, and reports whether there was one.
+func (v Value) Floats(numbers []float64) bool {
+	count := 0
+	for item := range v.Items() {
+		if count < len(numbers) {
+			numbers[count] = item.Float(0)
+		}
+		count++
+	}
+	if v.Kind() == Array && count != len(numbers) {
+		v.Malformed("%q must have %d numbers, not %d", v.Name, len(numbers), count)
+	}
+	return count == len(numbers)
+}
+
+// Items yields the items of an array.
+func (v Value) Items() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if !v.is(Array) {
+			return
+		}
+		for at := skipSpace(v.Raw, 1); v.Raw[at] != ']' && !v.document.Stopped(); {
+			item, next := v.child(v.Name, at)
+			if !yield(item) {
+				return
+			}
+			at = next
+		}
+	}
+}
+
+// List returns the items of an array that others refer to by index.
+func (v Value) List() []Value {
+	var items []Value
+	for item := range v.Items() {
+		item.Spend(Values, 1)
+		items = append(items, item)
+	}
+	return items
+}
+
+// Fields are the members of an object, in the file's order.
+type Fields struct {
+	Value
+	Members []Value
+}
+
+// maxMembers bounds the keys of one object.
+const maxMembers = 1 << 20
+
+// Fields returns the members of an object.
+func (v Value) Fields() Fields {
+	fields := Fields{Value: v}
+	if !v.is(Object) {
+		return fields
+	}
+	fields.Members = make([]Value, 0, 8)
+	for at := skipSpace(v.Raw, 1); v.Raw[at] != '}'; {
+		if len(fields.Members) == maxMembers {
+			v.document.TooLarge(v.Offset, "more than %d keys in one object", maxMembers)
+			break
+		}
+		keyEnd := skipString(v.Raw, at)
+		var member Value
+		member, at = v.child(unquote(v.Raw[at:keyEnd]), skipSpace(v.Raw, skipSpace(v.Raw, keyEnd)+1))
+		fields.Members = append(fields.Members, member)
+	}
+	return fields
+}
+
+// Get returns a member. An absent one is Null, at the object's offset.
+func (f Fields) Get(name string) Value {
+	for index := len(f.Members) - 1; index >= 0; index-- {
+		if f.Members[index].Name == name {
+			return f.Members[index]
+		}
+	}
+	return Value{Name: name, Offset: f.Offset, document: f.document}
+}
+
+// Has reports whether a member is there and not null.
+func (f Fields) Has(name string) bool { return f.Get(name).Kind() != Null }
+
+// child returns the value that starts at an index of Raw, and where the one after it starts.
+func (v Value) child(name string, start int) (child Value, next int) {
+	end, _ := skipValue(v.Raw, start)
+	if next = skipSpace(v.Raw, end); v.Raw[next] == ',' {
+		next = skipSpace(v.Raw, next+1)
+	}
+	return Value{Name: name, Offset: v.Offset + start, Raw: v.Raw[start:end], document: v.document}, next
+}
+
+func unquote(raw []byte) (text string) {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return string(raw[1 : len(raw)-1])
+	}
+	_ = json.Unmarshal(raw, &text) // The document is valid.
+	return text
+}
+
+func isSpace(character byte) bool { return character <= ' ' }
+
+func skipSpace(text []byte, at int) int {
+	for at < len(text) && isSpace(text[at]) {
+		at++
+	}
+	return at
+}
+
+func skipString(text []byte, at int) int {
+	for at++; at < len(text) && text[at] != '"'; at++ {
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return min(at+1, len(text))
+}
+
+// skipValue returns the end of the value at an index, and how deep it nests. It stops just past
+// the limit of nesting, and is safe on invalid text.
+func skipValue(text []byte, at int) (end, deepest int) {
+	if at < len(text) && text[at] == '"' {
+		return skipString(text, at), 0
+	}
+	if at < len(text) && text[at] != '{' && text[at] != '[' {
+		for at < len(text) && !isSpace(text[at]) && text[at] != ',' && text[at] != ']' && text[at] != '}' {
+			at++
+		}
+		return at, 0
+	}
+	for depth := 0; at < len(text); at++ {
+		switch text[at] {
+		case '"':
+			at = skipString(text, at) - 1
+		case '{', '[':
+			depth++
+			if deepest = max(deepest, depth); depth > MaxNesting {
+				return at, deepest
+			}
+		case '}', ']':
+			if depth--; depth == 0 {
+				return at + 1, deepest
+			}
+		}
+	}
+	return at, deepest
+}
+
+func firstInvalid(text []byte) (offset int) {
+	for {
+		character, size := utf8.DecodeRune(text[offset:])
+		if character == utf8.RuneError && size <= 1 {
+			return offset
+		}
+		offset += size
+	}
+}

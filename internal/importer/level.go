@@ -1,0 +1,189 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/world"
+)
+
+// MaxMaps bounds the files that one world or manifest lists.
+const MaxMaps = 1 << 20
+
+// Index returns the level that is only this scene. The scene itself loads from location.
+func (s *Scene) Index(format, location string) (*world.Level, error) {
+	level := &world.Level{Format: format, Maps: []world.Map{s.Map}}
+	separator := asset.PartSeparator
+	if strings.Contains(location, separator) {
+		separator = "/"
+	}
+	var extent *world.Box
+	if !s.Map.YUp {
+		extent = new(s.Map.Bounds)
+	}
+	pieces, floors := s.divide(), map[string]int{}
+	for _, piece := range pieces {
+		floors[piece.key.chunk]++
+	}
+	for _, piece := range pieces {
+		chunk := world.ChunkInfo{
+			Name: cmp.Or(piece.key.chunk, s.Map.Name), Bounds: *piece.bounds, Floor: piece.key.floor,
+			Location: location, Objects: len(piece.objects),
+		}
+		if len(pieces) > 1 {
+			chunk.Location += separator + piece.key.String()
+		}
+		if floors[piece.key.chunk] > 1 {
+			chunk.Name, chunk.CutFrom = chunk.Name+floorMark+strconv.Itoa(chunk.Floor), chunk.Name
+		}
+		level.Chunks = append(level.Chunks, chunk)
+		extent = Grow(extent, chunk.Bounds)
+	}
+	if !inRange(*extent) {
+		return nil, fmt.Errorf("%w: map %q reaches beyond %g", asset.ErrTooLarge, s.Map.Name, MaxCoordinate)
+	}
+	level.Maps[0].Bounds = *extent
+	return level, nil
+}
+
+// Position says where a level goes in a larger one.
+type Position struct {
+	Offset world.Vec
+	// Floor is added to the level's floors.
+	Floor int
+	// Name, if set, replaces the name of a level's only map, or goes before those of its several.
+	Name string
+	// Folder goes before the name of a map if another has the same name.
+	Folder string
+}
+
+// Assembly joins levels into one. The zero value is empty.
+type Assembly struct {
+	level   world.Level
+	folders []string
+	names   []chunkName
+}
+
+// chunkName is a chunk's name, taken apart so that its map can be renamed.
+type chunkName struct {
+	// given is the designer's name for the chunk. It is empty for a map's own chunk.
+	given string
+	// suffix tells apart the pieces that were cut from it.
+	suffix string
+}
+
+func splitName(chunk world.ChunkInfo, mapName string) chunkName {
+	given := cmp.Or(chunk.CutFrom, chunk.Name)
+	suffix, qualified := strings.CutPrefix(chunk.Name, mapName+"/"+given)
+	if !qualified {
+		suffix = strings.TrimPrefix(chunk.Name, given)
+	}
+	if given == mapName {
+		given = ""
+	}
+	return chunkName{given, suffix}
+}
+
+// maxProblems bounds a level's problems, which nested manifests could double at each step.
+const maxProblems = 10_000
+
+// Report notes a part that is left out.
+func (a *Assembly) Report(problem error) {
+	if len(a.level.Problems) < maxProblems {
+		a.level.Problems = append(a.level.Problems, problem)
+	}
+}
+
+// Place adds the maps and chunks of part, which it does not change.
+func (a *Assembly) Place(part *world.Level, position Position) error {
+	for _, placed := range part.Maps {
+		if !inRange(placed.Bounds.Translate(position.Offset)) {
+			return fmt.Errorf("%w: map %q is placed beyond %g", asset.ErrTooLarge, placed.Name, MaxCoordinate)
+		}
+	}
+	first := len(a.level.Maps)
+	for _, placed := range part.Maps {
+		if len(part.Maps) == 1 {
+			placed.Name = cmp.Or(position.Name, placed.Name)
+		} else if position.Name != "" {
+			placed.Name = position.Name + "/" + placed.Name
+		}
+		placed.Origin, placed.Bounds = placed.Origin.Add(position.Offset), placed.Bounds.Translate(position.Offset)
+		placed.Floor += position.Floor
+		a.level.Maps, a.folders = append(a.level.Maps, placed), append(a.folders, position.Folder)
+	}
+	for _, chunk := range part.Chunks {
+		a.names = append(a.names, splitName(chunk, part.Maps[chunk.Map].Name))
+		chunk.Map += first
+		chunk.Bounds, chunk.Floor = chunk.Bounds.Translate(position.Offset), chunk.Floor+position.Floor
+		a.level.Chunks = append(a.level.Chunks, chunk)
+	}
+	return nil
+}
+
+// Level names the maps and the chunks, and returns the whole.
+func (a *Assembly) Level(format string) world.Level {
+	level := &a.level
+	level.Format = format
+	uses := map[string]int{}
+	for _, placed := range level.Maps {
+		uses[placed.Name]++
+	}
+	names := Names{}
+	for index := range level.Maps {
+		name := level.Maps[index].Name
+		if folder := a.folders[index]; uses[name] > 1 && folder != "" {
+			name = folder + "/" + name
+		}
+		level.Maps[index].Name = names.Unique(name)
+	}
+	a.nameChunks()
+	return *level
+}
+
+// nameChunks makes the designers' names unique: one that several maps use gets its map's before
+// it. CutFrom keeps the designer's name, which so addresses them all.
+func (a *Assembly) nameChunks() {
+	const several = -1
+	level, usedBy := &a.level, map[string]int{}
+	for index, placed := range level.Maps {
+		usedBy[placed.Name] = index
+	}
+	for index, name := range a.names {
+		if user, used := usedBy[name.given]; used && user != level.Chunks[index].Map {
+			usedBy[name.given] = several
+		} else {
+			usedBy[name.given] = level.Chunks[index].Map
+		}
+	}
+	names := Names{}
+	for index, name := range a.names {
+		chunk := &level.Chunks[index]
+		mapName := level.Maps[chunk.Map].Name
+		given := cmp.Or(name.given, mapName)
+		full := given + name.suffix
+		if name.given != "" && usedBy[given] == several {
+			full = mapName + "/" + full
+		}
+		if chunk.Name, chunk.CutFrom = names.Unique(full), ""; chunk.Name != given {
+			chunk.CutFrom = given
+		}
+	}
+}
+
+// Names hands out names that differ. It counts how often each was asked for.
+type Names map[string]int
+
+// Unique returns name the first time, and then name with "~2", "~3" and so on.
+func (n Names) Unique(name string) string {
+	unique := name
+	for n[unique] > 0 {
+		n[name]++
+		unique = name + "~" + strconv.Itoa(n[name])
+	}
+	n[unique] = 1
+	return unique
+}

@@ -1,0 +1,135 @@
+package tiled
+
+import (
+	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/world"
+)
+
+var layerKinds = map[string]world.LayerKind{
+	"layer": world.LayerTiles, "objectgroup": world.LayerObjects, "imagelayer": world.LayerImage, "group": world.LayerGroup,
+}
+
+// mapReader fills a scene from a map.
+type mapReader struct {
+	*reader
+	scene    importer.Scene
+	tiles    *palette
+	infinite bool
+	// cells is nil for an index, which needs only to know where the cells are.
+	cells *cellDecoder
+}
+
+// folder is what a layer inherits from the map and from the groups that hold it.
+type folder struct {
+	path      string
+	grid      world.Grid
+	hidden    bool
+	placement importer.Placement
+}
+
+func readMap(withCells bool) importer.ReadScene {
+	return func(file *loader.File, done func(*importer.Scene) error) error {
+		return read(file, "map", func(r *reader, root *element) error {
+			m := &mapReader{reader: r, tiles: r.palette(root), infinite: r.flag(root, "infinite", false)}
+			if withCells {
+				m.cells = new(cellDecoder)
+				defer m.cells.close()
+			}
+			header := world.Map{
+				Name: importer.Stem(r.Location), File: r.Location, Class: root.text("class"),
+				Grid: r.grid(root), Properties: r.properties(root, ""),
+			}
+			header.Bounds = header.Grid.Bounds(0, 0, r.count(root, "width"), r.count(root, "height"))
+			m.scene.Begin(header, 0)
+			extent := m.layers(root, folder{grid: header.Grid, placement: m.scene.Placement})
+			if m.infinite && extent != nil {
+				m.scene.Map.Bounds = *extent
+			}
+			if err := r.Err(); err != nil {
+				return err
+			}
+			return done(&m.scene)
+		})
+	}
+}
+
+// layers reads the layers in a map or a group, and returns the box around their cells, or nil.
+func (m *mapReader) layers(parent *element, outer folder) (all *world.Box) {
+	for _, node := range parent.children {
+		kind, isLayer := layerKinds[node.name]
+		if !isLayer || m.Stopped() {
+			continue
+		}
+		layer := world.Layer{
+			Kind: kind, Name: node.text("name"), Path: outer.path + node.text("name"), Class: node.text("class"),
+			Hidden: outer.hidden || !m.flag(node, "visible", true), Properties: m.properties(node, ""), Grid: outer.grid,
+		}
+		// Each layer repeats the names of its groups, which a small file could make very long.
+		m.Spend(document.Values, len(outer.path)/pathBytesPerValue, node.offset)
+		layer.Grid.Origin = layer.Grid.Origin.Add(m.vector(node, "offsetx", "offsety"))
+		inner := folder{layer.Path + "/", layer.Grid, layer.Hidden, outer.placement.With(layer.Properties)}
+		var extent *world.Box
+		if kind == world.LayerTiles {
+			layer.Tilesets = m.tiles.ranges
+			layer.Blocks, extent = m.blocks(node, layer.Grid)
+		}
+		index := m.scene.AddLayer(layer, inner.placement, extent)
+		switch kind {
+		case world.LayerGroup:
+			extent = m.layers(node, inner)
+		case world.LayerObjects:
+			m.objects(node, inner, index)
+		}
+		if extent != nil {
+			all = importer.Grow(all, *extent)
+		}
+	}
+	return all
+}
+
+// pathBytesPerValue is how much of a layer's path takes the memory of one value.
+const pathBytesPerValue = 64
+
+func (m *mapReader) objects(layer *element, in folder, index int) {
+	for node := range layer.each("object") {
+		if m.Stopped() {
+			return
+		}
+		object := m.object(m.draft(node, m.tiles, ""), node, projection{in.grid})
+		object.Layer, object.Hidden = layer.text("name"), object.Hidden || in.hidden
+		m.scene.AddObject(m.Document, node.offset, object, in.placement.With(object.Properties), index)
+	}
+}
+
+// blocks reads the cells of a tile layer, and returns the box around them, or nil.
+func (m *mapReader) blocks(layer *element, grid world.Grid) (blocks []world.Block, extent *world.Box) {
+	data := layer.child("data")
+	add := func(area, content *element) {
+		block := world.Block{X: m.integer(area, "x"), Y: m.integer(area, "y"), Width: m.count(area, "width"), Height: m.count(area, "height")}
+		count := block.Width * block.Height
+		if count == 0 || !m.Spend(document.Cells, count, area.offset) {
+			return
+		}
+		extent = importer.Grow(extent, grid.Bounds(block.X, block.Y, block.Width, block.Height))
+		if m.cells == nil {
+			return
+		}
+		var offset int
+		var err error
+		if block.Cells, offset, err = m.cells.decode(content.body, data.text("encoding"), data.text("compression"), count); err != nil {
+			m.Malformed(max(content.offset, content.bodyOffset+offset), "layer %q: %v", layer.text("name"), err)
+			return
+		}
+		blocks = append(blocks, block)
+	}
+	if data.child("chunk") != nil {
+		for chunk := range data.each("chunk") {
+			add(chunk, chunk)
+		}
+	} else if data != nil && (!m.infinite || !isBlank(data.body)) {
+		add(layer, data)
+	}
+	return importer.Arrange(m.Document, layer.offset, blocks), extent
+}

@@ -1,0 +1,128 @@
+package tiled
+
+import (
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/world"
+)
+
+// maxPatterns bounds a world's patterns, as each is tried on every file of the folder.
+const maxPatterns = 256
+
+// worldReader gathers the maps of a world. A file is placed once, where it is first listed.
+type worldReader struct {
+	*document.Document
+	file    *loader.File
+	listed  map[string]bool
+	entries []worldEntry
+}
+
+type worldEntry struct {
+	offset   int
+	position importer.Position
+	level    loader.Dependency[world.Level]
+}
+
+func decodeWorld(file *loader.File) (*world.Level, error) {
+	source, err := importer.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	root, err := source.JSON()
+	if err != nil {
+		return nil, err
+	}
+	if !root.Has("maps") && !root.Has("patterns") && root.Get("type").Text() != "world" {
+		root.Malformed("this is not a Tiled world: it has no maps and no patterns")
+	}
+	w := &worldReader{Document: source, file: file, listed: map[string]bool{file.Path(): true}}
+	for item := range root.Get("maps").Items() {
+		entry := item.Fields()
+		// An entry's own width and height are often 0 or out of date, so the map's are used.
+		w.add(entry.Get("fileName").Offset, entry.Get("fileName").Text(), world.Vec{X: entry.Get("x").Float(0), Y: entry.Get("y").Float(0)})
+	}
+	w.addPatterns(root.Get("patterns").List())
+	level := new(world.Level)
+	file.Then(func() error {
+		*level = w.assemble()
+		return nil
+	})
+	return level, source.Err()
+}
+
+func (w *worldReader) add(offset int, reference string, position world.Vec) {
+	location := w.file.Resolve(reference)
+	switch {
+	case reference == "":
+		w.Malformed(offset, "a map has no fileName")
+	case strings.EqualFold(path.Ext(location), ".world"):
+		w.Malformed(offset, "%q is a world, not a map", reference)
+	case len(w.entries) == importer.MaxMaps:
+		w.TooLarge(offset, "more than %d maps", importer.MaxMaps)
+	case !w.listed[location]:
+		w.listed[location] = true
+		w.entries = append(w.entries, worldEntry{
+			offset, importer.Position{Offset: position, Folder: importer.Folder(reference)}, loader.Want[world.Level](w.file, location),
+		})
+	}
+}
+
+func (w *worldReader) addPatterns(patterns []document.Value) {
+	if len(patterns) == 0 {
+		return
+	}
+	if len(patterns) > maxPatterns {
+		w.TooLarge(patterns[maxPatterns].Offset, "more than %d patterns", maxPatterns)
+		return
+	}
+	names, err := w.file.ReadDir(path.Dir(w.Location))
+	if err != nil {
+		w.Fail(patterns[0].Offset, err)
+	}
+	for _, item := range patterns {
+		w.addPattern(item.Fields(), names)
+	}
+}
+
+func (w *worldReader) addPattern(pattern document.Fields, names []string) {
+	given := pattern.Get("regexp")
+	expression, err := regexp.Compile(given.Text())
+	if err != nil {
+		given.Malformed("%v", err)
+		return
+	}
+	if expression.NumSubexp() != 2 {
+		given.Malformed("a pattern must capture two numbers, but %q captures %d", expression, expression.NumSubexp())
+		return
+	}
+	step := world.Vec{X: pattern.Get("multiplierX").Float(1), Y: pattern.Get("multiplierY").Float(1)}
+	origin := world.Vec{X: pattern.Get("offsetX").Float(0), Y: pattern.Get("offsetY").Float(0)}
+	for _, name := range names {
+		if match := expression.FindStringSubmatch(name); match != nil && !strings.EqualFold(path.Ext(name), ".world") {
+			// As in Tiled, a capture that is not a number counts as 0.
+			column, _ := strconv.Atoi(match[1])
+			row, _ := strconv.Atoi(match[2])
+			w.add(given.Offset, name, origin.Add(world.Vec{X: float64(column) * step.X, Y: float64(row) * step.Y}))
+		}
+	}
+}
+
+func (w *worldReader) assemble() world.Level {
+	var assembly importer.Assembly
+	for _, entry := range w.entries {
+		err := entry.level.Err()
+		if err == nil {
+			err = assembly.Place(entry.level.Value(), entry.position)
+		}
+		if err != nil {
+			assembly.Report(w.At(entry.offset, err))
+		}
+	}
+	return assembly.Level(formatName)
+}
