@@ -1,0 +1,96 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/greenroom/greenroom/world"
+)
+
+// Names finds the chunks that a name addresses: a chunk's own, that of the chunk it was cut from,
+// or its map's. It is immutable.
+type Names struct {
+	level  *world.Level
+	chunks map[string]int
+	maps   map[string]int
+	groups map[string][]int
+}
+
+// NewNames indexes the names of a level.
+func NewNames(level *world.Level) *Names {
+	names := &Names{
+		level:  level,
+		chunks: make(map[string]int, len(level.Chunks)),
+		maps:   make(map[string]int, len(level.Maps)),
+		groups: make(map[string][]int, len(level.Maps)),
+	}
+	for number := range level.Maps {
+		names.maps[level.Maps[number].Name] = number
+		names.groups[level.Maps[number].Name] = nil
+	}
+	for number := range level.Chunks {
+		chunk := &level.Chunks[number]
+		names.chunks[chunk.Name] = number
+		mapName := level.Maps[chunk.Map].Name
+		names.groups[mapName] = append(names.groups[mapName], number)
+		if chunk.CutFrom != "" && chunk.CutFrom != mapName {
+			names.groups[chunk.CutFrom] = append(names.groups[chunk.CutFrom], number)
+		}
+	}
+	for name, group := range names.groups {
+		if namesake, ok := names.chunks[name]; ok && !slices.Contains(group, namesake) {
+			names.groups[name] = append(group, namesake)
+		}
+	}
+	return names
+}
+
+// Address returns the chunks that name addresses. The slice must not be changed.
+func (n *Names) Address(name string) (chunks []int, known bool) {
+	if group, ok := n.groups[name]; ok {
+		return group, true
+	}
+	if number, ok := n.chunks[name]; ok {
+		return []int{number}, true
+	}
+	return nil, false
+}
+
+// Chunk returns the number of the chunk with exactly that name.
+func (n *Names) Chunk(name string) (number int, known bool) {
+	number, known = n.chunks[name]
+	return number, known
+}
+
+// Map returns the number of a map.
+func (n *Names) Map(name string) (number int, known bool) {
+	number, known = n.maps[name]
+	return number, known
+}
+
+// maxSuggestions bounds the search for a near name, which may run inside a tick.
+const maxSuggestions = 10_000
+
+// UnknownChunk describes a name that addresses nothing.
+func (n *Names) UnknownChunk(name string) string {
+	valid := n.mapNames()
+	for number := range min(len(n.level.Chunks), maxSuggestions) {
+		chunk := &n.level.Chunks[number]
+		valid = append(valid, chunk.Name)
+		if chunk.CutFrom != "" {
+			valid = append(valid, chunk.CutFrom)
+		}
+	}
+	slices.Sort(valid)
+	return Unknown("chunk or map", name, slices.Compact(valid))
+}
+
+// UnknownMap describes a name that is no map's.
+func (n *Names) UnknownMap(name string) string { return Unknown("map", name, n.mapNames()) }
+
+func (n *Names) mapNames() []string {
+	var valid []string
+	for number := range min(len(n.level.Maps), maxSuggestions) {
+		valid = append(valid, n.level.Maps[number].Name)
+	}
+	return valid
+}
