@@ -14,6 +14,9 @@ import (
 // commands is the command line. Each command has a method Run(context.Context, *console) error.
 type commands struct {
 	Bake bakeCommand `cmd:"" help:"Bake a level or an asset folder into a pack."`
+
+	Publish  publishCommand  `cmd:"" help:"Upload a pack to a channel, and make it the current version."`
+	Rollback rollbackCommand `cmd:"" help:"Move a channel back to its previous version."`
 }
 
 // The exit statuses. The last is what a shell reports for a program that Ctrl-C ended.

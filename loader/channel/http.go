@@ -1,0 +1,97 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// HTTP returns the channel that a web server or a CDN serves at an http or https address. The
+// address's user info (for basic authentication) and query (such as a signed token) go with every
+// request, and into no error. A nil client means one that honours the proxy variables. HTTP does
+// not block.
+func HTTP(address string, client *http.Client) (Store, error) {
+	// url.Parse's error quotes the address.
+	base, err := url.Parse(address)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
+		return nil, errors.New("a channel's address must have the form http(s)://host/path")
+	}
+	if client == nil {
+		client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 90 * time.Second}}
+	}
+	return &webStore{base: base, client: client}, nil
+}
+
+type webStore struct {
+	base   *url.URL
+	client *http.Client
+}
+
+func (w *webStore) String() string {
+	return w.base.Scheme + "://" + w.base.Host + strings.TrimSuffix(w.base.EscapedPath(), "/")
+}
+
+func (w *webStore) CloseIdleConnections() { w.client.CloseIdleConnections() }
+
+func (w *webStore) Get(ctx context.Context, name, known string) (io.ReadCloser, string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.base.JoinPath(name).String(), nil)
+	if err != nil {
+		return nil, "", withoutAddress(err)
+	}
+	if header, value, found := strings.Cut(known, ": "); found {
+		request.Header.Set(header, value)
+	}
+	response, err := w.client.Do(request)
+	if err != nil {
+		return nil, "", withoutAddress(err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, condition(response.Header), nil
+	}
+	_ = response.Body.Close()
+	// The server's own words are left out, since error pages repeat the request.
+	status := fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	switch response.StatusCode {
+	case http.StatusNotModified:
+		return nil, "", ErrUnchanged
+	case http.StatusNotFound, http.StatusGone:
+		return nil, "", fmt.Errorf("%s: %w", status, fs.ErrNotExist)
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return nil, "", fmt.Errorf("%s: %w", status, fs.ErrPermission)
+	}
+	return nil, "", errors.New(status)
+}
+
+// condition returns the request header that asks whether this answer has changed. File servers
+// derive both validators from a time in whole seconds, so a file that fresh gets none: a second
+// publish within the same second would stay hidden.
+func condition(header http.Header) string {
+	modified, modifiedErr := http.ParseTime(header.Get("Last-Modified"))
+	now, nowErr := http.ParseTime(header.Get("Date"))
+	switch {
+	case modifiedErr == nil && nowErr == nil && now.Sub(modified).Abs() <= time.Second:
+		return ""
+	case header.Get("ETag") != "":
+		return "If-None-Match: " + header.Get("ETag")
+	case modifiedErr == nil:
+		return "If-Modified-Since: " + header.Get("Last-Modified")
+	}
+	return ""
+}
+
+// withoutAddress removes the addresses that net/http quotes: the request's, and a bad redirect's.
+func withoutAddress(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err
+	}
+	if strings.Contains(err.Error(), "Location") {
+		return errors.New("the server redirects to an invalid address")
+	}
+	return err
+}
