@@ -20,6 +20,8 @@ var (
 	ErrMalformed = codec.ErrMalformed
 	ErrTooLarge  = codec.ErrTooLarge
 	ErrCycle     = errors.New("dependency cycle")
+
+	ErrSuperseded = errors.New("superseded by a newer swap or reload")
 )
 
 // PartSeparator divides a file's path from the name of a part inside it. No path contains it.
@@ -31,7 +33,7 @@ type ID struct {
 	Type     reflect.Type
 }
 
-// Digest is a SHA-256.
+// Digest is a SHA-256, or a result of Sum.
 type Digest = [sha256.Size]byte
 
 // Key identifies a decoded value: equal keys are interchangeable, in any content version.

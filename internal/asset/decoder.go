@@ -24,13 +24,6 @@ func NewDecoder(typ reflect.Type, formats []string, decode func(*File) (any, err
 	return Decoder{typ: typ, formats: formats, decode: decode, dispose: dispose, size: size}
 }
 
-// Dispose runs the game's dispose hook, if there is one.
-func (d *Decoder) Dispose(value any) {
-	if d.dispose != nil {
-		d.dispose(value)
-	}
-}
-
 type decoderKey struct {
 	typ    reflect.Type
 	format string

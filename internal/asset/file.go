@@ -1,11 +1,11 @@
 package asset
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"reflect"
 
 	"github.com/greenroom/greenroom/internal/codec"
 	"github.com/greenroom/greenroom/internal/fault"
@@ -25,7 +25,11 @@ type File struct {
 	value   any
 	needs   []*Need
 	then    func() error
-	read    int64
+
+	// tracked files hash what they read.
+	tracked bool
+	reads   []Read
+	cost    Cost
 }
 
 // Need is a dependency that a decoder has named. Whoever drives the decode fills in the outcome.
@@ -47,40 +51,6 @@ func (f *File) Context() context.Context { return f.ctx }
 // Location is what was asked for.
 func (f *File) Location() string { return f.id.Location }
 
-// Format is the format of the file that was asked for.
-func (f *File) Format() string {
-	path, _ := Split(f.id.Location)
-	return FormatOf(f.source, path)
-}
-
-// ReadFile reads a whole file of the source, within the size limit.
-func (f *File) ReadFile(path string) ([]byte, error) {
-	if err := CheckLocation(path); err != nil {
-		return nil, At(path, err)
-	}
-	file, err := f.source.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	var data bytes.Buffer
-	if info.Size() <= f.maxBytes {
-		data.Grow(int(max(info.Size(), 0)) + bytes.MinRead)
-		if _, err := data.ReadFrom(io.LimitReader(file, f.maxBytes+1)); err != nil {
-			return nil, err
-		}
-	}
-	if max(info.Size(), int64(data.Len())) > f.maxBytes {
-		return nil, At(path, fmt.Errorf("%w: the file is larger than %d bytes", ErrTooLarge, f.maxBytes))
-	}
-	f.read += int64(data.Len())
-	return data.Bytes(), nil
-}
-
 // Unmarshal reads the file that was asked for as a JSON, YAML or msgpack document.
 func (f *File) Unmarshal(into any) error {
 	path, _ := Split(f.id.Location)
@@ -98,21 +68,6 @@ func (f *File) wholePath() (string, error) {
 		return "", fmt.Errorf("%w makes %v from a part of a file", ErrNoDecoder, f.id.Type)
 	}
 	return path, nil
-}
-
-// ReadDir lists the names of the files in a folder of the source, sorted.
-func (f *File) ReadDir(path string) ([]string, error) {
-	if err := CheckLocation(path); err != nil {
-		return nil, At(path, err)
-	}
-	entries, err := fs.ReadDir(f.source, path)
-	var names []string
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
 }
 
 // Need names a dependency.
@@ -155,6 +110,38 @@ func (f *File) begin(decoders *Decoders) (err error) {
 	if f.decoder, err = decoders.Find(f.id.Type, f.Format()); err != nil {
 		return err
 	}
-	f.value, err = f.decoder.decode(f)
-	return err
+	value, err := f.decoder.decode(f)
+	if err != nil {
+		return err
+	}
+	return f.SetValue(value)
+}
+
+// SetValue sets the result of the decode, a pointer.
+func (f *File) SetValue(value any) error {
+	if reflect.ValueOf(value).IsNil() {
+		return errors.New("the decoder returned neither a value nor an error")
+	}
+	f.value = value
+	return nil
+}
+
+// Value is what the decoder returned, or nil if it failed.
+func (f *File) Value() any { return f.value }
+
+// Size is what the finished value counts toward the memory limit. It may run game code.
+func (f *File) Size() int64 {
+	if f.decoder.size != nil {
+		return max(0, f.decoder.size(f.value))
+	}
+	return f.cost.Bytes
+}
+
+// Disposer returns the game code that frees the value, or nil if there is nothing to do.
+func (f *File) Disposer() func() {
+	if f.value == nil || f.decoder.dispose == nil {
+		return nil
+	}
+	dispose, value := f.decoder.dispose, f.value
+	return func() { dispose(value) }
 }

@@ -34,18 +34,56 @@ type Timing struct {
 type Ticket struct {
 	ID ID
 	// Version must be retained by the maker while it calls Acquire, and no longer. A ticket that
-	// has its asset keeps the asset alive, but not the version.
+	// has its asset keeps the asset alive, but not the version. Nil means the current version.
 	Version *Version
 	// Priority is the first priority. Higher goes first.
 	Priority int
 	// Owner may be nil.
 	Owner Owner
+	// Removable says that the asset is held only on behalf of other content, so a new version may
+	// leave its file out. Otherwise that refuses a source that can't check itself.
+	Removable bool
 	// Done is called at most once, usually by the manager, and must not block. It is always
 	// called unless the ticket is released first.
 	Done func(*Loaded, error)
 
 	state  atomic.Uint32
 	timing atomic.Pointer[Timing]
+
+	released       atomic.Bool
+	priority       atomic.Int64
+	priorityPosted atomic.Bool
+}
+
+// MarkReleased reports whether this is the ticket's first release.
+func (t *Ticket) MarkReleased() bool { return !t.released.Swap(true) }
+
+// Released is safe on any goroutine.
+func (t *Ticket) Released() bool { return t.released.Load() }
+
+// PostPriority leaves a new priority for the manager, and reports whether the manager has yet to be
+// told. So a ticket never has more than one such message on its way.
+func (t *Ticket) PostPriority(priority int) bool {
+	t.priority.Store(int64(priority))
+	return !t.priorityPosted.Swap(true)
+}
+
+// TakePriority is for the manager.
+func (t *Ticket) TakePriority() int {
+	t.priorityPosted.Store(false)
+	return int(t.priority.Load())
+}
+
+// End is for the manager. It sets the last state and calls Done.
+func (t *Ticket) End(loaded *Loaded, err error) {
+	if err != nil {
+		t.SetState(Failed)
+	} else {
+		t.SetState(Ready)
+	}
+	if t.Done != nil {
+		t.Done(loaded, err)
+	}
 }
 
 // State is safe on any goroutine.

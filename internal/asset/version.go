@@ -67,6 +67,9 @@ func (v *Version) Retain() bool {
 	}
 }
 
+// Holders is for snapshots.
+func (v *Version) Holders() int { return int(v.holders.Load()) }
+
 // Release removes a holder.
 func (v *Version) Release() {
 	if v.holders.Add(-1) == 0 {

@@ -1,0 +1,204 @@
+package asset
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ReadKind is a question that a decoder can put to its source.
+type ReadKind uint8
+
+// The kinds of read.
+const (
+	ReadFormat ReadKind = iota
+	ReadFolder
+	// ReadBytes is a file that was hashed here, and ReadSHA256 one whose digest the source gave.
+	ReadBytes
+	ReadSHA256
+)
+
+// Read is one question to a source, and a digest of the answer, which may have been an error.
+type Read struct {
+	Path    string
+	Kind    ReadKind
+	Missing bool
+	Digest  Digest
+}
+
+var seeds = [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// Sum is a 128-bit hash under seeds that are secret and last as long as the process. Keys never leave
+// the process, and on a processor without SHA instructions SHA-256 costs as much as parsing a map.
+func Sum(data []byte) (digest Digest) {
+	for index, seed := range seeds {
+		binary.LittleEndian.PutUint64(digest[8*index:], maphash.Bytes(seed, data))
+	}
+	return digest
+}
+
+// Cost is what a file has taken from its source so far.
+type Cost struct {
+	Files   int
+	Bytes   int64
+	Reading time.Duration
+}
+
+// NewTrackedFile is NewFile for a decode that records its reads.
+func NewTrackedFile(ctx context.Context, source fs.FS, id ID, maxBytes int64) *File {
+	file := NewFile(ctx, source, id, maxBytes)
+	file.tracked = true
+	return file
+}
+
+// Reads lists what a tracked file has read, in order.
+func (f *File) Reads() []Read { return f.reads }
+
+// Cost returns what has been read so far.
+func (f *File) Cost() Cost { return f.cost }
+
+// Format is the format of the file that was asked for.
+func (f *File) Format() string {
+	path, _ := Split(f.id.Location)
+	format := FormatOf(f.source, path)
+	if f.tracked && f.earlier(ReadFormat, path) == nil {
+		f.reads = append(f.reads, Read{Path: path, Kind: ReadFormat, Digest: Sum([]byte(format))})
+	}
+	return format
+}
+
+// ReadFile reads a whole file of the source, within the size limit.
+func (f *File) ReadFile(path string) ([]byte, error) {
+	data, err := f.readFile(path)
+	if err == nil && f.tracked {
+		if digest, known := f.knownDigest(path); known {
+			f.reads = append(f.reads, Read{Path: path, Kind: ReadSHA256, Digest: digest})
+			return data, nil
+		}
+	}
+	f.record(ReadBytes, path, data, err)
+	return data, err
+}
+
+func (f *File) readFile(path string) ([]byte, error) {
+	if err := f.mayRead(path); err != nil {
+		return nil, err
+	}
+	f.cost.Files++
+	defer f.countReading(time.Now())
+	file, err := f.source.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	if info.Size() <= f.maxBytes {
+		data.Grow(int(max(info.Size(), 0)) + bytes.MinRead)
+		// One byte past the limit shows a file that is longer than it said.
+		if _, err := data.ReadFrom(io.LimitReader(file, max(f.maxBytes, f.maxBytes+1))); err != nil {
+			return nil, err
+		}
+	}
+	if max(info.Size(), int64(data.Len())) > f.maxBytes {
+		return nil, At(path, fmt.Errorf("%w: the file is larger than %d bytes", ErrTooLarge, f.maxBytes))
+	}
+	f.cost.Bytes += int64(data.Len())
+	return data.Bytes(), nil
+}
+
+func (f *File) countReading(start time.Time) { f.cost.Reading += time.Since(start) }
+
+// ReadDir lists the names of the files in a folder of the source, sorted.
+func (f *File) ReadDir(path string) ([]string, error) {
+	if err := f.mayRead(path); err != nil {
+		return nil, err
+	}
+	defer f.countReading(time.Now())
+	entries, err := fs.ReadDir(f.source, path)
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	f.record(ReadFolder, path, []byte(strings.Join(names, "/")), err)
+	return names, err
+}
+
+func (f *File) mayRead(path string) error {
+	if CheckLocation(path) != nil || strings.Contains(path, PartSeparator) {
+		return At(path, ErrLocation)
+	}
+	return f.ctx.Err()
+}
+
+func (f *File) record(kind ReadKind, path string, answer []byte, err error) {
+	if !f.tracked {
+		return
+	}
+	read := Read{Path: path, Kind: kind, Missing: errors.Is(err, fs.ErrNotExist)}
+	switch {
+	case err == nil && kind == ReadSHA256:
+		read.Digest = sha256.Sum256(answer)
+	case err == nil:
+		read.Digest = Sum(answer)
+	case !read.Missing:
+		read.Digest = Sum([]byte("\x00failed: " + err.Error()))
+	}
+	f.reads = append(f.reads, read)
+}
+
+func (f *File) knownDigest(path string) (digest Digest, known bool) {
+	if source, ok := f.source.(interface{ Digest(string) (Digest, bool) }); ok {
+		return source.Digest(path)
+	}
+	return digest, false
+}
+
+func (f *File) earlier(kind ReadKind, path string) *Read {
+	if index := slices.IndexFunc(f.reads, func(read Read) bool { return read.Kind == kind && read.Path == path }); index >= 0 {
+		return &f.reads[index]
+	}
+	return nil
+}
+
+// Repeats reports whether a tracked file's source gives the same answers as those in reads.
+func (f *File) Repeats(reads []Read) bool {
+	return !slices.ContainsFunc(reads, func(read Read) bool { return f.ask(read.Kind, read.Path) != read })
+}
+
+func (f *File) ask(kind ReadKind, path string) Read {
+	if f.earlier(kind, path) == nil {
+		switch kind {
+		case ReadFormat:
+			f.Format()
+		case ReadFolder:
+			_, _ = f.ReadDir(path) // The record covers the error.
+		case ReadSHA256:
+			if digest, known := f.knownDigest(path); known {
+				return Read{Path: path, Kind: kind, Digest: digest}
+			}
+			fallthrough
+		case ReadBytes:
+			data, err := f.readFile(path)
+			f.record(kind, path, data, err)
+		}
+	}
+	if answer := f.earlier(kind, path); answer != nil {
+		return *answer
+	}
+	return Read{}
+}

@@ -1,0 +1,117 @@
+package loadgraph
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/world"
+)
+
+// This file says when a candidate is whole. A level's chunks are not its dependencies, and a level
+// loads even when parts of it don't, so levels need rules of their own.
+
+// probeChunks makes a swap load every chunk of a level that changed, unless the source has checked
+// itself.
+func (u *update) probeChunks(e *entry) {
+	if level, ok := e.loaded.Value.(*world.Level); ok && !u.isReload() && !u.checked {
+		for _, chunk := range level.Chunks {
+			id := asset.ID{Location: chunk.Location, Type: reflect.TypeFor[world.Chunk]()}
+			u.addProbe(id, u.current.bound[id])
+		}
+	}
+}
+
+// regression returns the first problem that a level has in the candidate and did not have before.
+func (u *update) regression(l *load, loaded *asset.Loaded) error {
+	level, isLevel := loaded.Value.(*world.Level)
+	if u == nil || !isLevel || l.in != u.candidate || u.current.bound[l.id] == nil {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, problem := range u.current.bound[l.id].loaded.Value.(*world.Level).Problems {
+		known[problem.Error()] = true
+	}
+	for _, problem := range level.Problems {
+		if !known[problem.Error()] {
+			return problem
+		}
+	}
+	return nil
+}
+
+// lastGood returns the value that stands in for an asset that a reload found broken, or nil.
+// Whether a removed asset is missed is known only at the end.
+func (g *Graph) lastGood(l *load, cause *failure) *entry {
+	u := g.update
+	if u == nil || !u.isReload() || l.in != u.candidate || cause.removed || u.current.bound[l.id] == nil {
+		return nil
+	}
+	g.keepLastGood(u, cause)
+	u.stoodInFor = append(u.stoodInFor, cause)
+	return u.current.bound[l.id]
+}
+
+func (g *Graph) keepLastGood(u *update, cause *failure) {
+	id := cause.trace.id
+	g.counters.Failures++
+	g.keepBroken(u.candidate, u.current.bound[id], failureRecord{failure: cause, attempts: 1 + u.current.broken[id].attempts, at: g.now})
+	u.candidate.failures.remove(id)
+}
+
+func listedChunks(in *content) map[string]bool {
+	listed := map[string]bool{}
+	for _, e := range in.bound {
+		if level, ok := e.loaded.Value.(*world.Level); ok {
+			for _, chunk := range level.Chunks {
+				listed[chunk.Location] = true
+			}
+		}
+	}
+	return listed
+}
+
+// judge sorts the probes that failed into assets that the new version removes, and errors.
+func (g *Graph) judge(u *update) {
+	var failed []*probe
+	survivors := 0
+	for _, p := range u.order {
+		if p.failure != nil {
+			failed = append(failed, p)
+		} else if p.before != nil && p.before.required > 0 {
+			survivors++
+		}
+	}
+	if len(failed)+len(u.stoodInFor) == 0 {
+		return
+	}
+	// A source that has checked itself leaves files out on purpose, unless it is other content
+	// altogether.
+	deliberate := u.checked && survivors > 0
+	wasListed, isListed := listedChunks(u.current), listedChunks(u.candidate)
+	delisted := func(location string) bool { return wasListed[location] && !isListed[location] }
+	for _, cause := range u.stoodInFor {
+		if id := cause.trace.id; delisted(id.Location) {
+			g.unbind(u.candidate, u.candidate.bound[id])
+			u.changed = append(u.changed, id.Location)
+		} else {
+			u.errors = append(u.errors, cause.err)
+		}
+	}
+	for _, p := range failed {
+		location, cause := p.id.Location, p.failure
+		missed := isListed[location] || p.before == nil || p.before.required > 0 && !deliberate
+		switch {
+		case delisted(location) || cause.removed && !missed:
+			u.changed = append(u.changed, location)
+			u.candidate.failures.remove(p.id)
+		case u.isReload() && u.current.bound[p.id] != nil && u.candidate.bound[p.id] == nil:
+			g.keepLastGood(u, cause)
+			u.errors = append(u.errors, cause.err)
+		case cause.removed && p.before != nil:
+			u.errors = append(u.errors, fmt.Errorf("still in use: %w", cause.err))
+		default:
+			u.errors = append(u.errors, cause.err)
+		}
+	}
+}
