@@ -42,19 +42,20 @@ type Value struct {
 // JSON checks the document and returns the members of its root, which must be an object.
 func (d *Document) JSON() (Fields, error) {
 	start := skipSpace(d.Text, 0)
-	if end, deepest := skipValue(d.Text, start); deepest > MaxNesting {
+	switch end, deepest := skipValue(d.Text, start); {
+	case deepest > MaxNesting:
 		d.TooLarge(end, "values nest more than %d deep", MaxNesting)
-	} else if !json.Valid(d.Text) {
+	case !json.Valid(d.Text):
 		err := json.Unmarshal(d.Text, new(json.RawMessage))
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			start = int(syntax.Offset) - 1
 		}
 		d.Malformed(start, "%v", err)
-	} else if !utf8.Valid(d.Text) {
+	case !utf8.Valid(d.Text):
 		d.Malformed(firstInvalid(d.Text), "the text is not UTF-8")
-	} else if d.Text[start] != '{' {
+	case d.Text[start] != '{':
 		d.Malformed(start, "the file must hold a JSON object")
-	} else {
+	default:
 		return Value{Offset: start, Raw: d.Text[start:end], document: d}.Fields(), nil
 	}
 	return Fields{}, d.Err()

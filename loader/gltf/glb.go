@@ -1,0 +1,36 @@
+package gltf
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/greenroom/greenroom/loader"
+)
+
+// glbHeader is the start of a binary file, and of its first chunk.
+type glbHeader struct {
+	Magic                        [4]byte
+	Version, Length, ChunkLength uint32
+	ChunkType                    [4]byte
+}
+
+func isBinary(data []byte) bool { return bytes.HasPrefix(data, []byte("glTF")) }
+
+// binaryJSON returns the JSON inside a binary file.
+func binaryJSON(data []byte) ([]byte, error) {
+	var header glbHeader
+	start, err := binary.Decode(data, binary.LittleEndian, &header)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: the GLB is truncated inside its header", loader.ErrMalformed)
+	case header.Version != 2:
+		return nil, fmt.Errorf("%w: only GLB 2 is supported, but this is version %d", loader.ErrMalformed, header.Version)
+	case int(header.Length) > len(data):
+		return nil, fmt.Errorf("%w: the GLB is truncated: it has %d of %d bytes", loader.ErrMalformed, len(data), header.Length)
+	case string(header.ChunkType[:]) != "JSON" || start+int(header.ChunkLength) > int(header.Length):
+		return nil, fmt.Errorf("%w: the GLB does not start with a whole JSON chunk", loader.ErrMalformed)
+	}
+	// The padding should be spaces, but some exporters write zeros.
+	return bytes.TrimRight(data[start:start+int(header.ChunkLength)], "\x00"), nil
+}

@@ -1,0 +1,141 @@
+package gltf
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/world"
+)
+
+// nodeReader fills a scene from the default one of a file.
+type nodeReader struct {
+	source *document.Document
+	scene  *importer.Scene
+	nodes  []document.Value
+	meshes meshes
+	// depths is where each placed node is in the hierarchy, counted from 1.
+	depths []int
+	// lineage is the nodes above the one that is being read, from the top.
+	lineage []int
+}
+
+// ancestor is what a node inherits.
+type ancestor struct {
+	id        world.ObjectID
+	depth     int
+	pose      pose
+	placement importer.Placement
+}
+
+// pendingNode is an index into the nodes that is still to be read.
+type pendingNode struct {
+	index  document.Value
+	parent *ancestor
+}
+
+func readNodes(source *document.Document, root document.Fields) *importer.Scene {
+	r := &nodeReader{source: source, scene: new(importer.Scene), nodes: root.Get("nodes").List(), meshes: newMeshes(root)}
+	r.depths = make([]int, len(r.nodes))
+	var chosen document.Fields
+	if scenes := root.Get("scenes").List(); len(scenes) > 0 {
+		if index, ok := indexInto(scenes, root.Get("scene")); ok {
+			chosen = scenes[index].Fields()
+		}
+	}
+	r.scene.Begin(world.Map{Name: importer.Stem(source.Location), File: source.Location, YUp: true, Properties: r.extras(chosen)}, 0)
+	// A stack of our own keeps a long chain of nodes from overflowing the goroutine's.
+	stack := push(nil, chosen.Get("nodes"), &ancestor{pose: identity, placement: r.scene.Placement})
+	for len(stack) > 0 && !source.Stopped() {
+		next := stack[len(stack)-1]
+		stack = r.node(next, stack[:len(stack)-1])
+	}
+	return r.scene
+}
+
+func push(stack []pendingNode, indexes document.Value, parent *ancestor) []pendingNode {
+	for _, index := range slices.Backward(indexes.List()) {
+		stack = append(stack, pendingNode{index, parent})
+	}
+	return stack
+}
+
+// indexInto reads a reference to an item of list. An absent one means the first.
+func indexInto(list []document.Value, reference document.Value) (index int, ok bool) {
+	if index = reference.Int(0); index < 0 || index >= len(list) {
+		reference.Malformed("%q refers to item %d, but there are %d", reference.Name, index, len(list))
+		return 0, false
+	}
+	return index, true
+}
+
+// node adds an object, and returns the stack with the node's children on it.
+func (r *nodeReader) node(next pendingNode, stack []pendingNode) []pendingNode {
+	index, ok := indexInto(r.nodes, next.index)
+	if !ok {
+		return stack
+	}
+	r.lineage = r.lineage[:next.parent.depth]
+	if depth := r.depths[index]; depth > 0 {
+		// The format forbids a second parent too, but files have them. The first one counts.
+		if depth <= len(r.lineage) && r.lineage[depth-1] == index {
+			next.index.Malformed("node %d is its own ancestor: the nodes form a cycle", index)
+		}
+		return stack
+	}
+	r.lineage = append(r.lineage, index)
+	r.depths[index] = len(r.lineage)
+	fields := r.nodes[index].Fields()
+	object := world.Object{Name: fields.Get("name").Text(), Parent: next.parent.id, Properties: r.extras(fields)}
+	// A node's name outlasts edits to the others, which its index does not.
+	object.ID.Editor = cmp.Or(object.Name, "node"+strconv.Itoa(index))
+	self := &ancestor{
+		depth: len(r.lineage), pose: next.parent.pose.then(localPose(fields)), placement: next.parent.placement.With(object.Properties),
+	}
+	object.Transform = self.pose.transform
+	if bounds := r.meshes.bounds(fields.Get("mesh")); bounds != nil {
+		object.Shape = world.Shape{Kind: world.ShapeBox, Bounds: self.pose.enclose(*bounds)}
+	}
+	self.id = r.scene.AddObject(r.source, fields.Offset, object, self.placement, importer.NoLayer)
+	return push(stack, fields.Get("children"), self)
+}
+
+// extras returns the members of an object, or any other value as the property "extras".
+func (r *nodeReader) extras(owner document.Fields) world.Properties {
+	if !owner.Has("extras") {
+		return nil
+	}
+	value := importer.Untyped(owner.Get("extras"))
+	class, isObject := value.(world.ClassValue)
+	if !isObject {
+		return world.Properties{{Name: "extras", Value: r.linked(value)}}
+	}
+	r.linkMembers(class.Members)
+	return class.Members
+}
+
+func (r *nodeReader) linkMembers(members world.Properties) {
+	for index := range members {
+		members[index].Value = r.linked(members[index].Value)
+	}
+}
+
+// linked turns into references, in place, what Blender writes for a property that points at an
+// object: {"name": "Door", "type": "Object"}.
+func (r *nodeReader) linked(value world.Value) world.Value {
+	switch value := value.(type) {
+	case world.ClassValue:
+		name := value.Members.Text("name", "")
+		if len(value.Members) == 2 && name != "" && value.Members.Text("type", "") == "Object" {
+			return world.ObjectID{File: r.source.Location, Editor: name}
+		}
+		r.linkMembers(value.Members)
+	case world.ListValue:
+		for index := range value {
+			value[index] = r.linked(value[index])
+		}
+	}
+	return value
+}
