@@ -68,8 +68,7 @@ func (g *Graph) resolve(c *claim, in *content) bool {
 	}
 	l := in.loads[c.id]
 	if c.parent != nil {
-		if err := c.parent.mayWaitFor(l); err != nil {
-			c.failure = newFailure(asset.At(c.id.Location, err), &trace{id: c.id})
+		if c.failure = c.parent.mayWaitFor(c.id, l); c.failure != nil {
 			return true
 		}
 	}
@@ -102,18 +101,25 @@ func (g *Graph) start(first *claim, in *content) *load {
 
 // mayWaitFor refuses a dependency that would close a cycle or nest too deeply. The dependency is nil
 // if its load has not begun.
-func (l *load) mayWaitFor(dependency *load) error {
+func (l *load) mayWaitFor(id asset.ID, dependency *load) *failure {
 	if dependency == nil {
-		if l.depth+1 >= asset.MaxDependencyDepth {
-			return fmt.Errorf("%w: more than %d nested dependencies", asset.ErrTooLarge, asset.MaxDependencyDepth)
+		if l.depth+1 < asset.MaxDependencyDepth {
+			return nil
 		}
+		err := fmt.Errorf("%w: more than %d nested dependencies", asset.ErrTooLarge, asset.MaxDependencyDepth)
+		return newFailure(asset.At(id.Location, err), &trace{id: id})
+	}
+	cycle := dependency.pathTo(l, map[*load]bool{})
+	if cycle == nil {
 		return nil
 	}
-	if cycle := dependency.pathTo(l, map[*load]bool{}); cycle != nil {
-		slices.Reverse(cycle)
-		return asset.CycleError(cycle)
+	slices.Reverse(cycle)
+	// An edit to any file on the cycle may break it.
+	members := &trace{id: id}
+	for _, member := range cycle {
+		members.needs = append(members.needs, tracedNeed{trace: &trace{id: member}})
 	}
-	return nil
+	return newFailure(asset.At(id.Location, asset.CycleError(cycle)), members)
 }
 
 // pathTo returns a chain of waits that leads from l to goal, goal first, or nil.

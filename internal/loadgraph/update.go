@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/world"
 )
 
 const (
@@ -199,7 +200,8 @@ func (g *Graph) probed(p *probe) {
 		u.probeChunks(p.entry)
 	}
 	// What the game doesn't use need not be held, so a swap keeps to the memory limit where it can.
-	if p.before == nil || p.before.users == 0 {
+	// Levels are, since they say which chunks must be there.
+	if _, isLevel := p.entry.loaded.Value.(*world.Level); !isLevel && (p.before == nil || p.before.users == 0) {
 		g.drop(&p.claim)
 	}
 }

@@ -207,6 +207,15 @@ func TestABrokenFileKeepsItsLastGoodValueAndBlocksNoOther(t *testing.T) {
 	}
 }
 
+func TestACycleIsMendedByAnEditToAnyOfItsFiles(t *testing.T) {
+	source := files("a", "+b", "b", "+c", "c", "+a")
+	h := newHarness(t, source, 1, plenty)
+	h.expectError(h.load("a").err, asset.ErrCycle)
+	source.Set("b", "end")
+	h.reload("b")
+	h.expectText("c", "((end))")
+}
+
 func TestAReloadForgetsFailuresAndKeepsTheEditsOfOneItSupersedes(t *testing.T) {
 	source := files("a", "1", "parent", "+missing")
 	h := newHarness(t, source, 1, plenty)
