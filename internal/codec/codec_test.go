@@ -125,6 +125,8 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		{".yaml", "name: a\n---\nname: b", 2, "second document"},
 		{".yaml", "name: a\nlevel: 1\n\tx: 1", 2, "tab"},
 		{".yaml", "name: a\ndrops: [{chance: .inf}]", 2, "not a finite number"},
+		{".yaml", "name: 010\nlevel: 010", 2, "octal or decimal"},
+		{".yaml", "---\n", 1, "empty"},
 		{".yaml", "# nothing\n", 1, "empty"},
 		{".mpk", packed(t, map[string]int{"levl": 1}), 0, `did you mean "level"?`},
 		{".mpk", packed(t, map[string]int{"level": 300}), 0, `field "level": number 300 does not fit int8`},

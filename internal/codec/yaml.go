@@ -29,7 +29,7 @@ func unmarshalYAML(data []byte, into any) error {
 	}
 	var document, extra yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) || err == nil && isBlank(&document) {
 		// An editor empties a file before it writes it.
 		return malformed(1, errors.New("the document is empty"))
 	} else if err != nil {
@@ -39,7 +39,7 @@ func unmarshalYAML(data []byte, into any) error {
 		if err != nil {
 			return yamlError(err)
 		}
-		if extra.Content[0].ShortTag() != "!!null" {
+		if !isBlank(&extra) {
 			return malformed(extra.Line, errors.New("a second document follows the first"))
 		}
 	}
@@ -49,6 +49,13 @@ func unmarshalYAML(data []byte, into any) error {
 	}
 	return decodeJSON(writer.text, into, allowanceFor(text))
 }
+
+func isBlank(document *yaml.Node) bool {
+	return document.Content[0].ShortTag() == "!!null" && document.Content[0].Value == ""
+}
+
+// leadingZero is octal in YAML 1.1, and decimal in YAML 1.2 and to most people.
+var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]+$`)
 
 var yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
@@ -188,6 +195,8 @@ func (w *yamlToJSON) scalar(node *yaml.Node, want *shape) error {
 		if node.Decode(&flag) == nil {
 			value = flag
 		}
+	case tag == "!!int" && leadingZero.MatchString(node.Value):
+		return fmt.Errorf("%.40s may be octal or decimal: drop the leading zero, or write 0o", node.Value)
 	case tag == "!!int" || tag == "!!float" || tag == "!!bool":
 		if err := node.Decode(&value); err != nil {
 			return err
