@@ -2,29 +2,54 @@ package main
 
 import (
 	"context"
-	"os"
-
-	"github.com/google/renameio/v2"
+	"errors"
+	"fmt"
 
 	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/content"
 )
 
 type bakeCommand struct {
-	Path   string `arg:"" help:"An asset folder."`
-	Output string `short:"o" required:"" placeholder:"OUT.pack" help:"The pack to write."`
+	Path       string   `arg:"" help:"A level file or an asset folder."`
+	Output     string   `short:"o" required:"" placeholder:"OUT.pack" help:"The pack to write. It is replaced in one step, or not at all."`
+	ChunkSize  int      `default:"${chunkSize}" placeholder:"N" help:"The side of a chunk: in tiles on a tile map, in metres in a 3D scene (default: ${default})."`
+	SkipBroken bool     `help:"Leave out the levels that do not load, with a warning, instead of failing."`
+	Keep       []string `placeholder:"PATTERN" sep:"none" help:"Store the matching levels of a folder as they are, for a game with its own decoder of them, such as 'models/**/*.glb'."`
+	rootFlag
+}
+
+func (c *bakeCommand) Validate() error {
+	if c.ChunkSize < 1 {
+		return errors.New("--chunk-size must be at least 1")
+	}
+	return nil
 }
 
 func (c *bakeCommand) Run(ctx context.Context, console *console) error {
-	update, erase := console.progress("baking")
-	update(0, 1)
-	data, err := bake.Bytes(ctx, os.DirFS(c.Path))
-	erase()
+	in, err := c.open(ctx, c.Path)
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(c.Output, data, 0o644); err != nil {
+	defer in.close()
+	if in.pack != nil {
+		return fmt.Errorf("%s is a pack already", c.Path)
+	}
+	update, erase := console.progress("baking")
+	summary, err := bake.WriteFile(ctx, c.Output, in.folder, bake.Config{
+		Location: in.location, ChunkSize: c.ChunkSize, Keep: c.Keep, SkipBroken: c.SkipBroken, Progress: update,
+	})
+	erase()
+	in.report(console.logf, summary.Findings)
+	if errors.Is(err, bake.ErrBroken) {
+		hint := "; --skip-broken bakes what does load"
+		if c.SkipBroken || summary.Levels+summary.Files == 0 {
+			hint = ""
+		}
+		return fmt.Errorf("%s, so %s was not written%s", counted(content.Errors(summary.Findings), "error"), c.Output, hint)
+	}
+	if err != nil {
 		return err
 	}
-	console.printf("%s: %d bytes", c.Output, len(data))
+	console.printf("%s: %s in %s, %s", c.Output, counted(summary.Levels, "level"), counted(summary.Chunks, "chunk"), counted(summary.Files, "other file"))
 	return nil
 }

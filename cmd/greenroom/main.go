@@ -6,14 +6,20 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/check"
 )
 
 // commands is the command line. Each command has a method Run(context.Context, *console) error.
 type commands struct {
-	Bake bakeCommand `cmd:"" help:"Bake a level or an asset folder into a pack."`
+	Inspect inspectCommand `cmd:"" help:"Show what a level or a pack holds."`
+	Check   checkCommand   `cmd:"" help:"Report every broken reference, cycle, bad rule and malformed file."`
+	Bake    bakeCommand    `cmd:"" help:"Bake a level or an asset folder into a pack."`
 
 	Publish  publishCommand  `cmd:"" help:"Upload a pack to a channel, and make it the current version."`
 	Rollback rollbackCommand `cmd:"" help:"Move a channel back to its previous version."`
@@ -40,6 +46,7 @@ func run(arguments []string) int {
 		kong.Description("The content tool of Greenroom, for levels, asset folders and packs."),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(console),
+		kong.Vars{"chunkSize": strconv.Itoa(bake.DefaultChunkSize), "maxObjects": strconv.Itoa(check.DefaultMaxObjects)},
 	)
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}

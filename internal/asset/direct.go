@@ -19,6 +19,9 @@ type Direct struct {
 	decoders *Decoders
 	outcomes map[ID]Need
 	chain    []ID
+	// delegated is the type of the dependencies that delegate loads, or nil.
+	delegated reflect.Type
+	delegate  func(location string) (any, error)
 }
 
 // NewDirect returns a Direct that reads from source.
@@ -38,7 +41,19 @@ func Decode[T any](ctx context.Context, direct *Direct, location string) (*T, er
 // Forget drops what is remembered of id, so that its memory can be reclaimed.
 func (d *Direct) Forget(id ID) { delete(d.outcomes, id) }
 
+// Delegate leaves the dependencies of one type to load, which returns a pointer to that type.
+func (d *Direct) Delegate(typ reflect.Type, load func(location string) (any, error)) {
+	d.delegated, d.delegate = typ, load
+}
+
 func (d *Direct) load(ctx context.Context, id ID) (*Loaded, error) {
+	if id.Type == d.delegated && len(d.chain) > 0 {
+		value, err := d.delegate(id.Location)
+		if err != nil {
+			return nil, err
+		}
+		return &Loaded{Key: Key{ID: id}, Value: value}, nil
+	}
 	if known, ok := d.outcomes[id]; ok {
 		return known.Loaded, known.Err
 	}

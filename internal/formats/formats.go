@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/packfile"
 	"github.com/greenroom/greenroom/loader/gltf"
 	"github.com/greenroom/greenroom/loader/ldtk"
 	"github.com/greenroom/greenroom/loader/manifest"
@@ -14,7 +15,7 @@ import (
 // Decoders returns every built-in decoder.
 func Decoders() []asset.Decoder {
 	var decoders []asset.Decoder
-	for _, decoder := range slices.Concat(tiled.Decoders(), ldtk.Decoders(), gltf.Decoders(), manifest.Decoders()) {
+	for _, decoder := range slices.Concat(tiled.Decoders(), ldtk.Decoders(), gltf.Decoders(), manifest.Decoders(), packfile.Decoders()) {
 		decoders = append(decoders, asset.Decoder(decoder))
 	}
 	return append(decoders, jsonDecoders(asset.NewDecoders(decoders...))...)

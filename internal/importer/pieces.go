@@ -105,35 +105,37 @@ func (s *Scene) objectKeys() []pieceKey {
 			keys[index].chunk = keys[leader].chunk
 		}
 	}
-	ties := newPartition(len(objects))
+	ties := NewPartition(len(objects))
 	for index := range objects {
 		if leader, grouped := groupLeader[objects[index].Group]; grouped {
-			ties.join(index, leader)
+			ties.Join(index, leader)
 		}
 		for _, id := range append([]world.ObjectID{objects[index].Parent}, objects[index].References...) {
 			if other, found := byID[id]; found && keys[other].chunk == keys[index].chunk {
-				ties.join(index, other)
+				ties.Join(index, other)
 			}
 		}
 	}
 	for index := range keys {
-		keys[index] = keys[ties.first(index)]
+		keys[index] = keys[ties.First(index)]
 	}
 	return keys
 }
 
-// partition is a union-find structure whose sets are named by their first member.
-type partition []int
+// Partition is a union-find structure whose sets are named by their first member.
+type Partition []int
 
-func newPartition(size int) partition {
-	sets := make(partition, size)
+// NewPartition returns size sets of one member each.
+func NewPartition(size int) Partition {
+	sets := make(Partition, size)
 	for index := range sets {
 		sets[index] = index
 	}
 	return sets
 }
 
-func (p partition) first(member int) int {
+// First returns the first member of a member's set.
+func (p Partition) First(member int) int {
 	for p[member] != member {
 		p[member] = p[p[member]]
 		member = p[member]
@@ -141,8 +143,9 @@ func (p partition) first(member int) int {
 	return member
 }
 
-func (p partition) join(a, b int) {
-	a, b = p.first(a), p.first(b)
+// Join merges the sets of two members.
+func (p Partition) Join(a, b int) {
+	a, b = p.First(a), p.First(b)
 	p[max(a, b)] = min(a, b)
 }
 

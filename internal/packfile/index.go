@@ -41,7 +41,8 @@ func corruptf(format string, arguments ...any) error {
 // Entry is what the index says of one file.
 type Entry struct {
 	Location string
-	// Format is empty for a file that is stored as it was.
+	// Format is empty for a file that is no level. A world or a manifest, which is stored as it was
+	// too, has its extension.
 	Format string
 	Size   int64
 	Digest [sha256.Size]byte

@@ -3,18 +3,28 @@ package packfile
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/greenroom/greenroom/world"
 )
 
-// encoder writes one entry's msgpack. It writes to memory, which cannot fail.
+// encoder writes one entry's msgpack. It writes to memory, so no write fails.
 type encoder struct {
 	buffer  bytes.Buffer
 	msgpack *msgpack.Encoder
+	names   map[string]int
+	// tilesets are the positions by which the entry refers to tilesets.
+	tilesets *tilesetTable
+	depth    int
+	// err is the first value that the format cannot hold.
+	err error
 }
 
 func newEncoder() *encoder {
-	e := &encoder{}
+	e := &encoder{names: map[string]int{}}
 	e.msgpack = msgpack.NewEncoder(&e.buffer)
 	return e
 }
@@ -27,6 +37,37 @@ func (e *encoder) string(value string) { _ = e.msgpack.EncodeString(value) }
 func (e *encoder) bytes(value []byte) {
 	_ = e.msgpack.EncodeBytesLen(len(value))
 	e.buffer.Write(value)
+}
+
+func (e *encoder) bool(value bool) { _ = e.msgpack.EncodeBool(value) }
+func (e *encoder) null()           { _ = e.msgpack.EncodeNil() }
+
+// float takes the shortest form that loses nothing: most coordinates are small whole numbers.
+func (e *encoder) float(value float64) {
+	switch bits := math.Float64bits(value); {
+	case math.Abs(value) < 1<<31 && math.Float64bits(float64(int64(value))) == bits:
+		e.int64(int64(value))
+	case math.Float64bits(float64(float32(value))) == bits:
+		_ = e.msgpack.EncodeFloat32(float32(value))
+	default:
+		_ = e.msgpack.EncodeFloat64(value)
+	}
+}
+
+// name writes a string the first time, and its position among the entry's names after that.
+func (e *encoder) name(value string) {
+	if position, known := e.names[value]; known {
+		e.int(position)
+		return
+	}
+	e.names[value] = len(e.names)
+	e.string(value)
+}
+
+func (e *encoder) fail(err error) {
+	if e.err == nil {
+		e.err = err
+	}
 }
 
 func encodeList[T any](e *encoder, items []T, encode func(*encoder, T)) {
@@ -42,7 +83,11 @@ type decoder struct {
 	data    []byte
 	rest    bytes.Reader
 	msgpack *msgpack.Decoder
-	err     error
+	names   []string
+	// tilesets are what the entry's tileset positions mean.
+	tilesets []*world.Tileset
+	depth    int
+	err      error
 }
 
 func newDecoder(data []byte) *decoder {
@@ -55,15 +100,16 @@ func newDecoder(data []byte) *decoder {
 func (d *decoder) failf(format string, arguments ...any) {
 	if d.err == nil {
 		d.err = corruptf("%s, at byte %d", fmt.Sprintf(format, arguments...), len(d.data)-d.rest.Len())
-		d.rest.Reset(nil)
 	}
 }
 
-func checked[T any](d *decoder, read func() (T, error)) T {
+func checked[T any](d *decoder, read func() (T, error)) (zero T) {
+	if d.err != nil {
+		return zero
+	}
 	value, err := read()
 	if err != nil {
 		d.failf("%v", err)
-		var zero T
 		return zero
 	}
 	return value
@@ -71,6 +117,40 @@ func checked[T any](d *decoder, read func() (T, error)) T {
 
 func (d *decoder) int64() int64 { return checked(d, d.msgpack.DecodeInt64) }
 func (d *decoder) int() int     { return int(d.int64()) }
+
+func (d *decoder) bool() bool { return checked(d, d.msgpack.DecodeBool) }
+
+func (d *decoder) float() float64 { return checked(d, d.msgpack.DecodeFloat64) }
+
+// below reads a whole number from 0 up to, but not including, limit.
+func (d *decoder) below(limit int, what string) int {
+	value := d.int()
+	if value < 0 || value >= limit {
+		d.failf("%s %d is out of range", what, value)
+		return 0
+	}
+	return value
+}
+
+// peek returns the type code of the next value.
+func (d *decoder) peek() byte { return checked(d, d.msgpack.PeekCode) }
+
+// null reads a nil, if that is what comes next.
+func (d *decoder) null() bool {
+	return d.peek() == msgpcode.Nil && d.msgpack.DecodeNil() == nil
+}
+
+func (d *decoder) name() string {
+	if msgpcode.IsString(d.peek()) {
+		name := d.string()
+		d.names = append(d.names, name)
+		return name
+	}
+	if position := d.below(len(d.names), "name"); d.err == nil {
+		return d.names[position]
+	}
+	return ""
+}
 
 // length reads the header of something whose elements take at least a byte each.
 func (d *decoder) length(read func() (int, error)) int {

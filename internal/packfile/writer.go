@@ -14,15 +14,16 @@ const entryDate = 1<<5 | 1
 type Writer struct {
 	zip    *zip.Writer
 	index  Index
+	added  map[string]bool
 	buffer []byte
 }
 
 // NewWriter starts a pack. level is the location that it is baked from, or empty for a folder.
 func NewWriter(output io.Writer, level string) *Writer {
-	return &Writer{zip: zip.NewWriter(output), index: Index{Version: Version, Level: level}, buffer: make([]byte, 64<<10)}
+	return &Writer{zip: zip.NewWriter(output), index: Index{Version: Version, Level: level}, added: map[string]bool{}, buffer: make([]byte, 64<<10)}
 }
 
-// Add copies content into a new entry. format is empty for a file that is stored as it was.
+// Add copies content into a new entry.
 func (w *Writer) Add(location, format string, content io.Reader) error {
 	stored, err := w.create(location)
 	if err != nil {
@@ -33,9 +34,13 @@ func (w *Writer) Add(location, format string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
+	w.added[location] = true
 	w.index.Entries = append(w.index.Entries, Entry{Location: location, Format: format, Size: size, Digest: [sha256.Size]byte(hash.Sum(nil))})
 	return nil
 }
+
+// Has reports whether there is an entry at location.
+func (w *Writer) Has(location string) bool { return w.added[location] }
 
 // Close writes the index, and ends the zip.
 func (w *Writer) Close() error {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/greenroom/greenroom/world"
 )
@@ -34,6 +35,13 @@ func NewNames(level *world.Level) *Names {
 		names.groups[mapName] = append(names.groups[mapName], number)
 		if chunk.CutFrom != "" && chunk.CutFrom != mapName {
 			names.groups[chunk.CutFrom] = append(names.groups[chunk.CutFrom], number)
+		}
+		// Each cut adds "@" and a suffix to a name, and the name from before it must keep working.
+		for end := strings.LastIndexByte(chunk.Name, '@'); chunk.CutFrom != "" && end > len(chunk.CutFrom); {
+			if uncut := chunk.Name[:end]; uncut != mapName {
+				names.groups[uncut] = append(names.groups[uncut], number)
+			}
+			end = strings.LastIndexByte(chunk.Name[:end], '@')
 		}
 	}
 	for name, group := range names.groups {

@@ -76,7 +76,7 @@ func (p *Pack) Close() error {
 // from a folder. It does not block.
 func (p *Pack) Level() string { return p.archive.Level }
 
-// Format returns the format of a baked file, or "" for one that is stored as it was. It does not
+// Format returns the format of a file that baking read or wrote, or "" for any other. It does not
 // block.
 func (p *Pack) Format(location string) string {
 	if entry := p.entry(location); entry != nil {

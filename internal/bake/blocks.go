@@ -1,0 +1,117 @@
+package bake
+
+import (
+	"math"
+	"slices"
+
+	"github.com/greenroom/greenroom/world"
+)
+
+// span is a stretch of a layer's columns or rows that lies in one square.
+type span struct {
+	square, first, count int
+}
+
+// axis maps a layer's columns or rows to squares. A layer may be shifted against its map, and its
+// cells may have another size.
+type axis struct {
+	// start is the map's cell that holds the middle of the layer's cell 0.
+	start float64
+	// ratio is how many of the map's cells one of the layer's covers.
+	ratio, side float64
+}
+
+func (a axis) spans(first, count int) []span {
+	var spans []span
+	origin := a.start - math.Floor(a.ratio/2)
+	for cell := first; cell < first+count; cell++ {
+		square := step(origin+(float64(cell)+0.5)*a.ratio, a.side)
+		if len(spans) == 0 || spans[len(spans)-1].square != square {
+			spans = append(spans, span{square: square, first: cell})
+		}
+		spans[len(spans)-1].count++
+	}
+	return spans
+}
+
+// placeCells cuts a layer's blocks along whole rows and columns, which keeps them in the rows that
+// [world.Layer] asks for. Empty cells get a piece too: to a game they may be open floor.
+func (c *cutter) placeCells(index int) {
+	layer := &c.authored.Layers[index]
+	unit := world.Vec{X: 1, Y: 1}
+	if c.hasGrid() {
+		unit = c.place.Grid.CellSize
+	}
+	x, y := c.locate(layer.Grid.Center(0, 0))
+	across := axis{x, layer.Grid.CellSize.X / unit.X, float64(c.size)}
+	down := axis{y, layer.Grid.CellSize.Y / unit.Y, float64(c.size)}
+	for _, block := range layer.Blocks {
+		columnSpans := across.spans(block.X, block.Width)
+		for _, rows := range down.spans(block.Y, block.Height) {
+			for _, columns := range columnSpans {
+				c.placeBlock(index, square{row: rows.square, column: columns.square}, crop(block, columns.first, rows.first, columns.count, rows.count))
+			}
+		}
+	}
+}
+
+// placeBlock does not let a block's empty padding reach beyond the authored chunk.
+func (c *cutter) placeBlock(layer int, key square, block world.Block) {
+	grid := c.authored.Layers[layer].Grid
+	bounds := grid.Bounds(block.X, block.Y, block.Width, block.Height)
+	bounds.Min.X, bounds.Min.Y = max(bounds.Min.X, c.bounds.Min.X), max(bounds.Min.Y, c.bounds.Min.Y)
+	bounds.Max.X, bounds.Max.Y = min(bounds.Max.X, c.bounds.Max.X), min(bounds.Max.Y, c.bounds.Max.Y)
+	if bounds.Min.X < bounds.Max.X && bounds.Min.Y < bounds.Max.Y {
+		c.shareAt(key, bounds)
+	}
+	for _, used := range trim([]world.Block{block}) {
+		part := c.shareAt(key, grid.Bounds(used.X, used.Y, used.Width, used.Height))
+		part.blocks[layer] = append(part.blocks[layer], block)
+	}
+}
+
+// crop returns a rectangle that lies inside block.
+func crop(block world.Block, x, y, width, height int) world.Block {
+	cropped := world.Block{X: x, Y: y, Width: width, Height: height, Cells: make([]world.Cell, 0, width*height)}
+	for row := y; row < y+height; row++ {
+		start := (row-block.Y)*block.Width + x - block.X
+		cropped.Cells = append(cropped.Cells, block.Cells[start:start+width]...)
+	}
+	return cropped
+}
+
+// trim drops the empty margins of blocks, which a server would otherwise keep in memory.
+func trim(blocks []world.Block) []world.Block {
+	var trimmed []world.Block
+	for len(blocks) > 0 {
+		end := slices.IndexFunc(blocks, func(block world.Block) bool { return block.Y != blocks[0].Y })
+		if end < 0 {
+			end = len(blocks)
+		}
+		trimmed, blocks = append(trimmed, trimRow(blocks[:end])...), blocks[end:]
+	}
+	return trimmed
+}
+
+// trimRow trims each block at its sides, and all alike at the top and the bottom.
+func trimRow(row []world.Block) []world.Block {
+	var kept []world.Block
+	top, bottom := math.MaxInt, math.MinInt
+	for _, block := range row {
+		left, right := block.Width, -1
+		for y := range block.Height {
+			for x, cell := range block.Cells[y*block.Width:][:block.Width] {
+				if cell != 0 {
+					left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
+				}
+			}
+		}
+		if right >= 0 {
+			kept = append(kept, crop(block, block.X+left, block.Y, right-left+1, block.Height))
+		}
+	}
+	for index, block := range kept {
+		kept[index] = crop(block, block.X, block.Y+top, block.Width, bottom-top+1)
+	}
+	return kept
+}

@@ -1,0 +1,69 @@
+package content
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/asset"
+)
+
+// maxFiles bounds a listing, which symbolic links to folders could otherwise multiply without end.
+const maxFiles = 1 << 22
+
+// List returns the files at or below a location, folder by folder and by name. It passes over
+// hidden files in silence, and has a finding for everything else that it leaves out.
+func List(ctx context.Context, source fs.FS, location string) (files []string, findings []Finding, err error) {
+	l := lister{source: source}
+	err = l.add(ctx, location, nil)
+	return l.files, l.findings, err
+}
+
+type lister struct {
+	source   fs.FS
+	files    []string
+	findings []Finding
+	seen     int
+}
+
+func (l *lister) add(ctx context.Context, location string, above []fs.FileInfo) error {
+	if l.seen++; l.seen > maxFiles {
+		return fmt.Errorf("%w: more than %d files and folders", asset.ErrTooLarge, maxFiles)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if asset.CheckLocation(location) != nil {
+		l.findings = append(l.findings, Warningf(location, "left out: a location must be UTF-8, with no backslash"))
+		return nil
+	}
+	info, err := fs.Stat(l.source, location)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		l.findings = append(l.findings, Explain(location, err)...)
+	case err != nil:
+		l.findings = append(l.findings, Warningf(location, "left out: %w", cmp.Or(errors.Unwrap(err), err)))
+	case !info.IsDir():
+		l.files = append(l.files, location)
+	case slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }):
+		l.findings = append(l.findings, Warningf(location, "left out: a symbolic link to a folder that holds it"))
+	default:
+		entries, err := fs.ReadDir(l.source, location)
+		l.findings = append(l.findings, Explain(location, err)...)
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			if err := l.add(ctx, path.Join(location, entry.Name()), append(above, info)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+package packfile
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/greenroom/greenroom/world"
+)
+
+// Cells are compressed as whole cells, not as bytes: a general compressor would spend most of a
+// load writing out empty cells, which here are skipped in memory that is already zero.
+//
+// The stream is a palette (a count, then the cells, commonest first) and then runs. All numbers
+// are unsigned varints. A run starts with its length times four plus its kind.
+const (
+	// runEmpty is that many empty cells.
+	runEmpty = iota
+	// runListed is followed by a palette position for each cell.
+	runListed
+	// runRepeat is followed by a distance: it repeats the cells from that far back, and may overlap them.
+	runRepeat
+
+	runKindBits = 2
+)
+
+const (
+	// shortestRepeat is also how many cells are hashed to find a repeat. Shorter runs would save
+	// little space, and cost more time than the cells that they replace.
+	shortestRepeat = 8
+	shortestEmpty  = 4
+)
+
+var errCells = errors.New("a damaged grid")
+
+func compressCells(cells []world.Cell) []byte {
+	if len(cells) == 0 {
+		return nil
+	}
+	stream, positions := appendPalette(nil, cells)
+	appendRun := func(kind, length int) {
+		stream = binary.AppendUvarint(stream, uint64(length)<<runKindBits|uint64(kind))
+	}
+	listedFrom := 0
+	listUpTo := func(end int) {
+		if end > listedFrom {
+			appendRun(runListed, end-listedFrom)
+		}
+		for _, cell := range cells[listedFrom:end] {
+			stream = binary.AppendUvarint(stream, positions[cell])
+		}
+	}
+	finder := repeatFinder{cells: cells}
+	for at := 0; at < len(cells); {
+		empty := 0
+		for at+empty < len(cells) && cells[at+empty] == 0 {
+			empty++
+		}
+		distance, repeat := finder.longest(at)
+		switch {
+		case empty >= shortestEmpty && repeat < empty+shortestRepeat:
+			listUpTo(at)
+			appendRun(runEmpty, empty)
+			at += empty
+		case repeat >= shortestRepeat:
+			listUpTo(at)
+			appendRun(runRepeat, repeat)
+			stream = binary.AppendUvarint(stream, uint64(distance))
+			at += repeat
+		default:
+			at++
+			continue
+		}
+		listedFrom = at
+	}
+	listUpTo(len(cells))
+	return stream
+}
+
+func appendPalette(stream []byte, cells []world.Cell) ([]byte, map[world.Cell]uint64) {
+	counts := map[world.Cell]uint64{}
+	for _, cell := range cells {
+		counts[cell]++
+	}
+	palette := slices.SortedFunc(maps.Keys(counts), func(a, b world.Cell) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+	positions := make(map[world.Cell]uint64, len(palette))
+	stream = binary.AppendUvarint(stream, uint64(len(palette)))
+	for position, cell := range palette {
+		positions[cell] = uint64(position)
+		stream = binary.AppendUvarint(stream, uint64(cell))
+	}
+	return stream, positions
+}
+
+const (
+	repeatHashBits = 11
+	repeatWays     = 4
+)
+
+// repeatFinder remembers the last few places at which each short sequence of cells began.
+type repeatFinder struct {
+	cells []world.Cell
+	// places holds positions plus one, newest first.
+	places  [1 << repeatHashBits][repeatWays]int32
+	indexed int
+}
+
+// longest returns the longest known repeat that starts at a position. Positions must not fall.
+func (f *repeatFinder) longest(at int) (distance, length int) {
+	if at+shortestRepeat > len(f.cells) {
+		return 0, 0
+	}
+	for ; f.indexed < at; f.indexed++ {
+		bucket := f.bucket(f.indexed)
+		copy(bucket[1:], bucket[:])
+		bucket[0] = int32(f.indexed + 1)
+	}
+	for _, place := range f.bucket(at) {
+		if place == 0 {
+			break
+		}
+		earlier, same := int(place)-1, 0
+		for at+same < len(f.cells) && f.cells[earlier+same] == f.cells[at+same] {
+			same++
+		}
+		if same > length {
+			distance, length = at-earlier, same
+		}
+	}
+	return distance, length
+}
+
+func (f *repeatFinder) bucket(at int) *[repeatWays]int32 {
+	var hash uint32
+	for _, cell := range f.cells[at : at+shortestRepeat] {
+		hash = (hash ^ uint32(cell)) * 0x9E3779B1
+	}
+	return &f.places[hash>>(32-repeatHashBits)]
+}
+
+// expandCells fills cells, which must be zero, from a stream that must hold exactly as many.
+func expandCells(cells []world.Cell, stream []byte) error {
+	if len(cells) == 0 && len(stream) == 0 {
+		return nil
+	}
+	size, next := varint(stream, 0)
+	if size > len(stream) {
+		return errCells
+	}
+	palette := make([]world.Cell, size)
+	for position := range palette {
+		var cell int
+		cell, next = varint(stream, next)
+		palette[position] = world.Cell(cell)
+	}
+	at := 0
+	for next < len(stream) {
+		var header int
+		header, next = varint(stream, next)
+		end := at + header>>runKindBits
+		if end > len(cells) {
+			return errCells
+		}
+		switch header & (1<<runKindBits - 1) {
+		case runEmpty:
+		case runListed:
+			next = expandListed(cells[at:end], palette, stream, next)
+		case runRepeat:
+			var distance int
+			if distance, next = varint(stream, next); distance == 0 || distance > at {
+				return errCells
+			}
+			for from := at - distance; at < end; {
+				at += copy(cells[at:end], cells[from:at])
+			}
+		default:
+			return errCells
+		}
+		at = end
+	}
+	if at != len(cells) || next != len(stream) {
+		return errCells
+	}
+	return nil
+}
+
+// expandListed fails as varint does.
+func expandListed(run, palette []world.Cell, stream []byte, next int) int {
+	for i := range run {
+		var position int
+		if uint(next) < uint(len(stream)) && stream[next] < 0x80 {
+			position = int(stream[next])
+			next++
+		} else {
+			position, next = varint(stream, next)
+		}
+		if uint(position) >= uint(len(palette)) {
+			return len(stream) + 1
+		}
+		run[i] = palette[position]
+	}
+	return next
+}
+
+// varint reads a number of up to 32 bits. After a failure, next is beyond the end of the stream,
+// and stays there.
+func varint(stream []byte, at int) (value, next int) {
+	for shift := 0; at < len(stream) && shift < 35; shift += 7 {
+		group := stream[at]
+		at++
+		if value |= int(group&0x7F) << shift; group < 0x80 && value < 1<<32 {
+			return value, at
+		}
+	}
+	return 0, len(stream) + 1
+}

@@ -1,0 +1,114 @@
+package packfile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/world"
+)
+
+// maxChunkCells bounds what a few bytes of grid can make a loader allocate: 256 MiB.
+const maxChunkCells = 1 << 26
+
+// legend is what all the pieces of one authored chunk share: its layers, without their cells, and
+// its tilesets. So a piece has one dependency, however many tilesets its map uses.
+type legend struct {
+	layers   []world.Layer
+	tilesets []*world.Tileset
+}
+
+func (e *encoder) layer(layer world.Layer) {
+	e.array(9)
+	e.int(int(layer.Kind))
+	e.name(layer.Name)
+	e.name(layer.Path)
+	e.name(layer.Class)
+	e.bool(layer.Hidden)
+	e.int(layer.Floor)
+	e.properties(layer.Properties)
+	e.grid(layer.Grid)
+	encodeList(e, layer.Tilesets, func(e *encoder, numbers world.TilesetRange) {
+		e.array(2)
+		e.int(numbers.First)
+		e.tileset(numbers.Tileset)
+	})
+}
+
+func (d *decoder) layer() world.Layer {
+	d.record(9)
+	return world.Layer{
+		Kind:       world.LayerKind(d.below(int(world.LayerGroup)+1, "layer kind")),
+		Name:       d.name(),
+		Path:       d.name(),
+		Class:      d.name(),
+		Hidden:     d.bool(),
+		Floor:      d.int(),
+		Properties: d.properties(),
+		Grid:       d.grid(),
+		Tilesets: decodeList(d, func(d *decoder) world.TilesetRange {
+			d.record(2)
+			return world.TilesetRange{First: d.int(), Tileset: d.tileset()}
+		}),
+	}
+}
+
+// piece writes a part of an authored chunk. Of its layers, which are the legend's, only the blocks count.
+func (e *encoder) piece(piece *world.Chunk) {
+	var cells []world.Cell
+	e.array(3)
+	encodeList(e, piece.Objects, (*encoder).object)
+	encodeList(e, piece.Layers, func(e *encoder, layer world.Layer) {
+		encodeList(e, layer.Blocks, func(e *encoder, block world.Block) {
+			encodeList(e, []int{block.X, block.Y, block.Width, block.Height}, (*encoder).int)
+			cells = append(cells, block.Cells...)
+		})
+	})
+	if len(cells) > maxChunkCells {
+		e.fail(fmt.Errorf("%w: a chunk has more than %d cells; use a smaller chunk size", asset.ErrTooLarge, maxChunkCells))
+		return
+	}
+	e.bytes(compressCells(cells))
+}
+
+// piece gives all the blocks parts of one allocation.
+func (d *decoder) piece(shared *legend) world.Chunk {
+	d.record(3)
+	d.tilesets = shared.tilesets
+	total := 0
+	chunk := world.Chunk{Objects: decodeList(d, (*decoder).object), Layers: slices.Clone(shared.layers)}
+	d.record(len(chunk.Layers))
+	for i := range chunk.Layers {
+		chunk.Layers[i].Blocks = decodeList(d, func(d *decoder) world.Block { return d.block(&total) })
+	}
+	stream := d.bytes()
+	if d.err != nil {
+		return world.Chunk{}
+	}
+	cells := make([]world.Cell, total)
+	if err := expandCells(cells, stream); err != nil {
+		d.failf("%v", err)
+	}
+	for _, layer := range chunk.Layers {
+		for i := range layer.Blocks {
+			block := &layer.Blocks[i]
+			count := block.Width * block.Height
+			block.Cells, cells = cells[:count:count], cells[count:]
+		}
+	}
+	return chunk
+}
+
+// block reads a block's place and size, and adds its cells to total.
+func (d *decoder) block(total *int) world.Block {
+	d.record(4)
+	block := world.Block{X: d.int(), Y: d.int(), Width: d.below(maxChunkCells+1, "width"), Height: d.below(maxChunkCells+1, "height")}
+	if *total += block.Width * block.Height; *total > maxChunkCells {
+		d.failf("a chunk of more than %d cells", maxChunkCells)
+	}
+	// Layer.Cell adds sizes to places, which must not overflow.
+	if block.X+block.Width < block.X || block.Y+block.Height < block.Y {
+		d.failf("a block beyond the last cell")
+	}
+	return block
+}
