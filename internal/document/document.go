@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/codec"
@@ -55,6 +56,10 @@ type Document struct {
 
 // New starts to read data, which may have a byte-order mark.
 func New(location string, data []byte) (*Document, error) {
+	// A mark is not ASCII. Nearly every level has none, and is too large to copy for nothing.
+	if len(data) > 0 && data[0] < utf8.RuneSelf {
+		return &Document{Location: location, Text: data}, nil
+	}
 	text, err := codec.Text(data)
 	if err != nil {
 		return nil, asset.At(location, fmt.Errorf("%w: %w", asset.ErrMalformed, err))

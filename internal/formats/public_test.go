@@ -12,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/formats"
+	"github.com/greenroom/greenroom/internal/leveltest"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -43,7 +45,7 @@ type counts struct {
 func TestPublicLevelsHaveTheExpectedCounts(t *testing.T) {
 	source, expected := publicLevels[counts](t, "expected.json")
 	for location, want := range expected {
-		loaded, err := load(t, source, location)
+		loaded, err := leveltest.TryLoad(t, source, location)
 		if err == nil {
 			err = errors.Join(loaded.Problems...)
 		}
@@ -52,7 +54,7 @@ func TestPublicLevelsHaveTheExpectedCounts(t *testing.T) {
 			continue
 		}
 		got := counts{Format: loaded.Format, Classes: map[string]int{}}
-		for _, chunk := range loaded.chunks {
+		for _, chunk := range loaded.Content {
 			for _, object := range chunk.Objects {
 				got.Objects++
 				got.Classes[object.Class]++
@@ -74,7 +76,7 @@ func TestPublicLevelsHaveTheExpectedCounts(t *testing.T) {
 func TestPublicLevelsThatAreBrokenNameTheCause(t *testing.T) {
 	source, leftOut := publicLevels[string](t, "left_out.json")
 	for location, cause := range leftOut {
-		loaded, err := load(t, source, location)
+		loaded, err := leveltest.TryLoad(t, source, location)
 		if err == nil {
 			err = errors.Join(loaded.Problems...)
 		}
@@ -85,5 +87,23 @@ func TestPublicLevelsThatAreBrokenNameTheCause(t *testing.T) {
 		if !errors.Is(err, wantErr) || !strings.Contains(err.Error(), wantText) {
 			t.Errorf("%s: got %v, want %v with %q", location, err, wantErr, wantText)
 		}
+	}
+}
+
+func TestIsLevelKnowsThePublicLevelsFromTheirOtherFiles(t *testing.T) {
+	source, expected := publicLevels[counts](t, "expected.json")
+	_, leftOut := publicLevels[string](t, "left_out.json")
+	err := fs.WalkDir(source, ".", func(location string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(source, location)
+		if want := expected[location].Format != "" || leftOut[location] != ""; formats.IsLevel(location, data) != want {
+			t.Errorf("IsLevel(%q) = %v", location, !want)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }
