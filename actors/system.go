@@ -7,7 +7,10 @@
 package actors
 
 import (
+	"fmt"
 	"log/slog"
+	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -17,6 +20,8 @@ import (
 type System struct {
 	actors *actor.ActorSystem
 	log    *slog.Logger
+	sent   atomic.Int64
+	crash  atomic.Pointer[error]
 }
 
 // NewSystem starts no goroutine. protoactor's Shutdown stops no actor, so it is never called:
@@ -35,7 +40,51 @@ func NewSystem(log *slog.Logger) *System {
 
 // spawn starts an actor under a fresh name, since an old PID would reach a namesake.
 func (s *System) spawn(prefix string, receiver actor.Actor) *actor.PID {
-	return s.actors.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return receiver }), prefix)
+	return s.actors.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return watched{s, receiver} }), prefix)
 }
 
-func (s *System) send(to *actor.PID, message any) { s.actors.Root.Send(to, message) }
+func (s *System) send(to *actor.PID, message any) {
+	s.sent.Add(1)
+	s.actors.Root.Send(to, message)
+}
+
+// watched makes a bug in an actor visible. protoactor would restart the actor without a word, and
+// stop it at the eleventh time.
+type watched struct {
+	system *System
+	actor  actor.Actor
+}
+
+func (w watched) Receive(ctx actor.Context) {
+	defer func() {
+		if value := recover(); value != nil {
+			crash := fmt.Errorf("bug in greenroom: %T panicked: %v\n%s", w.actor, value, debug.Stack())
+			w.system.crash.CompareAndSwap(nil, &crash)
+			w.system.log.Error("actor panicked", "error", crash)
+		}
+	}()
+	w.actor.Receive(ctx)
+}
+
+// Crash returns the first panic in an actor's own code, or nil.
+func (s *System) Crash() error {
+	if crash := s.crash.Load(); crash != nil {
+		return *crash
+	}
+	return nil
+}
+
+// Sent counts the messages that actors have been sent.
+func (s *System) Sent() int64 { return s.sent.Load() }
+
+// Actors lists the actors that exist, which goleak can't see while they are idle.
+func (s *System) Actors() (names []string) {
+	for _, shard := range s.actors.ProcessRegistry.LocalPIDs.LocalPIDs {
+		for _, name := range shard.Keys() {
+			if name != "deadletter" && name != "eventstream" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,6 +1,7 @@
 package asset
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -93,4 +94,17 @@ func FormatOf(source fs.FS, filePath string) string {
 		}
 	}
 	return strings.ToLower(path.Ext(filePath))
+}
+
+// Check refuses a decoder that could never work.
+func (d *Decoder) Check() error {
+	if d.decode == nil {
+		return errors.New("its Decode is nil")
+	}
+	for _, format := range d.formats {
+		if !strings.HasPrefix(format, ".") {
+			return fmt.Errorf("its format %q does not start with a dot", format)
+		}
+	}
+	return nil
 }

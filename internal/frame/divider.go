@@ -1,0 +1,176 @@
+package frame
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// smallestSlice keeps a share worth having. When there is less for each, claimants take turns.
+	smallestSlice = 500 * time.Microsecond
+	// ageingFrames without a grant put a claimant ahead of every priority.
+	ageingFrames = 8
+	// agedShare is the fraction of a frame, as a divisor, that goes to aged claimants.
+	agedShare = 4
+	// dormantFrames without a tick drop a room from the list until it ticks again.
+	dormantFrames = 8
+)
+
+// claim is one claimant's standing.
+type claim struct {
+	priority int
+	demand   time.Duration
+	granted  time.Duration
+	// served is the last frame whose grant the claimant was there to use.
+	served   uint64
+	sequence uint64
+	silent   int
+	known    bool
+}
+
+// Divider is the coordinator's state: who has a backlog, and who was served when.
+type Divider struct {
+	Commons  Commons
+	Workshop Workshop
+
+	budget   time.Duration
+	accounts []*Account
+	sequence uint64
+	claims   []*claim
+}
+
+// NewDivider returns a divider at rest. With timed frames the first one is open already.
+func NewDivider(budget time.Duration, pacing Pacing, timed bool) *Divider {
+	divider := &Divider{budget: budget}
+	divider.Workshop = Workshop{commons: &divider.Commons, pacing: pacing, slice: max(budget/4, 1), nextOpening: -Forever}
+	if timed {
+		divider.StartFrame()
+		divider.Commons.resting.Store(true)
+	}
+	return divider
+}
+
+// List notes that a room may have a backlog.
+func (d *Divider) List(account *Account) {
+	if account.claim.known || !account.listed.Load() {
+		return
+	}
+	if account.claim.sequence == 0 {
+		d.sequence++
+		account.claim.sequence, account.claim.served = d.sequence, d.Commons.frame.Load()
+	}
+	account.claim.known, account.claim.silent, account.claim.granted = true, 0, 0
+	d.accounts = append(d.accounts, account)
+}
+
+// StartFrame replaces every grant, and leaves the rest of the budget in the commons.
+func (d *Divider) StartFrame() {
+	d.Commons.remainder.Store(0)
+	frame := d.Commons.frame.Add(1)
+	d.accounts = slices.DeleteFunc(d.accounts, func(account *Account) bool { return !d.review(account, frame) })
+	d.claims = d.claims[:0]
+	for _, account := range d.accounts {
+		d.claims = append(d.claims, &account.claim)
+	}
+	// Half at most, since a preload's demand is unknown and rooms are where players wait.
+	if d.Workshop.stake(frame, d.budget/2) {
+		d.claims = append(d.claims, &d.Workshop.claim)
+	}
+	left := divide(d.claims, d.budget, frame)
+	for _, account := range d.accounts {
+		account.grant.Store(int64(account.claim.granted))
+	}
+	d.Workshop.allowance = d.Workshop.claim.granted
+	d.Commons.remainder.Add(int64(left))
+	clear(d.claims)
+}
+
+// review updates a room's claim, and reports whether it still has one.
+func (d *Divider) review(account *Account, frame uint64) bool {
+	standing := &account.claim
+	if asked := time.Duration(account.asked.Swap(0)); asked > 0 {
+		standing.demand, standing.silent = min(asked, d.budget), 0
+		if standing.granted > 0 {
+			standing.served = frame
+		}
+	} else {
+		standing.silent++
+	}
+	standing.priority, standing.granted = int(account.priority.Load()), 0
+	if standing.silent < dormantFrames && account.backlog.Load() {
+		return true
+	}
+	account.grant.Store(0)
+	account.listed.Store(false)
+	standing.known = false
+	return false
+}
+
+// Rest reports that no further frame is needed until somebody asks for one.
+func (d *Divider) Rest() bool {
+	if len(d.accounts) > 0 || d.Workshop.waiting() {
+		return false
+	}
+	// Set first: a room that draws after the check below will see it, and wake the coordinator.
+	d.Commons.resting.Store(true)
+	return d.Commons.remainder.Load() >= int64(d.budget) && !d.Workshop.paced()
+}
+
+func longestWaitFirst(a, b *claim) int {
+	return cmp.Or(cmp.Compare(a.served, b.served), cmp.Compare(a.sequence, b.sequence))
+}
+
+// divide sets each claim's grant, and returns what nobody wanted.
+func divide(claims []*claim, budget time.Duration, frame uint64) time.Duration {
+	slices.SortFunc(claims, longestWaitFirst)
+	highest := 0
+	for index, each := range claims {
+		if index == 0 || each.priority > highest {
+			highest = each.priority
+		}
+	}
+	forAged := budget / agedShare
+	for _, each := range claims {
+		if forAged == 0 || frame-each.served < ageingFrames {
+			break
+		}
+		if each.priority < highest {
+			each.granted = min(each.demand, smallestSlice, forAged)
+			forAged -= each.granted
+			budget -= each.granted
+		}
+	}
+	slices.SortStableFunc(claims, func(a, b *claim) int { return cmp.Compare(b.priority, a.priority) })
+	for len(claims) > 0 && budget > 0 {
+		peers := 1
+		for peers < len(claims) && claims[peers].priority == claims[0].priority {
+			peers++
+		}
+		budget = share(claims[:peers], budget)
+		claims = claims[peers:]
+	}
+	return budget
+}
+
+// share divides budget equally among claims of one priority, in rounds, so that what a modest
+// claimant leaves goes to the others.
+func share(peers []*claim, budget time.Duration) time.Duration {
+	for hungry := len(peers); hungry > 0 && budget > 0; {
+		// Whole slices of one size, or the last in line would be served a crumb and lose its turn.
+		portion := budget / min(time.Duration(hungry), max(budget/smallestSlice, 1))
+		hungry = 0
+		for _, each := range peers {
+			if budget < portion {
+				return budget
+			}
+			more := min(portion, each.demand-each.granted)
+			each.granted += more
+			budget -= more
+			if each.granted < each.demand {
+				hungry++
+			}
+		}
+	}
+	return budget
+}

@@ -1,0 +1,60 @@
+package lending
+
+import (
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/fault"
+)
+
+// Kind is one registration: the hooks for a location or a pattern. It is immutable.
+type Kind struct {
+	Pattern string
+	// Exact is set when Pattern is a single location.
+	Exact bool
+	// Asset is the type to load, or nil when Prototype stands in for it.
+	Asset     reflect.Type
+	Prototype any
+	// Object is the pooled type. Values are pointers to it.
+	Object reflect.Type
+
+	New                        func(definition any) (any, error)
+	Init, Recalled             func(Lease)
+	Reset, Destroy, WrittenOff func(value any)
+}
+
+// Handle names one pool without reaching it.
+type Handle struct {
+	Env      *Env
+	Location string
+	// Kind is nil when whatever registration covers the location will do.
+	Kind *Kind
+	// Birth tells a handle made before the pool's destruction from one made after it.
+	Birth uint64
+
+	counter atomic.Pointer[Counter]
+}
+
+// NewHandle returns a handle to the pool that is at location now.
+func NewHandle(env *Env, kind *Kind, location string) *Handle {
+	return &Handle{Env: env, Kind: kind, Location: location, Birth: env.NextBirth()}
+}
+
+// Fail returns err as this pool's.
+func (h *Handle) Fail(err error) error { return asset.At(h.Location, err) }
+
+func hookError(location, hook string, err error) error {
+	return &asset.Error{Location: location, Err: fmt.Errorf("%s: %w", hook, err)}
+}
+
+// runHook runs a hook whose failure changes nothing, and logs a panic.
+func runHook[T any](desk *Desk, name string, hook func(T), argument T) {
+	if hook == nil {
+		return
+	}
+	if err := fault.Guard(func() error { hook(argument); return nil }); err != nil {
+		desk.env.Log.Error("pool hook panicked", "location", desk.location, "hook", name, "error", err)
+	}
+}

@@ -1,0 +1,172 @@
+package lending
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/fault"
+)
+
+// Slot is a borrower's record of an item. A stash's slot is touched only on its room's goroutine.
+type Slot struct {
+	value any
+	// generation is odd while the object is working, and so counts its uses too.
+	generation uint64
+	stash      *Stash
+	set        *Set
+	// next and previous link the stash's working slots, newest first; next alone links its idle ones.
+	next, previous *Slot
+	// stamp is the tick of the last get or release.
+	stamp  time.Duration
+	group  *Group
+	extras *extras
+
+	nextInGroup, previousInGroup *Slot
+	item                         *Item
+	// sharedGeneration replaces generation outside a room, where goroutines race for the slot. The
+	// one that is not in use stays 0, which no lease has.
+	sharedGeneration atomic.Uint64
+}
+
+// extras is what few leases have.
+type extras struct {
+	children      *Group
+	delay         *delay
+	stopLeakWatch context.CancelFunc
+}
+
+func (s *Slot) extra() *extras {
+	if s.extras == nil {
+		s.extras = &extras{}
+	}
+	return s.extras
+}
+
+func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
+
+// Lease is one loan of one object. Its zero value is stale.
+type Lease struct {
+	slot       *Slot
+	generation uint64
+}
+
+// inRoom reports that the lease is live and in a room.
+func (l Lease) inRoom() bool { return l.slot != nil && l.slot.generation == l.generation }
+
+// Valid reports whether the loan is still running.
+func (l Lease) Valid() bool {
+	return l.slot != nil && (l.slot.generation == l.generation || l.slot.sharedGeneration.Load() == l.generation)
+}
+
+// Value returns the object, or nil once the loan has ended.
+func (l Lease) Value() any {
+	if l.Valid() {
+		return l.slot.value
+	}
+	return nil
+}
+
+// Location returns the location of the lease's pool, or "" for the zero lease.
+func (l Lease) Location() string {
+	if l.slot == nil {
+		return ""
+	}
+	return l.slot.set.desk.location
+}
+
+func (l Lease) staleError() error {
+	if l.slot == nil {
+		return ErrStale
+	}
+	return asset.At(l.Location(), ErrStale)
+}
+
+// roomError says why the lease is not a live one in a room.
+func (l Lease) roomError() error {
+	if l.Valid() {
+		return asset.At(l.Location(), ErrWrongRoom)
+	}
+	return l.staleError()
+}
+
+// Release resets the object and makes it idle.
+func (l Lease) Release() (err error) {
+	if !l.inRoom() {
+		return l.releaseOutside()
+	}
+	slot := l.slot
+	stash := slot.stash
+	stash.endLoan(slot)
+	if !stash.warm || slot.extras != nil || slot.group != nil || stash.tenant.ended.Load() {
+		if !stash.untie(slot) {
+			return nil
+		}
+	}
+	if stash.reset != nil {
+		clean := false
+		defer func() {
+			if !clean {
+				err = stash.broke(slot, "Reset", fault.Recovered(recover()))
+			}
+		}()
+		stash.reset(slot.value)
+		clean = true
+	}
+	if slot.set != stash.set {
+		stash.hand(slot, returned)
+		return nil
+	}
+	stash.shelve(slot)
+	return nil
+}
+
+// Detach takes the object out of the pool for good, without Reset or Destroy.
+func (l Lease) Detach() error {
+	if !l.inRoom() {
+		return l.detachOutside()
+	}
+	stash := l.slot.stash
+	stash.endLoan(l.slot)
+	if stash.untie(l.slot) {
+		stash.hand(l.slot, detached)
+	}
+	return nil
+}
+
+// Children returns the group that is released with this lease. It has ended already unless the
+// lease is a live one in a room.
+func (l Lease) Children() *Group {
+	if !l.inRoom() {
+		return &Group{ended: true}
+	}
+	extras := l.slot.extra()
+	if extras.children == nil {
+		extras.children = l.slot.stash.tenant.NewGroup()
+	}
+	return extras.children
+}
+
+// MoveTo puts the lease under another group of its room.
+func (l Lease) MoveTo(group *Group) error {
+	if !l.inRoom() {
+		return l.roomError()
+	}
+	if err := group.admits(l.slot.stash.tenant); err != nil {
+		return asset.At(l.Location(), err)
+	}
+	if l.slot.group != nil {
+		l.slot.group.remove(l.slot)
+	}
+	group.add(l.slot)
+	return nil
+}
+
+// Group returns the group that the lease is under, or nil.
+func (l Lease) Group() *Group {
+	if !l.inRoom() {
+		return nil
+	}
+	return l.slot.group
+}

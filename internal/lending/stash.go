@@ -1,0 +1,403 @@
+package lending
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/fault"
+)
+
+// maxBatch is the most idle objects that a stash takes from the rack at once.
+const maxBatch = 32
+
+// Stash is one room's share of one pool. It belongs to the room's goroutine.
+type Stash struct {
+	// The hot path's fields come first.
+	tenant *Tenant
+	// free is the idle slots, most recently used first.
+	free           *Slot
+	newest, oldest *Slot
+	set            *Set
+	group          *Group
+	init           func(Lease)
+	reset          func(any)
+	stamp          time.Duration
+	working, held  int
+	limit          int
+	// tickPeak is the most that were working since the last settlement.
+	tickPeak int
+	gets     int64
+	// warm is set while the stash is due to be settled and has this tick's stamp.
+	warm bool
+
+	handle *Handle
+	holder Holder
+	desk   *Desk
+	dirty  bool
+	// guest is set on a stash that was opened for objects from another room.
+	guest bool
+	index int
+
+	reserve, peak int
+	// misses made an object or failed; refused is those that failed for lack of a place.
+	misses, refused int
+	// delivered objects are kept for one tick, so that the game gets a chance at them.
+	delivered     int
+	demandChanged bool
+
+	sequence int
+	ahead    *offer
+	awaiting bool
+	// failure is the asset's error, shortfall the reserve's, and fatal ends the stash.
+	failure, shortfall, fatal error
+	retryAt                   time.Duration
+	refusals                  map[error]error
+	scratch                   []Lease
+
+	// OnChange, if set, is called in Tick when the stash's state or holdings have changed by mail.
+	OnChange func()
+}
+
+// Get lends an object under group, or under the stash's default group if that is nil.
+func (s *Stash) Get(group *Group) (lease Lease, err error) {
+	slot := s.free
+	if slot == nil || !s.warm || s.working >= s.limit || group != nil || s.group != nil || s.tenant.ended.Load() {
+		return s.getSlowly(group, true)
+	}
+	s.beginLoan(slot)
+	if s.init != nil {
+		return s.initialise(slot)
+	}
+	return slot.lease(), nil
+}
+
+// TryGet is Get for idle objects only.
+func (s *Stash) TryGet(group *Group) (Lease, error) { return s.getSlowly(group, false) }
+
+func (s *Stash) getSlowly(group *Group, mayMake bool) (Lease, error) {
+	group, err := s.admit(group)
+	if err != nil {
+		return Lease{}, err
+	}
+	if s.free == nil && !s.takeBatch() {
+		if err := s.makeOne(mayMake); err != nil {
+			return Lease{}, err
+		}
+		// New may have used the stash itself, or closed it.
+		if group, err = s.admit(group); err != nil {
+			return Lease{}, err
+		}
+	}
+	slot := s.lendFree(group)
+	if s.init != nil {
+		return s.initialise(slot)
+	}
+	return slot.lease(), nil
+}
+
+// admit checks that the stash can lend one more object, and returns the group to put it under.
+func (s *Stash) admit(group *Group) (*Group, error) {
+	switch {
+	case s.tenant.ended.Load():
+		return nil, s.refusal(fault.ErrClosed)
+	case s.fatal != nil:
+		return nil, s.fatal
+	}
+	s.touch()
+	switch {
+	case s.failure != nil:
+		return nil, s.failure
+	case s.set == nil:
+		return nil, s.refusal(ErrNotLoaded)
+	case s.working >= s.limit:
+		return nil, s.refusal(errAtLimit)
+	}
+	if group == nil {
+		group = s.group
+	}
+	if group != nil {
+		if err := group.admits(s.tenant); err != nil {
+			return nil, s.refusal(err)
+		}
+	}
+	return group, nil
+}
+
+var errAtLimit = fmt.Errorf("%w: the stash is at its limit", ErrFull)
+
+// refusal returns cause as this pool's error. It is kept, so that a failing Get allocates nothing.
+func (s *Stash) refusal(cause error) error {
+	if s.refusals == nil {
+		s.refusals = map[error]error{}
+	}
+	if s.refusals[cause] == nil {
+		s.refusals[cause] = s.handle.Fail(cause)
+	}
+	return s.refusals[cause]
+}
+
+func (s *Stash) lendFree(group *Group) *Slot {
+	slot := s.free
+	s.beginLoan(slot)
+	if group != nil {
+		group.add(slot)
+	}
+	if s.tenant.env.LeakAfter > 0 {
+		slot.extra().stopLeakWatch = watchForLeak(s.tenant.life, slot.set.desk, s.tenant.Name)
+	}
+	return slot
+}
+
+// takeBatch takes idle objects from the rack: no more than the stash has needed before, so that it
+// doesn't hoard what another room is about to need.
+func (s *Stash) takeBatch() bool {
+	items, taken := s.set.unrack(min(max(max(s.peak, s.reserve)-s.held, 1), maxBatch))
+	if taken == 0 {
+		item := s.set.shelf.Load().take()
+		if item == nil {
+			return false
+		}
+		items.add(item)
+	}
+	kept := make([]*Item, 0, max(taken, 1))
+	for item := items.pop(); item != nil; item = items.pop() {
+		kept = append(kept, item)
+	}
+	open := s.desk.note(Entry{event: took, holder: &s.holder, kept: kept})
+	for _, item := range kept {
+		if open {
+			s.receive(item)
+		} else {
+			// The pipeline has closed, and its ledger never learnt who has it.
+			item.destroy()
+		}
+	}
+	return open
+}
+
+func (s *Stash) makeOne(mayMake bool) error {
+	s.misses++
+	set := s.set
+	if !mayMake || !set.permit(s.held < s.reserve) {
+		s.gets++
+		s.refused++
+		return s.refusal(s.whyEmpty(mayMake))
+	}
+	item, err := set.makeFor(&s.holder)
+	if err != nil {
+		s.gets++
+		return err
+	}
+	s.receive(item)
+	return nil
+}
+
+func (s *Stash) whyEmpty(mayMake bool) error {
+	switch {
+	case s.tenant.ended.Load():
+		return fault.ErrClosed
+	case s.desk.destroyed.Load():
+		return ErrDestroyed
+	case !mayMake:
+		return ErrNoneIdle
+	case s.desk.expecting.Load() || s.desk.spares.Load() > s.holder.spares.Load():
+		return ErrRefilling
+	}
+	return ErrFull
+}
+
+// receive gives an item that the ledger counts as this stash's an idle slot.
+func (s *Stash) receive(item *Item) {
+	s.held++
+	s.free = &Slot{value: item.value, item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load()), next: s.free}
+}
+
+// Adopt makes value a working object of the pool, without Init.
+func (s *Stash) Adopt(value any) (Lease, error) {
+	group, err := s.admit(nil)
+	if err != nil {
+		return Lease{}, err
+	}
+	if !s.set.permit(s.held < s.reserve) {
+		return Lease{}, s.refusal(ErrFull)
+	}
+	item, err := s.set.adoptFor(&s.holder, value)
+	if err != nil {
+		return Lease{}, err
+	}
+	s.receive(item)
+	s.gets--
+	return s.lendFree(group).lease(), nil
+}
+
+// beginLoan moves the first idle slot to the working list.
+func (s *Stash) beginLoan(slot *Slot) {
+	s.free = slot.next
+	slot.generation++
+	slot.stamp = s.stamp
+	if slot.next = s.newest; s.newest != nil {
+		s.newest.previous = slot
+	} else {
+		s.oldest = slot
+	}
+	s.newest = slot
+	s.gets++
+	s.working++
+	s.tickPeak = max(s.tickPeak, s.working)
+}
+
+func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
+	lease = slot.lease()
+	clean := false
+	defer func() {
+		if clean {
+			return
+		}
+		cause := fault.Recovered(recover())
+		err = hookError(s.handle.Location, "Init", cause)
+		if lease.inRoom() {
+			if s.endLoan(slot); s.untie(slot) {
+				s.hand(slot, discarded)
+			}
+		}
+		lease = Lease{}
+	}()
+	s.init(lease)
+	clean = true
+	return lease, nil
+}
+
+// endLoan takes a slot off the working list. The newest one's previous is never read.
+func (s *Stash) endLoan(slot *Slot) {
+	slot.generation++
+	s.working--
+	if slot == s.newest {
+		s.newest = slot.next
+		return
+	}
+	if slot.previous.next = slot.next; slot.next != nil {
+		slot.next.previous = slot.previous
+	} else {
+		s.oldest = slot.previous
+	}
+}
+
+// untie ends what hung on a loan, and reports whether the object is still the pool's.
+func (s *Stash) untie(slot *Slot) bool {
+	s.touch()
+	if slot.group != nil {
+		slot.group.remove(slot)
+	}
+	if children := s.cancelExtras(slot); children != nil {
+		s.tenant.logFailure(children.Close())
+	}
+	return !s.tenant.ended.Load()
+}
+
+// cancelExtras returns the slot's children, if it has any.
+func (s *Stash) cancelExtras(slot *Slot) *Group {
+	extras := slot.extras
+	if extras == nil {
+		return nil
+	}
+	slot.extras = nil
+	if extras.stopLeakWatch != nil {
+		extras.stopLeakWatch()
+	}
+	if extras.delay != nil {
+		s.tenant.delays.Remove(extras.delay)
+	}
+	return extras.children
+}
+
+func (s *Stash) shelve(slot *Slot) {
+	slot.stamp = s.stamp
+	slot.next, s.free = s.free, slot
+}
+
+// broke discards the object of a hook that panicked.
+func (s *Stash) broke(slot *Slot, hook string, cause error) error {
+	s.hand(slot, discarded)
+	return hookError(s.handle.Location, hook, cause)
+}
+
+// vacate gives up a slot that is on no list, and returns its item.
+func (s *Stash) vacate(slot *Slot) *Item {
+	item := slot.item
+	item.uses.Add(int64(slot.generation / 2))
+	item.lastUsed.Store(int64(slot.stamp))
+	// A stale lease must not keep the object, or its neighbours, alive.
+	slot.value, slot.item, slot.next, slot.previous = nil, nil, nil, nil
+	s.held--
+	return item
+}
+
+// hand gives the ledger the object of a loan that has just ended.
+func (s *Stash) hand(slot *Slot, how event) {
+	slot.stamp = s.stamp
+	slot.set.desk.post(Entry{event: how, holder: &s.holder, items: s.vacate(slot)})
+}
+
+// touch readies the stash for this tick's gets and releases.
+func (s *Stash) touch() {
+	if s.warm {
+		return
+	}
+	s.stamp = s.tenant.env.Clock.Now()
+	// With leak warnings on, every get takes the slow path.
+	s.warm = s.tenant.env.LeakAfter == 0
+	s.tenant.markDirty(s)
+}
+
+// Leases returns the working objects' leases, oldest first, appended to leases.
+func (s *Stash) Leases(leases []Lease) []Lease {
+	start := len(leases)
+	for slot := s.newest; slot != nil; slot = slot.next {
+		leases = append(leases, slot.lease())
+	}
+	slices.Reverse(leases[start:])
+	return leases
+}
+
+// Each visits the leases that are out when it begins and have not ended by their turn, until visit
+// returns false. It reports whether it reached the end.
+func (s *Stash) Each(visit func(Lease) bool) bool {
+	// The buffer is taken, so that a nested call has its own.
+	leases := s.Leases(s.scratch)
+	s.scratch = nil
+	stopped := slices.ContainsFunc(leases, func(lease Lease) bool { return lease.inRoom() && !visit(lease) })
+	clear(leases)
+	s.scratch = leases[:0]
+	return !stopped
+}
+
+// Group returns the default group. It is made on demand, since links cost the hot path time.
+func (s *Stash) Group() *Group {
+	if s.group == nil {
+		s.group = s.tenant.NewGroup()
+		for _, lease := range s.Leases(nil) {
+			if lease.slot.group == nil {
+				s.group.add(lease.slot)
+			}
+		}
+	}
+	return s.group
+}
+
+// SetGroup sets the default group of later leases.
+func (s *Stash) SetGroup(group *Group) { s.group = group }
+
+// SetLimit bounds the working objects. Zero means no limit.
+func (s *Stash) SetLimit(limit int) {
+	if s.limit = limit; limit == 0 {
+		s.limit = math.MaxInt
+	}
+}
+
+// Working returns how many objects are lent out.
+func (s *Stash) Working() int { return s.working }
+
+// Idle returns how many objects are ready in the stash itself.
+func (s *Stash) Idle() int { return s.held - s.working }

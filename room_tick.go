@@ -1,0 +1,149 @@
+package greenroom
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/frame"
+)
+
+const defaultTickTime = 2 * time.Millisecond
+
+// Budget is what one Tick may spend. A tick that has work always takes at least one step. The zero
+// Budget is 2 ms.
+type Budget struct {
+	// Time is the most time to spend. A step that is expected not to fit waits for the next tick.
+	Time time.Duration
+	// Steps is the most steps to take. With Time, whichever runs out first ends the tick.
+	Steps int
+	// IgnoreGrant spends the budget even if the room's share of the frame is smaller: for a quiet
+	// moment that the game knows of.
+	IgnoreGrant bool
+}
+
+// TickReport is what a Tick did, and what it left.
+type TickReport struct {
+	Steps int
+	// Used is the time that the tick took, and Allowed what its budget and its grant gave it. Both
+	// are zero for a tick with nothing to do.
+	Used, Allowed time.Duration
+	// Backlog is how many jobs, chunks and results are ready for the next tick. It leaves out what
+	// is still loading.
+	Backlog int
+	// Overrun names the longest step of a tick that went over its budget, and OverrunTime is how long
+	// that step took.
+	Overrun     string
+	OverrunTime time.Duration
+	// Stalled is set when a lockstep room could not advance, because something that is due has not
+	// loaded. Call Tick again with the same inputs.
+	Stalled bool
+}
+
+// Tick delivers results, releases the leases that are due, takes steps within the budget, and
+// settles with the pools. It never waits for an actor or for I/O. Once the room has ended, and from
+// inside one of its own callbacks, it does nothing.
+func (r *Room) Tick(budget Budget) TickReport {
+	start := r.pipe.env.Clock.Now()
+	r.lastTick.Store(int64(start))
+	if r.ticking || r.tenant.Ended() {
+		return TickReport{}
+	}
+	idle := len(r.participants) == 0 && r.queue.Len() == 0 && !r.alarm.wanted && r.following.settled(r.pipe)
+	if idle && r.tenant.Quiet(r.timeAt(start, r.ticks+1)) {
+		r.ticks++
+		return TickReport{}
+	}
+	return r.work(budget, start)
+}
+
+func (r *Room) timeAt(reading time.Duration, ticks int64) time.Duration {
+	if r.config.TickInterval > 0 {
+		return time.Duration(ticks) * r.config.TickInterval
+	}
+	return reading - r.opened
+}
+
+// timeLimit returns the time that the game allows, before any grant.
+func (r *Room) timeLimit(budget Budget) time.Duration {
+	if r.config.Lockstep || budget.Time <= 0 && budget.Steps > 0 {
+		return frame.Forever
+	}
+	return min(cmp.Or(max(budget.Time, 0), defaultTickTime), frame.Forever)
+}
+
+func (r *Room) work(budget Budget, start time.Duration) (report TickReport) {
+	r.ticking = true
+	clock, limit := &r.pipe.env.Clock, r.timeLimit(budget)
+	if r.Loading() {
+		limit = max(limit, r.config.LoadingBudget)
+	}
+	r.tenant.Collect()
+	for r.tenant.OpenOne() && clock.Now()-start < limit {
+		continue
+	}
+	r.followContent()
+	if report.Stalled = r.config.Lockstep && !r.allDue(); !report.Stalled {
+		r.ticks++
+		now := r.timeAt(start, r.ticks)
+		for r.tenant.ReleaseDue(now) && clock.Now()-start < limit {
+			continue
+		}
+		for _, each := range r.participants {
+			each.plan()
+		}
+		r.takeSteps(budget, start, &report)
+	}
+	unsettled := r.tenant.Settle()
+	report.Backlog = r.queue.Len() + r.tenant.Unread()
+	if report.Steps > 0 {
+		report.Used = clock.Now() - start
+	}
+	r.setAlarm(report, unsettled)
+	r.ticking = false
+	if r.closeAfterTick {
+		r.Close()
+	}
+	return report
+}
+
+// allDue asks every participant, so that each can hurry what it lacks.
+func (r *Room) allDue() bool {
+	due := true
+	for _, each := range r.participants {
+		due = each.due() && due
+	}
+	return due
+}
+
+func (r *Room) takeSteps(budget Budget, start time.Duration, report *TickReport) {
+	if r.queue.Len() == 0 || r.tenant.Ended() {
+		return
+	}
+	ordinary, steps := r.timeLimit(budget), max(budget.Steps, 0)
+	promised, spare := ordinary, ordinary
+	lifted := r.Loading() && !r.config.Lockstep
+	if lifted {
+		promised, steps = r.config.LoadingBudget, 0
+		if ordinary < frame.Forever {
+			promised = max(promised, ordinary)
+		}
+		spare = min(spare, defaultTickTime)
+	}
+	report.Allowed = promised
+	granted := !lifted && !r.config.Lockstep && !budget.IgnoreGrant
+	var allowance frame.Allowance
+	if granted {
+		allowance = r.account.Allow(min(promised, r.pipe.config.Frames.Budget))
+		report.Allowed, spare = allowance.Time(), allowance.Time()
+	}
+	run := r.queue.Run(r.pipe.env.Clock.Now(), frame.Limit{Deadline: start + report.Allowed, DeferredDeadline: start + spare, Steps: steps})
+	if granted && r.account.Settle(allowance, run.End-start, r.queue.Len() > 0) {
+		r.pipe.frames.Backlog(r.account)
+	}
+	if report.Steps = run.Steps; run.End-start > promised {
+		report.Overrun, report.OverrunTime = run.Slowest, run.SlowestTook
+	}
+	if report.Allowed == frame.Forever {
+		report.Allowed = 0
+	}
+}

@@ -1,0 +1,60 @@
+package greenroom
+
+import (
+	"context"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/frame"
+)
+
+// alarm wakes a host that has no tick of its own.
+type alarm struct {
+	wanted bool
+	timer  *time.Timer
+	// at is the earliest room time that a participant has asked for in this tick.
+	at time.Duration
+}
+
+// Wake is for a host with no tick of its own. The channel receives whenever the room needs a Tick:
+// for a result, a delay that is due or work that is left, and once when the room ends. Wake-ups
+// merge, and one may find nothing to do. The channel may be read on any goroutine.
+func (r *Room) Wake() <-chan struct{} {
+	if !r.alarm.wanted {
+		timer := time.AfterFunc(0, r.tenant.Wake)
+		r.alarm = alarm{wanted: true, timer: timer, at: frame.Forever}
+		context.AfterFunc(r.tenant.Life(), func() { timer.Stop() })
+	}
+	return r.tenant.Woken
+}
+
+// wakeAt asks for a tick at a room time. A participant repeats it in each plan while it holds.
+func (r *Room) wakeAt(roomTime time.Duration) { r.alarm.at = min(r.alarm.at, roomTime) }
+
+func (r *Room) setAlarm(report TickReport, unsettled bool) {
+	if !r.alarm.wanted {
+		return
+	}
+	if due, pending := r.tenant.NextDue(); pending {
+		r.wakeAt(due)
+	}
+	wait := frame.Forever
+	if r.alarm.at < frame.Forever {
+		if wait = r.alarm.at - r.Now(); r.config.TickInterval > 0 {
+			// Logical time passes only by ticking.
+			wait = r.config.TickInterval
+		}
+	}
+	switch {
+	case report.Stalled:
+	case report.Backlog > 0 && r.account.Exhausted():
+		wait = min(wait, r.pipe.config.Frames.Interval)
+	case report.Backlog > 0 || unsettled:
+		wait = 0
+	}
+	if r.alarm.at = frame.Forever; wait < frame.Forever {
+		r.alarm.timer.Reset(wait)
+	}
+	if wait == frame.Forever || r.tenant.Ended() {
+		r.alarm.timer.Stop()
+	}
+}

@@ -1,0 +1,125 @@
+package greenroom
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/pool"
+)
+
+// staleAfter without a tick marks a room as stale.
+const staleAfter = time.Second
+
+// Snapshot is a pipeline's state. Each part was true at some moment while it was taken; a room's
+// counts are those of its last Tick.
+type Snapshot struct {
+	Time   time.Time
+	Totals Totals
+	// Pools are the pools that have an actor, by location. An empty one is retired.
+	Pools []PoolSnapshot
+	// Rooms are the open rooms, oldest first.
+	Rooms []RoomSnapshot
+	// Preloads are the preloads that have not ended, highest priority first. Preloading is running
+	// while there are any.
+	Preloads []PreloadSnapshot
+	Cleanup  CleanupConfig
+	// Cleaning reports that the clean-up timer is running, which it does only while a pool has
+	// something to clean.
+	Cleaning bool
+}
+
+// Totals count objects over all pools since the pipeline started.
+type Totals struct {
+	Made, Adopted, Destroyed, Detached, WrittenOff int64
+}
+
+// Live returns how many objects the pools have, idle or in use.
+func (t Totals) Live() int64 { return t.Made + t.Adopted - t.Destroyed - t.Detached - t.WrittenOff }
+
+// RoomSnapshot is one open room.
+type RoomSnapshot struct {
+	// ID tells apart rooms of one name.
+	ID       uint64
+	Name     string
+	Version  Version
+	LastTick time.Time
+	// Stale is set for a room that has not ticked for a second.
+	Stale bool
+}
+
+// PreloadSnapshot is one pool's part of a preload.
+type PreloadSnapshot struct {
+	Config   pool.Config
+	State    State
+	Progress Progress
+}
+
+// Totals does not block, and works after Close too.
+func (p *Pipeline) Totals() Totals {
+	totals := &p.env.Totals
+	// What leaves is read before what enters, so that Live is never negative.
+	left := Totals{Destroyed: totals.Destroyed.Load(), Detached: totals.Detached.Load(), WrittenOff: totals.WrittenOff.Load()}
+	left.Made, left.Adopted = totals.Made.Load(), totals.Adopted.Load()
+	return left
+}
+
+// Snapshot describes the pipeline. It blocks for the actors' answers, and waits for no room. For a
+// pool's single objects, see [Pool.Snapshot].
+func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
+	findings, err := p.survey(ctx, messages.Survey{Pools: true})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	snapshot := Snapshot{Time: time.Now(), Cleanup: p.config.Cleanup, Cleaning: findings.Cleaning}
+	rooms := roomsOf(findings)
+	for range cap(findings.Reports) {
+		report, err := await(ctx, findings.Reports)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		snapshot.Pools = append(snapshot.Pools, p.describePool(report, rooms))
+		for _, preload := range report.Preloads {
+			snapshot.Preloads = append(snapshot.Preloads, PreloadSnapshot{
+				Config: pool.Config(preload.Config), State: State(preload.State),
+				Progress: Progress{Done: preload.Have, Failed: preload.Failed, Total: preload.Config.Count},
+			})
+		}
+	}
+	for _, room := range rooms {
+		snapshot.Rooms = append(snapshot.Rooms, room.describe())
+	}
+	slices.SortFunc(snapshot.Pools, func(a, b PoolSnapshot) int { return cmp.Compare(a.Config.Location, b.Config.Location) })
+	slices.SortFunc(snapshot.Rooms, func(a, b RoomSnapshot) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(snapshot.Preloads, func(a, b PreloadSnapshot) int {
+		return cmp.Or(cmp.Compare(b.Config.Priority, a.Config.Priority), cmp.Compare(a.Config.Location, b.Config.Location))
+	})
+	snapshot.Totals = p.Totals()
+	return snapshot, nil
+}
+
+func (p *Pipeline) survey(ctx context.Context, survey messages.Survey) (messages.Findings, error) {
+	findings, err := ask(ctx, p, func(reply chan<- messages.Findings) any {
+		survey.Reply = reply
+		return survey
+	})
+	return findings, cmp.Or(err, findings.Err)
+}
+
+func roomsOf(findings messages.Findings) map[*lending.Tenant]*Room {
+	rooms := make(map[*lending.Tenant]*Room, len(findings.Rooms))
+	for _, each := range findings.Rooms {
+		room := each.(registered).room
+		rooms[room.tenant] = room
+	}
+	return rooms
+}
+
+// describe is safe on any goroutine.
+func (r *Room) describe() RoomSnapshot {
+	clock, lastTick := &r.pipe.env.Clock, time.Duration(r.lastTick.Load())
+	return RoomSnapshot{ID: r.id, Name: r.config.Name, Version: r.Version(), LastTick: clock.Wall(lastTick), Stale: clock.Now()-lastTick >= staleAfter}
+}

@@ -1,0 +1,54 @@
+package greenroom
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/pool"
+)
+
+// TransferConfig says where a lease or a group goes. L is [pool.Lease] or *[pool.Group].
+type TransferConfig[L any] struct {
+	To *Room
+	// Arrived runs in To's Tick, with that room's own lease or group.
+	Arrived func(L)
+	// Returned runs in the sender's Tick instead, if To ends before it has ticked. If both have
+	// ended, the objects are written off. The default releases what came back.
+	Returned func(L)
+}
+
+func (c TransferConfig[L]) check() error {
+	if c.To == nil || c.Arrived == nil {
+		return errors.New("TransferConfig needs To and Arrived")
+	}
+	return nil
+}
+
+// Transfer sends a working object and its children to another room, without Reset or Init. Their
+// leases end, and their delays and jobs are cancelled. If the other room has ended already, the
+// error is [ErrClosed] and nothing has changed.
+//
+// It runs on the sending room's goroutine and does not block.
+func Transfer[T any](lease pool.Lease[T], config TransferConfig[pool.Lease[T]]) error {
+	if err := config.check(); err != nil {
+		return fmt.Errorf("%s: %w", lease.Location(), err)
+	}
+	if config.Returned == nil {
+		config.Returned = func(lease pool.Lease[T]) { _ = lease.Release() }
+	}
+	return lending.Lease(lease).Transfer(config.To.tenant, leaseHook(config.Arrived), leaseHook(config.Returned))
+}
+
+// TransferGroup is [Transfer] for everything under a group, which is left empty.
+func TransferGroup(group *pool.Group, config TransferConfig[*pool.Group]) error {
+	if err := config.check(); err != nil {
+		return err
+	}
+	if config.Returned == nil {
+		config.Returned = func(group *pool.Group) { _ = group.Close() }
+	}
+	return (*lending.Group)(group).Transfer(config.To.tenant,
+		func(group *lending.Group) { config.Arrived((*pool.Group)(group)) },
+		func(group *lending.Group) { config.Returned((*pool.Group)(group)) })
+}
