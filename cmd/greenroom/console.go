@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 // console is where the commands write. Every line goes through printable, since names and
 // messages come from files that anybody may have written.
 type console struct {
-	out, log *os.File
+	out, log io.Writer
 }
 
 // printf writes one line of a command's result.
@@ -44,7 +45,7 @@ func printable(text string) string {
 // progress returns a function that draws a bar, if standard error is a terminal, and one that
 // erases it.
 func (c *console) progress(title string) (update func(done, total int), erase func()) {
-	if !term.IsTerminal(int(c.log.Fd())) {
+	if file, isFile := c.log.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) {
 		return func(int, int) {}, func() {}
 	}
 	var bar *progressbar.ProgressBar

@@ -34,13 +34,14 @@ const (
 
 func main() { os.Exit(run(os.Args[1:])) }
 
-func run(arguments []string) int {
+func run(arguments []string) int { return runOn(&console{out: os.Stdout, log: os.Stderr}, arguments) }
+
+func runOn(console *console, arguments []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal lets the command clean up; a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	console := &console{out: os.Stdout, log: os.Stderr}
 	parser := kong.Must(&commands{},
 		kong.Name("greenroom"),
 		kong.Description("The content tool of Greenroom, for levels, asset folders and packs."),
@@ -48,9 +49,6 @@ func run(arguments []string) int {
 		kong.Bind(console),
 		kong.Vars{"chunkSize": strconv.Itoa(bake.DefaultChunkSize), "maxObjects": strconv.Itoa(check.DefaultMaxObjects)},
 	)
-	if len(arguments) == 0 {
-		arguments = []string{"--help"}
-	}
 	command, err := parser.Parse(arguments)
 	if err != nil {
 		console.logf("greenroom: %v (see greenroom --help)", err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
@@ -75,18 +76,28 @@ func explain(referrer, at *asset.Error, err error) []Finding {
 	return explain(referrer, at, errors.Unwrap(err))
 }
 
+// blame places a cause that arose in the file at, which referrer led to, if it is not nil.
 func blame(referrer, at *asset.Error, cause error) Finding {
-	failedRead, unreadable := cause.(*fs.PathError) //nolint:errorlint // Only a bare one repeats the location.
+	target := fileOf(at.Location)
+	failedRead, unreadable := cause.(*fs.PathError) //nolint:errorlint // Only a bare one can be reworded.
 	if unreadable {
-		cause = failedRead.Err
+		target, cause = failedRead.Path, failedRead.Err
 	}
-	if referrer != nil && at.Line == 0 && !errors.Is(cause, packfile.ErrCorrupt) {
-		switch {
-		case errors.Is(cause, asset.ErrCycle):
+	if errors.Is(cause, packfile.ErrCorrupt) {
+		return Finding{Location: target, Err: cause}
+	}
+	isReference := unreadable || errors.Is(cause, asset.ErrLocation) || errors.Is(cause, asset.ErrNoDecoder)
+	if referrer != nil && at.Line == 0 && (isReference || errors.Is(cause, asset.ErrCycle)) {
+		// A file that fails to read another, with no line to show for it, is its own referrer.
+		if target == fileOf(at.Location) || fileOf(referrer.Location) == fileOf(at.Location) {
 			at = referrer
-		case unreadable, errors.Is(cause, asset.ErrLocation), errors.Is(cause, asset.ErrNoDecoder):
-			at, cause = referrer, &BrokenReference{Target: at.Location, Err: cause}
 		}
+	}
+	switch {
+	case isReference && target != fileOf(at.Location):
+		cause = &BrokenReference{Target: target, Err: cause}
+	case errors.Is(cause, asset.ErrNoDecoder):
+		cause = fmt.Errorf("%s is not a level: %w", path.Base(target), cause)
 	}
 	return Finding{Location: fileOf(at.Location), Line: at.Line, Err: cause}
 }

@@ -101,7 +101,8 @@ const (
 	repeatWays     = 4
 )
 
-// repeatFinder remembers the last few places at which each short sequence of cells began.
+// repeatFinder remembers the last few places at which each short sequence of cells began, and the
+// first: in a tiled pattern, the near ones match only to the end of the row.
 type repeatFinder struct {
 	cells []world.Cell
 	// places holds positions plus one, newest first.
@@ -116,7 +117,11 @@ func (f *repeatFinder) longest(at int) (distance, length int) {
 	}
 	for ; f.indexed < at; f.indexed++ {
 		bucket := f.bucket(f.indexed)
-		copy(bucket[1:], bucket[:])
+		kept := repeatWays - 1
+		if bucket[kept] == 0 {
+			kept = repeatWays
+		}
+		copy(bucket[1:kept], bucket[:])
 		bucket[0] = int32(f.indexed + 1)
 	}
 	for _, place := range f.bucket(at) {

@@ -1,0 +1,3 @@
+events:
+  alarm:
+    activate: [vault, keep@1]
