@@ -30,6 +30,9 @@ type Snapshot struct {
 	// Cleaning reports that the clean-up timer is running, which it does only while a pool has
 	// something to clean.
 	Cleaning bool
+
+	Loads   LoadsSnapshot
+	Content ContentSnapshot
 }
 
 // Totals count objects over all pools since the pipeline started.
@@ -97,6 +100,9 @@ func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
 	slices.SortStableFunc(snapshot.Preloads, func(a, b PreloadSnapshot) int {
 		return cmp.Or(cmp.Compare(b.Config.Priority, a.Config.Priority), cmp.Compare(a.Config.Location, b.Config.Location))
 	})
+	if err := p.describeLoads(ctx, &snapshot); err != nil {
+		return Snapshot{}, err
+	}
 	snapshot.Totals = p.Totals()
 	return snapshot, nil
 }

@@ -53,8 +53,8 @@ type Loads struct {
 type LoadSnapshot struct {
 	loadgraph.Snapshot
 	// Queued tickets are waiting. Overloads counts those that were refused for MaxQueued.
-	Queued, MaxQueued int
-	Overloads         int64
+	Queued    int
+	Overloads int64
 }
 
 // StartLoads starts the loader manager, which from now on releases the source.
@@ -214,7 +214,7 @@ func (l *Loads) Snapshot(ctx context.Context) (LoadSnapshot, error) {
 	select {
 	case snapshot := <-reply:
 		queued := min(l.queued.Load(), l.maxQueued)
-		return LoadSnapshot{Snapshot: snapshot, Queued: int(queued), MaxQueued: int(l.maxQueued), Overloads: l.overload.Load()}, nil
+		return LoadSnapshot{Snapshot: snapshot, Queued: int(queued), Overloads: l.overload.Load()}, nil
 	case <-ctx.Done():
 		return LoadSnapshot{}, ctx.Err()
 	}

@@ -51,12 +51,8 @@ func TestLoadsFromStartToClose(t *testing.T) {
 		if err := loads.Close(context.Background()); err != nil || second.Releases() != 1 {
 			t.Errorf("Close: %v, with %d releases", err, second.Releases())
 		}
-		for _, bucket := range system.actors.ProcessRegistry.LocalPIDs.LocalPIDs {
-			for _, name := range bucket.Keys() {
-				if name != "deadletter" && name != "eventstream" {
-					t.Errorf("the actor %s is left", name)
-				}
-			}
+		if left := system.Actors(); len(left) > 0 {
+			t.Errorf("actors are left: %v", left)
 		}
 		if _, err := load("a.yaml"); !errors.Is(err, fault.ErrClosed) || loads.Current() == nil {
 			t.Errorf("after Close: %v", err)

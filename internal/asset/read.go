@@ -77,8 +77,11 @@ func (f *File) Format() string {
 }
 
 // ReadFile reads a whole file of the source, within the size limit.
-func (f *File) ReadFile(path string) ([]byte, error) {
-	data, err := f.readFile(path)
+func (f *File) ReadFile(path string) ([]byte, error) { return f.ReadInto(nil, path) }
+
+// ReadInto is ReadFile that uses buffer's memory if there is enough of it.
+func (f *File) ReadInto(buffer []byte, path string) ([]byte, error) {
+	data, err := f.readFile(buffer, path)
 	if err == nil && f.tracked {
 		if digest, known := f.knownDigest(path); known {
 			f.reads = append(f.reads, Read{Path: path, Kind: ReadSHA256, Digest: digest})
@@ -89,7 +92,7 @@ func (f *File) ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
-func (f *File) readFile(path string) ([]byte, error) {
+func (f *File) readFile(buffer []byte, path string) ([]byte, error) {
 	if err := f.mayRead(path); err != nil {
 		return nil, err
 	}
@@ -104,7 +107,7 @@ func (f *File) readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var data bytes.Buffer
+	data := bytes.NewBuffer(buffer[:0])
 	if info.Size() <= f.maxBytes {
 		data.Grow(int(max(info.Size(), 0)) + bytes.MinRead)
 		// One byte past the limit shows a file that is longer than it said.
@@ -193,7 +196,7 @@ func (f *File) ask(kind ReadKind, path string) Read {
 			}
 			fallthrough
 		case ReadBytes:
-			data, err := f.readFile(path)
+			data, err := f.readFile(nil, path)
 			f.record(kind, path, data, err)
 		}
 	}

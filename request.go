@@ -1,0 +1,253 @@
+package greenroom
+
+import (
+	"container/list"
+	"context"
+	"errors"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/lending"
+)
+
+// RequestConfig adjusts a [Request]. Its zero value works.
+type RequestConfig[T any] struct {
+	// Priority is as [LoadConfig.Priority]. The default is 0.
+	Priority int
+	// Done, if set, runs in the Tick that delivers the value or the error, and again with the new
+	// value whenever the room moves to a content version in which the asset differs. It never runs
+	// after Release, or once the room has ended.
+	Done func(value *T, err error)
+}
+
+// Ticket is a room's request for an asset, and then its reference to it. It is used on the room's
+// goroutine, and no method blocks.
+//
+// When the room moves to another content version, the ticket moves with it, and the old value may
+// be disposed of after that Tick. If the new version lacks the asset, the ticket keeps the old value.
+type Ticket[T any] struct{ request request }
+
+// Request asks for the T at a location of the room's content version, as [Load] does. It runs on the
+// room's goroutine and does not block. The result arrives in a later Tick, even for an asset that is
+// in memory; which one depends on timing, in a lockstep room too.
+//
+// Release the ticket when the asset is no longer needed. A failure, or the room's end, releases it.
+func Request[T any](room *Room, location string, config RequestConfig[T]) *Ticket[T] {
+	ticket := &Ticket[T]{request{room: room, id: idOf[T](location), priority: config.Priority}}
+	if done := config.Done; done != nil {
+		ticket.request.done = func(loaded *asset.Loaded, err error) { done(valueOf[T](loaded), err) }
+	}
+	ticket.request.begin()
+	return ticket
+}
+
+// State is Queued or Loading until a Tick delivers the result, and then Ready or Failed.
+func (t *Ticket[T]) State() State {
+	switch r := &t.request; {
+	case t.Err() != nil:
+		return Failed
+	case r.loaded != nil:
+		return Ready
+	default:
+		return min(State(r.held.ticket.State()), Loading)
+	}
+}
+
+// Value returns the value, which is shared and must not be changed. It is nil unless State is Ready.
+func (t *Ticket[T]) Value() *T {
+	if t.Err() != nil {
+		return nil
+	}
+	return valueOf[T](t.request.loaded)
+}
+
+// Err is nil unless State is Failed. It matches [context.Canceled] after Release, and [ErrClosed]
+// once the room has ended.
+func (t *Ticket[T]) Err() error {
+	if r := &t.request; r.err == nil && r.room.tenant.Ended() {
+		r.end(asset.At(r.id.Location, ErrClosed))
+	}
+	return t.request.err
+}
+
+// SetPriority raises or lowers the priority of a request that is still waiting.
+func (t *Ticket[T]) SetPriority(priority int) {
+	t.request.priority = priority
+	t.request.prioritise()
+}
+
+// Release withdraws the request, or gives up the reference. It may be called again.
+func (t *Ticket[T]) Release() {
+	if r := &t.request; r.err == nil {
+		r.end(asset.At(r.id.Location, context.Canceled))
+	}
+}
+
+// request is a Ticket without its type.
+type request struct {
+	room     *Room
+	id       asset.ID
+	priority int
+	done     func(*asset.Loaded, error)
+
+	all   *requests
+	place *list.Element
+
+	held   *roomTicket
+	loaded *asset.Loaded
+	err    error
+	// upcoming asks for the asset in the version that the room is about to move to.
+	upcoming        *roomTicket
+	upcomingPending bool
+}
+
+func (r *request) begin() {
+	if r.room.tenant.Ended() {
+		r.err = asset.At(r.id.Location, ErrClosed)
+		return
+	}
+	r.all = requestsOf(r.room)
+	r.place = r.all.open.PushBack(r)
+	r.held = r.room.acquire(r.id, r.urgency(), r.deliver)
+	if upcoming := r.room.tenant.Upcoming(); upcoming != nil {
+		r.prepare(upcoming)
+	}
+}
+
+func (r *request) urgency() int {
+	if r.room.Loading() {
+		return max(r.priority, lending.UrgentPriority)
+	}
+	return r.priority
+}
+
+func (r *request) prioritise() {
+	if r.err == nil && r.loaded == nil {
+		r.held.prioritise(r.urgency())
+	}
+	if r.upcomingPending {
+		r.upcoming.prioritise(r.urgency())
+	}
+}
+
+func (r *request) deliver(loaded *asset.Loaded, err error) {
+	if r.loaded = loaded; err != nil {
+		r.end(err)
+	}
+	if r.done != nil && !r.room.tenant.Ended() {
+		r.room.callback("Done of "+r.id.Location, func() { r.done(loaded, err) })
+	}
+}
+
+func (r *request) end(err error) {
+	r.loaded, r.err = nil, err
+	r.held.release()
+	r.dropUpcoming()
+	if r.all.open.Remove(r.place); r.all.open.Len() == 0 {
+		r.room.leave(r.all)
+	}
+	r.held = nil
+}
+
+func (r *request) prepare(version *asset.Version) {
+	r.dropUpcoming()
+	r.upcomingPending = true
+	r.all.pending++
+	r.upcoming = r.room.acquireIn(version, r.id, r.urgency(), func(_ *asset.Loaded, err error) {
+		if errors.Is(err, ErrOverloaded) {
+			// Keeping the old value would leave the room on two versions.
+			r.prepare(version)
+			return
+		}
+		r.upcomingPending = false
+		r.all.pending--
+	})
+}
+
+func (r *request) dropUpcoming() {
+	if r.upcomingPending {
+		r.all.pending--
+	}
+	if r.upcoming != nil {
+		r.upcoming.release()
+	}
+	r.upcoming, r.upcomingPending = nil, false
+}
+
+// requests are a room's open requests. They take part in its ticks while there are any.
+type requests struct {
+	room *Room
+	open list.List // of *request, oldest first
+	// pending counts those that wait for the upcoming version.
+	pending int
+	hurried bool
+}
+
+func requestsOf(room *Room) *requests {
+	for _, each := range room.participants {
+		if found, ok := each.(*requests); ok {
+			return found
+		}
+	}
+	all := &requests{room: room, hurried: room.Loading()}
+	room.join(all)
+	return all
+}
+
+// list returns a copy, since callbacks may open and release requests.
+func (all *requests) list() []*request {
+	open := make([]*request, 0, all.open.Len())
+	for place := all.open.Front(); place != nil; place = place.Next() {
+		open = append(open, place.Value.(*request))
+	}
+	return open
+}
+
+func (all *requests) due() bool { return true }
+
+func (all *requests) plan() {
+	if all.hurried != all.room.Loading() {
+		all.hurried = !all.hurried
+		for _, r := range all.list() {
+			r.prioritise()
+		}
+	}
+}
+
+func (all *requests) prepare(upcoming *asset.Version) {
+	for _, r := range all.list() {
+		r.prepare(upcoming)
+	}
+}
+
+func (all *requests) prepared() bool { return all.pending == 0 }
+
+// follow moves every request before it tells the game of any, so that no callback sees two versions.
+func (all *requests) follow() {
+	var (
+		moved []*request
+		left  []*roomTicket
+	)
+	for _, r := range all.list() {
+		next := r.upcoming
+		if next == nil || next.err != nil && r.loaded != nil {
+			r.dropUpcoming()
+			continue
+		}
+		if next.err != nil || next.loaded != r.loaded {
+			moved = append(moved, r)
+		}
+		left = append(left, r.held)
+		r.held, r.upcoming, r.loaded = next, nil, next.loaded
+	}
+	for _, r := range moved {
+		if r.err == nil {
+			r.deliver(r.held.loaded, r.held.err)
+		}
+	}
+	for _, old := range left {
+		old.release()
+	}
+}
+
+// close has nothing to do: the room's end releases its tickets, and each notices when it is asked.
+func (all *requests) close() {}
