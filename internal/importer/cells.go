@@ -7,14 +7,40 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/world"
 )
 
-// fourZeros is "0,0,0,0," as a little-endian word. Most of a map's layers are mostly empty.
+// fourZeros is "0,0,0,0," as a little-endian word.
 const fourZeros = 0x2c302c302c302c30
+
+// parsePlain fills cells while the text is as editors write it: numbers of up to seven digits,
+// each followed by a comma. It takes eight bytes at a time, and returns how far it got in both.
+func parsePlain(text []byte, cells []world.Cell) (at, filled int) {
+	for at+8 <= len(text) && filled+4 < len(cells) {
+		word := binary.LittleEndian.Uint64(text[at:])
+		if word == fourZeros { // Most layers are mostly empty.
+			at, filled = at+8, filled+4
+			continue
+		}
+		digits := word ^ 0x3030303030303030
+		// Adding 0x76 sets the top bit of each byte that is over 9.
+		width := bits.TrailingZeros64((digits+0x7676767676767676|digits)&0x8080808080808080) &^ 7
+		if width == 0 || byte(word>>width) != ',' {
+			break
+		}
+		// Neighbours merge into numbers of two digits, then four, then eight.
+		digits <<= (64 - width) & 63
+		digits = (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
+		digits = (digits*100 + digits>>16) & 0x0000ffff0000ffff
+		cells[filled] = world.Cell(digits*10000 + digits>>32)
+		at, filled = at+width>>3+1, filled+1
+	}
+	return at, filled
+}
 
 // ParseCells reads exactly count numbers that are divided by commas. On an error it also returns
 // the offset in text.
@@ -26,9 +52,8 @@ func ParseCells(text []byte, count int) (cells []world.Cell, offset int, err err
 	cells = make([]world.Cell, count)
 	at := 0
 	for filled := 0; filled < count; filled++ {
-		for at+8 <= len(text) && filled+4 < count && binary.LittleEndian.Uint64(text[at:]) == fourZeros {
-			at, filled = at+8, filled+4
-		}
+		taken, parsed := parsePlain(text[at:], cells[filled:])
+		at, filled = at+taken, filled+parsed
 		for at < len(text) && text[at] <= ' ' {
 			at++
 		}

@@ -14,114 +14,197 @@ import (
 	"github.com/greenroom/greenroom/internal/document"
 )
 
-// xmlInput feeds a document to encoding/xml, which takes it byte by byte and so never reads
-// ahead. That lets the parser step over the cells, which are nearly all of a map.
-type xmlInput struct {
-	bytes.Reader
-	source *document.Document
-}
-
-func (in *xmlInput) offset() int { return len(in.source.Text) - in.Len() }
-
-// takeCells returns the text up to the next markup, unless it has an entity to be decoded.
-func (in *xmlInput) takeCells() []byte {
-	rest := in.source.Text[in.offset():]
-	end := bytes.IndexByte(rest, '<')
-	if end < 0 || bytes.IndexByte(rest[:end], '&') >= 0 {
-		return nil
-	}
-	_, _ = in.Seek(int64(end), io.SeekCurrent) // The offset is within the text.
-	return rest[:end:end]
-}
-
-// transcode converts the rest of the document from the encoding that it declares.
-func (in *xmlInput) transcode(label string, _ io.Reader) (io.Reader, error) {
-	// UTF-16 has a byte-order mark, so it is UTF-8 by now.
-	if strings.HasPrefix(strings.ToLower(label), "utf-16") {
-		return in, nil
-	}
-	read := in.source.Text[:in.offset()]
-	converter, err := charset.NewReaderLabel(label, &in.Reader)
-	if err != nil {
-		return nil, err
-	}
-	rest, err := io.ReadAll(converter)
-	in.source.Text = slices.Concat(read, rest)
-	in.Reset(in.source.Text[len(read):])
-	return in, err
+// xmlParser builds the elements of a document. It steps over cells, which are nearly all of a map,
+// and takes plain tags itself. Every other token, and so every error, is left to encoding/xml.
+type xmlParser struct {
+	*document.Document
+	at int
+	// open is the elements that have not ended, below one that stands for the document.
+	open []*element
+	// attributes is where a plain tag's are gathered.
+	attributes []attribute
 }
 
 // parseXML returns the root element. If there is none, the document has a fault.
 func parseXML(source *document.Document) *element {
-	input := &xmlInput{source: source}
-	input.Reset(source.Text)
-	decoder := xml.NewDecoder(input)
-	decoder.CharsetReader = input.transcode
 	top := new(element)
-	open := []*element{top}
-	for !source.Stopped() {
-		parent := open[len(open)-1]
-		token, err := decoder.RawToken()
-		if errors.Is(err, io.EOF) && parent == top && len(top.children) == 1 {
-			return top.children[0]
+	p := &xmlParser{Document: source, open: []*element{top}}
+	for p.at < len(p.Text) {
+		if !p.plainText() && !p.plainTag() && !p.anyToken() || p.Stopped() {
+			return nil
 		}
-		if err != nil {
-			source.Malformed(input.offset()-1, "invalid XML: %s", describeXMLError(err, parent))
-			break
-		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			if len(open) > document.MaxNesting {
-				source.TooLarge(input.offset(), "elements nest more than %d deep", document.MaxNesting)
-			}
-			open = append(open, startElement(input, parent, token))
-		case xml.EndElement:
-			if token.Name.Local != parent.name {
-				source.Malformed(input.offset()-1, "invalid XML: </%s> does not close <%s>", token.Name.Local, parent.name)
-				return nil
-			}
-			open = open[:len(open)-1]
-		case xml.CharData:
-			if len(parent.children) == 0 {
-				parent.body = append(parent.body, token...)
-			}
-		}
+	}
+	switch {
+	case p.current() != top:
+		p.Malformed(p.at-1, "invalid XML: the file ends inside <%s>", p.current().name)
+	case len(top.children) != 1:
+		p.Malformed(p.at-1, "invalid XML: the file must have exactly one root element")
+	default:
+		return top.children[0]
 	}
 	return nil
 }
 
-func describeXMLError(err error, parent *element) string {
-	// The decoder's own line misses the cells that it was not shown.
-	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		return syntax.Msg
-	}
-	if !errors.Is(err, io.EOF) {
-		return err.Error()
-	}
-	if parent.name == "" {
-		return "the file must have exactly one root element"
-	}
-	return "the file ends inside <" + parent.name + ">"
-}
+func (p *xmlParser) current() *element { return p.open[len(p.open)-1] }
 
 func holdsCells(name string) bool { return name == "data" || name == "chunk" }
 
-func startElement(input *xmlInput, parent *element, start xml.StartElement) *element {
-	end := input.offset()
-	node := &element{name: start.Name.Local, offset: bytes.LastIndexByte(input.source.Text[:end], '<')}
-	node.attributes = make([]attribute, len(start.Attr))
-	for index, given := range start.Attr {
-		node.attributes[index] = attribute{given.Name.Local, given.Value, node.offset}
+// keepsText reports whether text at this point means something.
+func (e *element) keepsText() bool {
+	return len(e.children) == 0 && (holdsCells(e.name) || e.name == "property" || e.name == "item" || e.name == "text")
+}
+
+// plainText takes cells that have no entity to be decoded, or white space that means nothing.
+func (p *xmlParser) plainText() bool {
+	rest, parent := p.Text[p.at:], p.current()
+	length := 0
+	switch {
+	case !parent.keepsText():
+		for length < len(rest) && isSpace(rest[length]) {
+			length++
+		}
+	case holdsCells(parent.name):
+		if length = bytes.IndexByte(rest, '<'); length <= 0 || bytes.IndexByte(rest[:length], '&') >= 0 {
+			return false
+		}
+		if parent.body == nil {
+			parent.body, parent.bodyOffset = rest[:length:length], p.at
+		} else {
+			parent.body = append(parent.body, rest[:length]...)
+		}
 	}
-	if node.name == "tile" && holdsCells(parent.name) {
+	p.at += length
+	return length > 0
+}
+
+// plainTag takes a tag that is written as Tiled writes nearly all of them.
+func (p *xmlParser) plainTag() bool {
+	rest := p.Text[p.at:]
+	if rest[0] != '<' {
+		return false
+	}
+	length := 1
+	for length < len(rest) && isPlain(rest[length]) {
+		length++
+	}
+	if length == len(rest) || rest[length] != '>' {
+		return false
+	}
+	if rest[1] == '/' {
+		if name := p.current().name; name == "" || name != string(rest[2:length]) {
+			return false
+		}
+		p.open = p.open[:len(p.open)-1]
+	} else {
+		tag, empty := strings.CutSuffix(string(rest[1:length]), "/")
+		name, ok := p.splitTag(tag)
+		if !ok {
+			return false
+		}
+		p.start(name, slices.Clone(p.attributes), empty)
+	}
+	p.at += length + 1
+	return true
+}
+
+// splitTag reads a name and its attributes, each as ` name="value"`.
+func (p *xmlParser) splitTag(tag string) (name string, ok bool) {
+	p.attributes = p.attributes[:0]
+	name, tag = cutName(tag)
+	for strings.HasPrefix(tag, " ") {
+		key, rest := cutName(tag[1:])
+		if key == "" || !strings.HasPrefix(rest, `="`) {
+			return "", false
+		}
+		var value string
+		if value, tag, ok = strings.Cut(rest[2:], `"`); !ok {
+			return "", false
+		}
+		p.attributes = append(p.attributes, attribute{key, value, p.at})
+	}
+	return name, name != "" && tag == ""
+}
+
+func cutName(text string) (name, rest string) {
+	length := 0
+	for length < len(text) && text[length] >= 'a' && text[length] <= 'z' {
+		length++
+	}
+	return text[:length], text[length:]
+}
+
+func isSpace(character byte) bool {
+	return character == ' ' || character == '\n' || character == '\r' || character == '\t'
+}
+
+func isPlain(character byte) bool {
+	return character >= ' ' && character <= '~' && character != '<' && character != '>' && character != '&'
+}
+
+// anyToken has encoding/xml read one token, and reports whether that went well.
+func (p *xmlParser) anyToken() bool {
+	decoder := xml.NewDecoder(bytes.NewReader(p.Text[p.at:]))
+	decoder.CharsetReader = func(label string, rest io.Reader) (io.Reader, error) {
+		return rest, p.transcode(label, p.at+int(decoder.InputOffset()))
+	}
+	token, err := decoder.RawToken()
+	end := p.at + int(decoder.InputOffset())
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		err = errors.New(syntax.Msg) // Its line is counted from the token.
+	}
+	if err != nil {
+		p.Malformed(end-1, "invalid XML: %v", err)
+		return false
+	}
+	switch parent := p.current(); token := token.(type) {
+	case xml.StartElement:
+		var attributes []attribute
+		for _, given := range token.Attr {
+			attributes = append(attributes, attribute{given.Name.Local, given.Value, p.at})
+		}
+		p.start(token.Name.Local, attributes, p.Text[end-2] == '/')
+	case xml.EndElement:
+		if token.Name.Local != parent.name {
+			p.Malformed(p.at, "invalid XML: </%s> does not close <%s>", token.Name.Local, parent.name)
+			return false
+		}
+		p.open = p.open[:len(p.open)-1]
+	case xml.CharData:
+		if parent.keepsText() {
+			parent.body = append(parent.body, token...)
+		}
+	}
+	p.at = end
+	return true
+}
+
+// transcode converts the text after an offset from the encoding that the document declares.
+func (p *xmlParser) transcode(label string, from int) error {
+	// UTF-16 has a byte-order mark, so it is UTF-8 by now. Only the first token can declare one.
+	if strings.HasPrefix(strings.ToLower(label), "utf-16") || p.at > 0 {
+		return nil
+	}
+	converter, err := charset.NewReaderLabel(label, bytes.NewReader(p.Text[from:]))
+	if err != nil {
+		return err
+	}
+	rest, err := io.ReadAll(converter)
+	p.Text = slices.Concat(p.Text[:from], rest)
+	return err
+}
+
+func (p *xmlParser) start(name string, attributes []attribute, empty bool) {
+	node, parent := &element{name: name, offset: p.at, attributes: attributes}, p.current()
+	if name == "tile" && holdsCells(parent.name) {
 		// The oldest encoding has an element for each cell. As text they take far less memory.
 		parent.body = append(append(parent.body, cmp.Or(node.text("gid"), "0")...), ',')
-		return node
+	} else if p.Spend(document.Values, 1, p.at) {
+		parent.children = append(parent.children, node)
 	}
-	input.source.Spend(document.Values, 1, node.offset)
-	parent.children = append(parent.children, node)
-	if selfClosing := input.source.Text[end-2] == '/'; holdsCells(node.name) && !selfClosing {
-		node.body, node.bodyOffset = input.takeCells(), end
+	if len(p.open) > document.MaxNesting {
+		p.TooLarge(p.at, "elements nest more than %d deep", document.MaxNesting)
 	}
-	return node
+	if !empty {
+		p.open = append(p.open, node)
+	}
 }
