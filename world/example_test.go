@@ -27,11 +27,13 @@ func ExampleChunk_Layer() {
 		log.Fatal(err)
 	}
 	defer pipe.Close(ctx)
-	chunk, err := greenroom.Load[world.Chunk](ctx, pipe, "cellar.tmx")
+	loaded, err := greenroom.Load[world.Chunk](ctx, pipe, "cellar.tmx")
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
+	defer loaded.Release()
+	chunk := loaded.Value()
 
 	walls := chunk.Layer("walls")
 	tile := walls.Tile(walls.CellAt(world.Vec{X: 40, Y: 8})).Tile()

@@ -80,17 +80,18 @@ func SplitPiece(location string) (scene, key string) {
 	return strings.TrimRight(strings.TrimSuffix(location, key), "/"), key
 }
 
-// Bytes reads a file that has only one scene, and so refuses a request for a part of it.
-func Bytes(file *loader.File) ([]byte, error) {
+// Bytes reads a file that has only one scene, and so refuses a request for a part of it. It uses
+// buffer, which may be nil, if that is large enough.
+func Bytes(file *loader.File, buffer []byte) ([]byte, error) {
 	if file.Part() != "" {
 		return nil, fmt.Errorf("the file has no part %q: %w", file.Part(), fs.ErrNotExist)
 	}
-	return file.Bytes()
+	return (*asset.File)(file).ReadInto(buffer, file.Path())
 }
 
 // Open is Bytes for text.
 func Open(file *loader.File) (*document.Document, error) {
-	data, err := Bytes(file)
+	data, err := Bytes(file, nil)
 	if err != nil {
 		return nil, err
 	}

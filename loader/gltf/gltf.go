@@ -55,7 +55,7 @@ func readScene(isIndex bool) importer.ReadScene {
 }
 
 func open(file *loader.File) (*document.Document, error) {
-	data, err := importer.Bytes(file)
+	data, err := importer.Bytes(file, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"sync"
 
 	"github.com/greenroom/greenroom/internal/document"
 	"github.com/greenroom/greenroom/internal/importer"
@@ -41,10 +42,20 @@ type reader struct {
 	templates map[string]*template
 }
 
+// readBuffers holds the text of files that are done with; nothing decoded points into it. A map is
+// read for its index and again for its chunk, and that garbage would be half of all that it makes.
+var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // read parses the file, whose root must be of that kind, loads the files that it refers to, and
 // then calls finish.
 func read(file *loader.File, kind string, finish func(*reader, *element) error) error {
-	source, err := importer.Open(file)
+	buffer := readBuffers.Get().(*[]byte)
+	data, err := importer.Bytes(file, *buffer)
+	if err != nil {
+		return err
+	}
+	*buffer = data
+	source, err := document.New(file.Path(), data)
 	if err != nil {
 		return err
 	}
@@ -72,6 +83,7 @@ func read(file *loader.File, kind string, finish func(*reader, *element) error) 
 		}
 	})
 	file.Then(func() error {
+		defer readBuffers.Put(buffer)
 		for _, arrive := range arrivals {
 			arrive()
 		}
