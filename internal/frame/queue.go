@@ -127,8 +127,7 @@ func (q *Queue) Run(now time.Duration, limit Limit) Run {
 func (q *Queue) starved() *Task {
 	var oldest *Task
 	for _, task := range q.tasks.All() {
-		// Tasks of the first one's priority get their turn in order.
-		if task.Deferred || task.Priority == q.tasks.First().Priority || q.runs-task.lastRun < ageingRuns {
+		if task.Deferred || q.runs-task.lastRun < ageingRuns {
 			continue
 		}
 		if oldest == nil || task.lastRun < oldest.lastRun || task.lastRun == oldest.lastRun && task.Before(oldest) {

@@ -50,6 +50,7 @@ type Stash struct {
 	sequence int
 	ahead    *offer
 	awaiting bool
+	retrying bool
 	// failure is the asset's error, shortfall the reserve's, and fatal ends the stash.
 	failure, shortfall, fatal error
 	retryAt                   time.Duration

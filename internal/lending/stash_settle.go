@@ -46,13 +46,20 @@ func (s *Stash) publishDemand(demand Demand) {
 
 // Retry asks again for an asset or a reserve that failed.
 func (s *Stash) Retry() {
+	if s.askAgain(); s.retrying {
+		s.failure = nil
+	}
+}
+
+// askAgain leaves an asset's failure standing until the answer comes, so that the error is steady.
+func (s *Stash) askAgain() {
 	if s.fatal != nil {
 		return
 	}
 	s.shortfall, s.demandChanged = nil, true
 	s.tenant.markDirty(s)
-	if s.failure != nil && !s.awaiting && s.tenant.upcoming == nil {
-		s.failure = nil
+	if s.failure != nil && !s.retrying && s.tenant.upcoming == nil {
+		s.retrying = true
 		s.attach(s.tenant.Version(), false)
 	}
 }
@@ -114,7 +121,7 @@ func (s *Stash) attach(version *asset.Version, ahead bool) {
 func (s *Stash) settle() (again bool) {
 	if s.stamp >= s.retryAt && (s.failure != nil || s.shortfall != nil) {
 		s.retryAt = s.stamp + retryInterval
-		s.Retry()
+		s.askAgain()
 	}
 	s.warm = false
 	desk := s.desk
@@ -214,7 +221,7 @@ func (s *Stash) use(set *Set, failure error) {
 	if set != s.set {
 		s.giveBack(s.held, returned)
 	}
-	s.set, s.failure, s.shortfall = set, failure, nil
+	s.set, s.failure, s.shortfall, s.retrying = set, failure, nil, false
 	s.retryAt = s.tenant.env.Clock.Now() + retryInterval
 }
 
