@@ -66,10 +66,10 @@ func (m *poolModel) borrow(who int) {
 		rig.Until(m.T, func() bool { return len(got) == 1 }, m.rooms...)
 		lease = <-got
 	default:
-		if lease, err = m.stashes[who].Get(); err != nil && len(m.loans[who]) >= modelReserve {
-			rig.Tick(m.rooms[who])
-			rig.Tick(m.rooms[1-who])
-			rig.Tick(m.rooms[who])
+		// Beyond its reserve, a room may have to wait for the other's spares.
+		lease, err = m.stashes[who].Get()
+		for tries := 0; err != nil && len(m.loans[who]) >= modelReserve && tries < 6; tries++ {
+			rig.Tick(m.rooms...)
 			lease, err = m.stashes[who].Get()
 		}
 	}
