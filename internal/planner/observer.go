@@ -1,0 +1,327 @@
+package planner
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/greenroom/greenroom/world"
+)
+
+// Observer is a point that chunks stream around.
+//
+// It keeps a list of the chunks in and just beyond its reach, and searches the index only when it
+// has used up that margin. For each it notes how far it can travel before anything could change,
+// so most moves touch no chunk at all.
+type Observer struct {
+	// Owner is the stream's.
+	Owner any
+	Name  string
+
+	planner *Planner
+	place   Place
+	inMap   int
+	queued  bool
+	// fresh is set when the neighbours must be searched for and looked at, wherever it is.
+	fresh bool
+	seated
+
+	spot Spot
+	// lead points along the recent movement. It is the end of a leash that the observer drags, so
+	// jitter gives a short one and a steady course the whole LookAhead.
+	lead     world.Vec
+	odometer float64
+	// recheck is the least of the neighbours' rechecks, and search when to test the margin again.
+	recheck, search float64
+	searchedAt      world.Vec
+	neighbours      []neighbour
+	zones           []*zone
+	given, radii    Radii
+}
+
+// neighbour is a chunk near an observer. An observer's are in the order of their slots.
+type neighbour struct {
+	// entry is nil while want is None.
+	entry *Entry
+	// recheck is the reading of the odometer before which nothing can change.
+	recheck  float64
+	slot     int32
+	want     Want
+	standing bool
+}
+
+// Observe adds an observer. Zero radii stand for the planner's.
+func (p *Planner) Observe(observer *Observer, place Place, radii Radii) {
+	observer.planner, observer.place = p, place
+	p.observers.add(observer)
+	observer.SetRadii(radii)
+	observer.Jump(place)
+}
+
+// Observers returns the planner's own slice.
+func (p *Planner) Observers() []*Observer { return p.observers.members }
+
+// Place returns where the observer was last put.
+func (o *Observer) Place() Place { return o.place }
+
+// Spot returns the same in world coordinates, and whether its map exists.
+func (o *Observer) Spot() (spot Spot, known bool) {
+	return o.planner.Index.Spot(o.inMap, o.place.Position, o.place.Floor), o.inMap != noMap
+}
+
+// Radii returns the radii in force.
+func (o *Observer) Radii() Radii { return o.radii }
+
+// SetRadii replaces the radii. Zero radii stand for the planner's.
+func (o *Observer) SetRadii(radii Radii) {
+	o.given, o.fresh = radii, true
+	o.radii = cmp.Or(radii, o.planner.radii).resolve(o.planner.Index.Span)
+	o.queue()
+}
+
+// Move goes to another position on the same floor of the same map.
+func (o *Observer) Move(position world.Vec) {
+	if position != o.place.Position {
+		o.place.Position = position
+		o.queue()
+	}
+}
+
+// Jump goes to any place.
+func (o *Observer) Jump(place Place) {
+	spot, _ := o.planner.Index.Locate(place)
+	o.place, o.inMap, o.fresh = place, spot.Map, true
+	o.spot.Position, o.lead = spot.Position, world.Vec{}
+	o.queue()
+}
+
+// Removed reports whether Remove has been called.
+func (o *Observer) Removed() bool { return o.fromOne == 0 }
+
+// Remove gives up the observer's claims, which linger.
+func (o *Observer) Remove() {
+	if !o.planner.observers.remove(o) {
+		return
+	}
+	for number := range o.neighbours {
+		o.hold(&o.neighbours[number], None, false)
+	}
+	for _, left := range o.zones {
+		o.leave(left)
+	}
+	o.neighbours, o.zones = nil, nil
+}
+
+// Settled reports that the planner has seen the observer's last move.
+func (o *Observer) Settled() bool { return !o.queued }
+
+// Surroundings yields the chunks that the observer has reached, or all that it wants active.
+func (o *Observer) Surroundings(all bool) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for number := range o.neighbours {
+			near := &o.neighbours[number]
+			if (near.standing || all && near.want == Active) && near.entry.Want == Active && !yield(near.entry) {
+				return
+			}
+		}
+	}
+}
+
+func (o *Observer) queue() {
+	if !o.queued && !o.Removed() {
+		o.queued = true
+		o.planner.moved = append(o.planner.moved, o)
+	}
+}
+
+// rebase keeps the observer's claims across a change of index, until its next update.
+func (o *Observer) rebase() {
+	index := o.planner.Index
+	kept := o.neighbours[:0]
+	for _, near := range o.neighbours {
+		if near.entry != nil && near.entry.Chunk != Gone {
+			near.slot = index.slotOf[near.entry.Chunk]
+			kept = append(kept, near)
+		} else {
+			o.hold(&near, None, false)
+		}
+	}
+	slices.SortFunc(kept, func(a, b neighbour) int { return int(a.slot - b.slot) })
+	o.neighbours = kept
+	o.SetRadii(o.given)
+	o.Jump(o.place)
+}
+
+func (o *Observer) update() {
+	o.queued = false
+	if o.Removed() {
+		return
+	}
+	p := o.planner
+	o.travel(p.Index.Spot(o.inMap, o.place.Position, o.place.Floor))
+	if o.odometer >= o.search && !o.fresh {
+		o.search = o.odometer + o.margin() - o.spot.Position.Sub(o.searchedAt).Length()
+	}
+	if o.fresh || o.odometer >= o.search {
+		o.findNeighbours()
+	}
+	if o.odometer >= o.recheck {
+		o.checkNeighbours()
+	}
+	if len(o.zones) > 0 || p.Index.volumes.count+p.warpGrid.count > 0 {
+		o.checkZones()
+	}
+	if o.fresh {
+		o.fresh = false
+		p.listener.Reached(o)
+	}
+}
+
+func (o *Observer) travel(to Spot) {
+	step := to.Position.Sub(o.spot.Position)
+	length, lead := step.Length(), o.lead.Add(step)
+	if length > o.radii.reach() {
+		// So long a step is a teleport, which says nothing of where the observer goes next.
+		lead, o.odometer, o.fresh = world.Vec{}, 0, true
+	} else {
+		if stretch := lead.Length(); stretch > o.radii.LookAhead {
+			lead = lead.Scale(o.radii.LookAhead / stretch)
+		}
+		o.odometer += max(length, step.Add(lead).Sub(o.lead).Length())
+	}
+	o.spot, o.lead = to, lead
+}
+
+func (o *Observer) margin() float64 { return o.radii.reach() / 3 }
+
+func (o *Observer) findNeighbours() {
+	p, old, radius := o.planner, o.neighbours, o.radii.reach()+o.margin()
+	merged := p.merged[:0]
+	query := Query{cube(o.spot.Position, radius), o.spot.Floor - o.radii.FloorsBelow, o.spot.Floor + o.radii.FloorsAbove, o.spot.Map}
+	p.Index.search(&query, func(slot int32) bool {
+		for ; len(old) > 0 && old[0].slot < slot; old = old[1:] {
+			o.hold(&old[0], None, false)
+		}
+		near := neighbour{slot: slot}
+		if len(old) > 0 && old[0].slot == slot {
+			near, old = old[0], old[1:]
+		}
+		if o.fresh {
+			near.recheck = 0
+		}
+		merged = append(merged, near)
+		return true
+	})
+	for number := range old {
+		o.hold(&old[number], None, false)
+	}
+	if len(merged) > cap(o.neighbours) {
+		// The spare room spares an allocation as the count wavers from place to place.
+		o.neighbours = make([]neighbour, 0, 2*len(merged))
+	}
+	clear(o.neighbours)
+	o.neighbours = append(o.neighbours[:0], merged...)
+	clear(merged)
+	p.merged, o.searchedAt, o.search, o.recheck = merged, o.spot.Position, o.odometer+o.margin(), 0
+}
+
+func (o *Observer) checkNeighbours() {
+	o.recheck = math.Inf(1)
+	for number := range o.neighbours {
+		near := &o.neighbours[number]
+		if o.odometer >= near.recheck {
+			o.check(near)
+		}
+		if near.recheck < o.recheck {
+			o.recheck = near.recheck
+		}
+	}
+}
+
+func (o *Observer) check(near *neighbour) {
+	index, radii := o.planner.Index, &o.radii
+	box := &index.boxes[near.slot]
+	distance := signedDistance(box, o.spot.Position, index.flat)
+	want, slack := Active, radii.Unload-distance
+	if distance > radii.Active && (near.want != Active || slack < 0) {
+		want, slack = Preload, min(radii.reach()-distance, distance-radii.Active)
+		if near.want == None || slack < 0 {
+			if beyond := min(distance, signedDistance(box, o.spot.Position.Add(o.lead), index.flat)) - radii.Preload; beyond > 0 {
+				want, slack = None, beyond
+			}
+		}
+	}
+	standing := false
+	if want == Active && index.floors[near.slot] == o.spot.Floor {
+		standing, slack = distance <= radii.Stall, min(slack, math.Abs(distance-radii.Stall))
+	}
+	// The factor keeps rounding from hiding a border that is reached exactly.
+	near.recheck = (o.odometer + slack) * (1 - 1e-9)
+	o.hold(near, want, standing)
+}
+
+// signedDistance is negative inside the box, by how far the nearest face is. A flat box is left
+// only sideways.
+func signedDistance(box *world.Box, point world.Vec, flat bool) float64 {
+	x, y, z := gap(box.Min.X, box.Max.X, point.X), gap(box.Min.Y, box.Max.Y, point.Y), gap(box.Min.Z, box.Max.Z, point.Z)
+	squares := 0.0
+	for _, outside := range [...]float64{x, y, z} {
+		if outside > 0 {
+			squares += outside * outside
+		}
+	}
+	switch {
+	case squares > 0:
+		return math.Sqrt(squares)
+	case flat:
+		return max(x, y)
+	}
+	return max(x, y, z)
+}
+
+func gap(low, high, at float64) float64 {
+	if low-at > at-high {
+		return low - at
+	}
+	return at - high
+}
+
+func (o *Observer) hold(near *neighbour, want Want, standing bool) {
+	if near.want == want && near.standing == standing {
+		return
+	}
+	p := o.planner
+	if near.entry == nil {
+		near.entry = p.enter(int(p.Index.chunkAt[near.slot]))
+	}
+	entry, from := near.entry, near.want
+	switch {
+	case want == None && entry.nearest == o:
+		entry.nearest = nil
+	case want > from && (entry.nearest == nil || entry.Reached < want && o.remoteness(p.Index, entry.Chunk) < entry.nearest.remoteness(p.Index, entry.Chunk)):
+		entry.nearest = o
+	}
+	if standing != near.standing {
+		if entry.standing--; standing {
+			entry.standing += 2
+		}
+		p.listener.Reached(o)
+	}
+	if near.want, near.standing = want, standing; want == None {
+		near.entry = nil
+	}
+	if want != from {
+		p.shift(entry, weak, from, want, o.radii.Grace)
+	}
+}
+
+func (o *Observer) remoteness(index *Index, chunk int) float64 {
+	slot := index.slotOf[chunk]
+	box := &index.boxes[slot]
+	distance := (box.Distance(o.spot.Position) + box.Distance(o.spot.Position.Add(o.lead))) / 2
+	if index.floors[slot] != o.spot.Floor {
+		distance += o.radii.Active
+	}
+	return min(distance/(o.radii.Preload+o.radii.LookAhead), 1)
+}
