@@ -21,11 +21,12 @@ type roomTicket struct {
 // acquire asks for an asset of the room's content version. done runs at most once, in a later
 // Tick, and never after release or after the room has ended.
 func (r *Room) acquire(id asset.ID, priority int, done func(*asset.Loaded, error)) *roomTicket {
-	return r.acquireIn(r.tenant.Version(), id, priority, done)
+	return r.acquireIn(r.tenant.Version(), id, priority, false, done)
 }
 
-// acquireIn is acquire for a version that the room is about to move to.
-func (r *Room) acquireIn(version *asset.Version, id asset.ID, priority int, done func(*asset.Loaded, error)) *roomTicket {
+// acquireIn is acquire for a version that the room is about to move to, or for an asset that a
+// later version may leave out.
+func (r *Room) acquireIn(version *asset.Version, id asset.ID, priority int, removable bool, done func(*asset.Loaded, error)) *roomTicket {
 	request := &roomTicket{room: r, done: done}
 	if version == nil || !version.Retain() {
 		request.released = true
@@ -34,6 +35,7 @@ func (r *Room) acquireIn(version *asset.Version, id asset.ID, priority int, done
 	}
 	defer version.Release()
 	request.ticket.ID, request.ticket.Version, request.ticket.Priority, request.ticket.Owner = id, version, priority, r.tenant
+	request.ticket.Removable = removable
 	request.ticket.Done = func(loaded *asset.Loaded, err error) {
 		request.loaded, request.err = loaded, err
 		r.tenant.Post(request)

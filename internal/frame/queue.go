@@ -16,6 +16,8 @@ type Task struct {
 	Name string
 	// Priority and Deferred must not change while the task is queued: remove it first.
 	Priority int
+	// Leads puts the task before the others of its priority.
+	Leads bool
 	// Deferred tasks run only when no other is queued.
 	Deferred bool
 	// Step does a little work. When it reports done, or panics, the task leaves the queue. It may
@@ -37,6 +39,8 @@ func (t *Task) Before(other *Task) bool {
 		return other.Deferred
 	case t.Priority != other.Priority:
 		return t.Priority > other.Priority
+	case t.Leads != other.Leads:
+		return t.Leads
 	}
 	return t.sequence < other.sequence
 }

@@ -25,6 +25,7 @@ type Slot struct {
 
 	nextInGroup, previousInGroup *Slot
 	item                         *Item
+	watcher                      Watcher
 	// sharedGeneration replaces generation outside a room, where goroutines race for the slot. The
 	// one that is not in use stays 0, which no lease has.
 	sharedGeneration atomic.Uint64
@@ -161,6 +162,16 @@ func (l Lease) MoveTo(group *Group) error {
 	}
 	group.add(l.slot)
 	return nil
+}
+
+// Watcher is told when a loan ends, whoever ends it, before the object is reset.
+type Watcher interface{ LoanEnded() }
+
+// Watch sets or clears the watcher of a lease that is under a group, and stays under one.
+func (l Lease) Watch(watcher Watcher) {
+	if l.inRoom() {
+		l.slot.watcher = watcher
+	}
 }
 
 // Group returns the group that the lease is under, or nil.

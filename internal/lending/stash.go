@@ -297,8 +297,12 @@ func (s *Stash) untie(slot *Slot) bool {
 	return !s.tenant.ended.Load()
 }
 
-// cancelExtras returns the slot's children, if it has any.
+// cancelExtras tells the slot's watcher, and returns its children, if it has any.
 func (s *Stash) cancelExtras(slot *Slot) *Group {
+	if watcher := slot.watcher; watcher != nil {
+		slot.watcher = nil
+		watcher.LoanEnded()
+	}
 	extras := slot.extras
 	if extras == nil {
 		return nil
