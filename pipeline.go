@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/formats"
 	"github.com/greenroom/greenroom/internal/frame"
 	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -57,7 +58,7 @@ func New(config Config) (*Pipeline, error) {
 }
 
 func decodersOf(config Config) *asset.Decoders {
-	decoders := formats.Decoders()
+	decoders := append(formats.Decoders(), planner.Decoders()...)
 	for _, decoder := range config.Decoders {
 		decoders = append(decoders, asset.Decoder(decoder))
 	}

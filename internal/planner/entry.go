@@ -75,6 +75,9 @@ func (e *Entry) Lingering() bool { return e.position.Held() }
 // Underfoot reports that an observer has reached the chunk.
 func (e *Entry) Underfoot() bool { return e.standing > 0 }
 
+// Observed reports that an observer's distance ranks the chunk.
+func (e *Entry) Observed() bool { return e.nearest != nil }
+
 func (e *Entry) claimed(by strength) Want {
 	for want := Active; want > None; want-- {
 		if e.claims[by][want] > 0 {

@@ -24,7 +24,6 @@ type Index struct {
 	Span float64
 
 	tree
-	// flat is set for a 2D level, where a place's height is ignored.
 	flat     bool
 	manual   map[int]bool
 	events   map[string]*rules.Event
@@ -200,6 +199,21 @@ func (x *Index) Around(spot Spot, radius float64) []int {
 	})
 	return chunks
 }
+
+// Containing returns a chunk that holds a spot, from the preferred map if that has one.
+func (x *Index) Containing(spot Spot, preferredMap string) (chunk int, found bool) {
+	x.Search(Query{cube(spot.Position, 0), spot.Floor, spot.Floor, spot.Map}, func(candidate int) bool {
+		preferred := x.Level.Maps[x.Level.Chunks[candidate].Map].Name == preferredMap
+		if preferred || !found {
+			chunk, found = candidate, true
+		}
+		return !preferred
+	})
+	return chunk, found
+}
+
+// Flat reports that the level has two dimensions, so that the height of a place is ignored.
+func (x *Index) Flat() bool { return x.flat }
 
 // Floors returns the lowest and the highest floor, and the bounds of all chunks.
 func (x *Index) Floors() (low, high int, bounds world.Box) {

@@ -113,8 +113,8 @@ func (o *Observer) Remove() {
 	o.neighbours, o.zones = nil, nil
 }
 
-// Settled reports that the planner has seen the observer's last move.
-func (o *Observer) Settled() bool { return !o.queued }
+// Located reports that the planner has seen the observer's last jump.
+func (o *Observer) Located() bool { return !o.fresh }
 
 // Surroundings yields the chunks that the observer has reached, or all that it wants active.
 func (o *Observer) Surroundings(all bool) iter.Seq[*Entry] {
@@ -181,7 +181,7 @@ func (o *Observer) update() {
 func (o *Observer) travel(to Spot) {
 	step := to.Position.Sub(o.spot.Position)
 	length, lead := step.Length(), o.lead.Add(step)
-	if length > o.radii.reach() {
+	if length > o.radii.reach() || math.IsNaN(length) {
 		// So long a step is a teleport, which says nothing of where the observer goes next.
 		lead, o.odometer, o.fresh = world.Vec{}, 0, true
 	} else {

@@ -1,0 +1,56 @@
+// Package streamview lets the inspector see into streams without widening the API.
+package streamview
+
+import (
+	"time"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/planner"
+)
+
+// Streams returns the streams of a *greenroom.Room, oldest first. Package greenroom fills it in.
+// Use it, and the streams, on the room's goroutine.
+var Streams func(room any) []Stream
+
+// Stream is what the public methods of a stream don't show.
+type Stream interface {
+	// Public returns the *greenroom.Stream.
+	Public() any
+	// Warming reports that the stream only warms a level, for a warp or for a room to come.
+	Warming() bool
+	// Planner has the observers, whose Owner is a *greenroom.Observer, the warps, and the entries,
+	// whose Owner is nil or a *greenroom.Chunk. Its Index is immutable, and may be kept and searched
+	// on any goroutine.
+	Planner() *planner.Planner
+	// Chunk describes the chunk with a number in the planner's level.
+	Chunk(number int) Chunk
+}
+
+// Chunk is why a chunk is wanted, where its time went, and what it holds.
+type Chunk struct {
+	// State is the name of its greenroom.ChunkState.
+	State   string
+	Err     error
+	Reasons []planner.Reason
+
+	// Timing is that of the chunk's file. The other durations run on while the chunk waits.
+	Timing asset.Timing
+	// Unrequested is the wait for a step that asks for the data, and Loading the wait for all of that.
+	Unrequested, Loading time.Duration
+	// Warming is the wait for the resolver's steps and the prefabs.
+	Warming time.Duration
+	// Unsliced is the wait for the activation's first step, and Activating from then until ready.
+	Unsliced, Activating time.Duration
+
+	// Bytes is what its data counts toward the memory limit. Rooms share it.
+	Bytes int64
+	// Objects are the level's, and Entities the live ones.
+	Objects, Entities int
+	Prefabs           []Prefab
+}
+
+// Prefab is how many objects of one pool a chunk reserves.
+type Prefab struct {
+	Location string
+	Count    int
+}

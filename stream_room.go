@@ -1,0 +1,110 @@
+package greenroom
+
+import (
+	"time"
+
+	"github.com/greenroom/greenroom/internal/frame"
+)
+
+// streamInRoom is a stream as its room sees it, which keeps these methods out of the API.
+type streamInRoom Stream
+
+func (s *Stream) start() *Stream {
+	s.work = frame.Task{Priority: s.config.Priority, Leads: true, Step: func() bool {
+		s.worked = true
+		s.step()
+		s.finish()
+		s.wakeSpare()
+		s.setRoomAlarm()
+		return !s.hasWork()
+	}}
+	s.spare = frame.Task{Priority: s.config.Priority, Deferred: true, Step: func() bool {
+		if s.hasSpareWork() {
+			s.stepLane(&s.deferred)
+		}
+		return !s.hasSpareWork()
+	}}
+	s.requestLevel()
+	s.room.join((*streamInRoom)(s))
+	return s
+}
+
+// clock reads the pipeline's. It is never zero, which a timeline takes for "not yet".
+func (s *Stream) clock() time.Duration { return s.room.pipe.env.Clock.Now() + 1 }
+
+func (s *Stream) overLimit() bool { return !s.lockstep && s.room.pipe.loads.OverLimit() }
+
+// wake queues the stream's tasks if it has work for them.
+func (s *Stream) wake() {
+	// In a lockstep room, a warming stream's steps would make the budget depend on timing.
+	if s.closed || s.warming && s.lockstep {
+		return
+	}
+	if !s.work.Queued() && s.hasWork() {
+		s.room.queue.Add(&s.work)
+	}
+	if s.wakeSpare(); !s.room.ticking {
+		s.room.tenant.Wake()
+	}
+}
+
+func (s *Stream) wakeSpare() {
+	if s.hasSpareWork() {
+		s.room.queue.Add(&s.spare)
+	}
+}
+
+// tend is the part of a tick that keeps up with loads and pools. Its work is bounded.
+func (s *Stream) tend() {
+	s.ringAlarms()
+	s.watchPools()
+	s.rerankSome()
+	s.tendOutposts()
+	s.handBack()
+	s.finish()
+}
+
+func (p *streamInRoom) due() bool {
+	s := (*Stream)(p)
+	s.tend()
+	defer s.setRoomAlarm()
+	return s.prepareTick()
+}
+
+func (p *streamInRoom) plan() {
+	s, queue := (*Stream)(p), &p.room.queue
+	if !s.lockstep {
+		s.tend()
+		s.relieveMemory()
+	}
+	s.ticks++
+	s.planner.Advance(s.room.Now())
+	s.stallsChanged = true
+	s.promote()
+	// Streams of one priority take turns by the tick. In lockstep they keep the order of their opening.
+	if s.worked || s.lockstep {
+		queue.Remove(&s.work)
+		queue.Remove(&s.spare)
+	}
+	s.worked = false
+	s.setRoomAlarm()
+	s.wake()
+}
+
+func (p *streamInRoom) close() { (*Stream)(p).closeNow() }
+
+// setRoomAlarm has a host with no tick woken for the next retry and the next end of a grace time.
+func (s *Stream) setRoomAlarm() {
+	if !s.room.alarm.wanted {
+		return
+	}
+	if s.alarms.Len() > 0 {
+		s.room.wakeAt(s.room.Now() + s.alarms.First().at - s.clock())
+	}
+	if at, lingering := s.planner.NextExpiry(); lingering && !s.closing {
+		s.room.wakeAt(at)
+	}
+	if len(s.delayed) > 0 || len(s.shed) > 0 || s.lockstep && s.hasBackstage() {
+		s.room.wakeAt(s.room.Now())
+	}
+}
