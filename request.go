@@ -152,7 +152,7 @@ func (r *request) prepare(version *asset.Version) {
 	r.dropUpcoming()
 	r.upcomingPending = true
 	r.all.pending++
-	r.upcoming = r.room.acquireIn(version, r.id, r.urgency(), func(_ *asset.Loaded, err error) {
+	r.upcoming = r.room.acquireIn(version, r.id, r.urgency(), false, func(_ *asset.Loaded, err error) {
 		if errors.Is(err, ErrOverloaded) {
 			// Keeping the old value would leave the room on two versions.
 			r.prepare(version)

@@ -304,6 +304,7 @@ func (s *Stream) finish() {
 func (s *Stream) closeNow() {
 	s.Close()
 	for s.step() || s.backstageStep() {
+		continue
 	}
 	s.finish()
 }

@@ -58,6 +58,7 @@ func (c *Chunk) commit(committed bool) {
 func (s *Stream) prepareTick() bool {
 	if s.closing || s.warming {
 		for steps := 0; steps < backstagePerTick && s.backstageStep(); steps++ {
+			continue
 		}
 		return true
 	}
@@ -75,6 +76,7 @@ func (s *Stream) prepareTick() bool {
 		s.delayed[0].chunk = nil
 	}
 	for steps := 0; (steps < backstagePerTick || len(s.overdue) > 0 || s.held()) && s.backstageStep(); steps++ {
+		continue
 	}
 	if !s.supplied() || s.update.running || s.audit.running() {
 		s.hurry(s.overdue)

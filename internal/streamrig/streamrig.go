@@ -29,7 +29,10 @@ type Thing struct {
 }
 
 // Rock is the prefab of the class "rock", and Troll that of "troll".
-const Rock, Troll = "prefabs/rock.json", "prefabs/troll.json"
+const (
+	Rock  = "prefabs/rock.json"
+	Troll = "prefabs/troll.json"
+)
 
 // World is a pipeline on generated files.
 type World struct {
