@@ -1,0 +1,129 @@
+package test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/loader/channel"
+	"github.com/greenroom/greenroom/loader/s3"
+)
+
+func TestGamesLinkOnlyWhatTheyUse(t *testing.T) {
+	const module = "github.com/greenroom/greenroom"
+	const s3Client, watcher, commandLine = "minio-go", "fsnotify", "alecthomas/kong"
+	for target, libraries := range map[string]map[string]bool{
+		"":                {s3Client: false, watcher: false, commandLine: false, "progressbar": false, "loader/channel": false},
+		"/loader/channel": {s3Client: false, watcher: false, commandLine: false},
+		"/loader/watch":   {s3Client: false, watcher: true},
+		"/cmd/greenroom":  {s3Client: true, commandLine: true, "progressbar": true, "loader/channel": true},
+	} {
+		linked, err := exec.Command("go", "list", "-deps", module+target).Output()
+		fleetMust(t, err)
+		for library, want := range libraries {
+			if strings.Contains(string(linked), library) != want {
+				t.Errorf("%s%s links %s: %v", module, target, library, !want)
+			}
+		}
+	}
+}
+
+func bakedFile(t *testing.T, source fs.FS) string {
+	data, err := bake.Bytes(t.Context(), source)
+	fleetMust(t, err)
+	path := filepath.Join(t.TempDir(), "game.pack")
+	fleetMust(t, os.WriteFile(path, data, 0o644))
+	return path
+}
+
+func openS3(t *testing.T, prefix string) channel.WritableStore {
+	store, err := s3.Open("s3://"+fleetBucket+"/"+prefix, s3.Config{})
+	fleetMust(t, err)
+	t.Cleanup(store.(interface{ CloseIdleConnections() }).CloseIdleConnections)
+	return store
+}
+
+func TestChannelOnS3(t *testing.T) {
+	weed := startSeaweed(t)
+	useAWSSettings(t, "http://"+weed.address)
+
+	t.Run("of writers with one condition, one wins", func(t *testing.T) {
+		store, tag := openS3(t, "conditions"), ""
+		put := func(content, known string) error {
+			return store.PutPointer(t.Context(), "channel.json", []byte(content), known)
+		}
+		for round := range 2 {
+			// SeaweedFS makes rivals wait for seconds, and answers some of the losers with a 500.
+			var writers sync.WaitGroup
+			winners := make(chan string, 2)
+			for writer := range cap(winners) {
+				writers.Go(func() {
+					if content := fmt.Sprint(round, writer); put(content, tag) == nil {
+						winners <- content
+					}
+				})
+			}
+			writers.Wait()
+			if err := put("late", tag); len(winners) != 1 || !errors.Is(err, channel.ErrConflict) {
+				t.Fatalf("round %d had %d winners, and a late writer got %v", round, len(winners), err)
+			}
+			content, next, err := store.Get(t.Context(), "channel.json", tag)
+			fleetMust(t, err)
+			stored, err := io.ReadAll(content)
+			fleetMust(t, errors.Join(err, content.Close()))
+			if winner := <-winners; string(stored) != winner {
+				t.Fatalf("%q won, but %q is stored", winner, stored)
+			}
+			tag = next
+		}
+		if _, _, err := store.Get(t.Context(), "channel.json", tag); !errors.Is(err, channel.ErrUnchanged) {
+			t.Errorf("a conditional poll gave %v", err)
+		}
+	})
+
+	t.Run("publishers at once lose no history", func(t *testing.T) {
+		var publishers sync.WaitGroup
+		for edition := range 3 {
+			store, path := openS3(t, "race"), bakedFile(t, fstest.MapFS{strconv.Itoa(edition): {}})
+			publishers.Go(func() {
+				if _, err := channel.Publish(t.Context(), store, path); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		publishers.Wait()
+		if pointer, err := channel.Rollback(t.Context(), openS3(t, "race")); err != nil || len(pointer.History) != 1 {
+			t.Errorf("one rollback after three publishes gave %+v, %v", pointer, err)
+		}
+	})
+
+	t.Run("a pack of several parts arrives whole, with its cache header", func(t *testing.T) {
+		path := bakedFile(t, fstest.MapFS{"large": {Data: make([]byte, 17<<20)}})
+		pointer, err := channel.Publish(t.Context(), openS3(t, "large"), path)
+		fleetMust(t, err)
+		info, err := weed.client.StatObject(t.Context(), fleetBucket, "large/packs/"+pointer.Current.SHA256+".pack", minio.StatObjectOptions{})
+		if err != nil || info.Size != pointer.Current.Size || !strings.Contains(info.Metadata.Get("Cache-Control"), "immutable") {
+			t.Errorf("stored %+v, %v", info, err)
+		}
+	})
+
+	t.Run("a wrong key is refused and not shown", func(t *testing.T) {
+		t.Setenv("AWS_SECRET_ACCESS_KEY", "mistyped-secret")
+		_, err := channel.Rollback(t.Context(), openS3(t, "race"))
+		if !errors.Is(err, fs.ErrPermission) || strings.Contains(err.Error(), "mistyped") || strings.Contains(err.Error(), fleetAccessKey) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
