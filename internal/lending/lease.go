@@ -16,7 +16,7 @@ type Slot struct {
 	generation uint64
 	stash      *Stash
 	set        *Set
-	// next and previous link the stash's working slots, newest first; next alone links its idle ones.
+	// next and previous link the stash's ring.
 	next, previous *Slot
 	// stamp is the tick of the last get or release.
 	stamp  time.Duration
@@ -44,6 +44,8 @@ func (s *Slot) extra() *extras {
 	}
 	return s.extras
 }
+
+func (s *Slot) working() bool { return s.generation%2 == 1 }
 
 func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
 
@@ -100,7 +102,7 @@ func (l Lease) Release() (err error) {
 	slot := l.slot
 	stash := slot.stash
 	stash.endLoan(slot)
-	if !stash.warm || slot.extras != nil || slot.group != nil || stash.tenant.ended.Load() {
+	if stash.gate == 0 || slot.extras != nil || slot.group != nil || stash.tenant.ended.Load() {
 		if !stash.untie(slot) {
 			return nil
 		}
@@ -115,11 +117,11 @@ func (l Lease) Release() (err error) {
 		stash.reset(slot.value)
 		clean = true
 	}
-	if slot.set != stash.set {
-		stash.hand(slot, returned)
+	if slot.next != stash.free || slot.set != stash.set {
+		stash.putBack(slot)
 		return nil
 	}
-	stash.shelve(slot)
+	slot.stamp, stash.free = stash.stamp, slot
 	return nil
 }
 

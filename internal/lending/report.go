@@ -1,7 +1,6 @@
 package lending
 
 import (
-	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
@@ -127,14 +126,14 @@ func (h *Holder) reportOutside(maxItems int) HolderReport {
 // goroutine.
 func (s *Stash) Items(limit int) []ItemReport {
 	var items []ItemReport
-	for state, slot := range [...]*Slot{ItemInUse: s.newest, ItemIdle: s.free} {
-		for listed := 0; slot != nil && listed < limit; slot, listed = slot.next, listed+1 {
-			described := slot.item.report(ItemState(state))
-			described.LastUsed = slot.stamp
-			described.Uses += int64(slot.generation+1) / 2
-			items = append(items, described)
+	for slot := s.ring.next; slot != &s.ring && len(items) < limit; slot = slot.next {
+		described := slot.item.report(ItemIdle)
+		if slot.working() {
+			described.State = ItemInUse
 		}
+		described.LastUsed = slot.stamp
+		described.Uses += int64(slot.generation+1) / 2
+		items = append(items, described)
 	}
-	slices.Reverse(items)
-	return items[:min(len(items), limit)]
+	return items
 }

@@ -16,19 +16,24 @@ const maxBatch = 32
 type Stash struct {
 	// The hot path's fields come first.
 	tenant *Tenant
-	// free is the idle slots, most recently used first.
-	free           *Slot
-	newest, oldest *Slot
-	set            *Set
-	group          *Group
-	init           func(Lease)
-	reset          func(any)
-	stamp          time.Duration
-	working, held  int
-	limit          int
+	// free is the first idle slot of the ring, or its sentinel.
+	free *Slot
+	// gate is the limit while the fast path is open, and otherwise zero.
+	gate    int
+	working int
 	// tickPeak is the most that were working since the last settlement.
 	tickPeak int
 	gets     int64
+	stamp    time.Duration
+	set      *Set
+	init     func(Lease)
+	reset    func(any)
+
+	// ring is the sentinel of all the slots: the working ones, oldest first, and then the idle ones,
+	// most recently used first. A get only moves free along, and so does a release of the newest.
+	ring        Slot
+	held, limit int
+	group       *Group
 	// warm is set while the stash is due to be settled and has this tick's stamp.
 	warm bool
 
@@ -64,7 +69,7 @@ type Stash struct {
 // Get lends an object under group, or under the stash's default group if that is nil.
 func (s *Stash) Get(group *Group) (lease Lease, err error) {
 	slot := s.free
-	if slot == nil || !s.warm || s.working >= s.limit || group != nil || s.group != nil || s.tenant.ended.Load() {
+	if slot == &s.ring || s.working >= s.gate || group != nil || s.tenant.ended.Load() {
 		return s.getSlowly(group, true)
 	}
 	s.beginLoan(slot)
@@ -82,7 +87,7 @@ func (s *Stash) getSlowly(group *Group, mayMake bool) (Lease, error) {
 	if err != nil {
 		return Lease{}, err
 	}
-	if s.free == nil && !s.takeBatch() {
+	if s.free == &s.ring && !s.takeBatch() {
 		if err := s.makeOne(mayMake); err != nil {
 			return Lease{}, err
 		}
@@ -212,7 +217,7 @@ func (s *Stash) whyEmpty(mayMake bool) error {
 // receive gives an item that the ledger counts as this stash's an idle slot.
 func (s *Stash) receive(item *Item) {
 	s.held++
-	s.free = &Slot{value: item.value, item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load()), next: s.free}
+	s.makeFirstIdle(&Slot{value: item.value, item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load())})
 }
 
 // Adopt makes value a working object of the pool, without Init.
@@ -233,20 +238,15 @@ func (s *Stash) Adopt(value any) (Lease, error) {
 	return s.lendFree(group).lease(), nil
 }
 
-// beginLoan moves the first idle slot to the working list.
+// beginLoan makes the first idle slot the newest working one.
 func (s *Stash) beginLoan(slot *Slot) {
 	s.free = slot.next
 	slot.generation++
 	slot.stamp = s.stamp
-	if slot.next = s.newest; s.newest != nil {
-		s.newest.previous = slot
-	} else {
-		s.oldest = slot
-	}
-	s.newest = slot
 	s.gets++
-	s.working++
-	s.tickPeak = max(s.tickPeak, s.working)
+	if s.working++; s.working > s.tickPeak {
+		s.tickPeak = s.working
+	}
 }
 
 func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
@@ -270,19 +270,10 @@ func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
 	return lease, nil
 }
 
-// endLoan takes a slot off the working list. The newest one's previous is never read.
+// endLoan leaves the slot where it is, so that it is not lent again while Reset runs.
 func (s *Stash) endLoan(slot *Slot) {
 	slot.generation++
 	s.working--
-	if slot == s.newest {
-		s.newest = slot.next
-		return
-	}
-	if slot.previous.next = slot.next; slot.next != nil {
-		slot.next.previous = slot.previous
-	} else {
-		s.oldest = slot.previous
-	}
 }
 
 // untie ends what hung on a loan, and reports whether the object is still the pool's.
@@ -317,10 +308,24 @@ func (s *Stash) cancelExtras(slot *Slot) *Group {
 	return extras.children
 }
 
-func (s *Stash) shelve(slot *Slot) {
+// putBack makes a clean object idle: here, or in the pool if the stash no longer lends its set.
+func (s *Stash) putBack(slot *Slot) {
+	if slot.set != s.set {
+		s.hand(slot, returned)
+		return
+	}
 	slot.stamp = s.stamp
-	slot.next, s.free = s.free, slot
+	slot.unlink()
+	s.makeFirstIdle(slot)
 }
+
+func (s *Stash) makeFirstIdle(slot *Slot) {
+	next, previous := s.free, s.free.previous
+	slot.next, slot.previous = next, previous
+	previous.next, next.previous, s.free = slot, slot, slot
+}
+
+func (s *Slot) unlink() { s.previous.next, s.next.previous = s.next, s.previous }
 
 // broke discards the object of a hook that panicked.
 func (s *Stash) broke(slot *Slot, hook string, cause error) error {
@@ -328,8 +333,12 @@ func (s *Stash) broke(slot *Slot, hook string, cause error) error {
 	return hookError(s.handle.Location, hook, cause)
 }
 
-// vacate gives up a slot that is on no list, and returns its item.
+// vacate gives up a slot that is not working, and returns its item.
 func (s *Stash) vacate(slot *Slot) *Item {
+	if slot == s.free {
+		s.free = slot.next
+	}
+	slot.unlink()
 	item := slot.item
 	item.uses.Add(int64(slot.generation / 2))
 	item.lastUsed.Store(int64(slot.stamp))
@@ -350,19 +359,23 @@ func (s *Stash) touch() {
 	if s.warm {
 		return
 	}
-	s.stamp = s.tenant.env.Clock.Now()
-	// With leak warnings on, every get takes the slow path.
-	s.warm = s.tenant.env.LeakAfter == 0
+	s.stamp, s.warm = s.tenant.env.Clock.Now(), true
+	if s.group == nil && s.tenant.env.LeakAfter == 0 {
+		s.gate = s.limit
+	}
 	s.tenant.markDirty(s)
 }
 
+// cool sends the next get or release down the slow path.
+func (s *Stash) cool() { s.warm, s.gate = false, 0 }
+
 // Leases returns the working objects' leases, oldest first, appended to leases.
 func (s *Stash) Leases(leases []Lease) []Lease {
-	start := len(leases)
-	for slot := s.newest; slot != nil; slot = slot.next {
-		leases = append(leases, slot.lease())
+	for slot := s.ring.next; slot != s.free; slot = slot.next {
+		if slot.working() {
+			leases = append(leases, slot.lease())
+		}
 	}
-	slices.Reverse(leases[start:])
 	return leases
 }
 
@@ -381,7 +394,7 @@ func (s *Stash) Each(visit func(Lease) bool) bool {
 // Group returns the default group. It is made on demand, since links cost the hot path time.
 func (s *Stash) Group() *Group {
 	if s.group == nil {
-		s.group = s.tenant.NewGroup()
+		s.SetGroup(s.tenant.NewGroup())
 		for _, lease := range s.Leases(nil) {
 			if lease.slot.group == nil {
 				s.group.add(lease.slot)
@@ -392,10 +405,14 @@ func (s *Stash) Group() *Group {
 }
 
 // SetGroup sets the default group of later leases.
-func (s *Stash) SetGroup(group *Group) { s.group = group }
+func (s *Stash) SetGroup(group *Group) {
+	s.cool()
+	s.group = group
+}
 
 // SetLimit bounds the working objects. Zero means no limit.
 func (s *Stash) SetLimit(limit int) {
+	s.cool()
 	if s.limit = limit; limit == 0 {
 		s.limit = math.MaxInt
 	}

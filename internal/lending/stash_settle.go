@@ -123,7 +123,7 @@ func (s *Stash) settle() (again bool) {
 		s.retryAt = s.stamp + retryInterval
 		s.askAgain()
 	}
-	s.warm = false
+	s.cool()
 	desk := s.desk
 	if desk == nil || s.fatal != nil {
 		return false
@@ -163,8 +163,8 @@ func (s *Stash) publish() (news bool) {
 	if s.misses > 0 {
 		record.Misses.Add(int64(s.misses))
 	}
-	if s.newest != nil {
-		holder.oldest.Store(int64(s.oldest.stamp))
+	if s.working > 0 {
+		holder.oldest.Store(int64(s.ring.next.stamp))
 	}
 	s.peak = max(s.peak, s.tickPeak)
 	s.gets, s.misses, s.tickPeak = 0, 0, s.working
@@ -181,13 +181,11 @@ func (s *Stash) publish() (news bool) {
 
 func (s *Stash) spares() int { return max(s.held-max(s.reserve, s.working), 0) }
 
-// giveBack journals up to count idle objects.
+// giveBack journals up to count idle objects, the least recently used ones.
 func (s *Stash) giveBack(count int, how event) {
 	var items chain
-	for ; count > 0 && s.free != nil; count-- {
-		slot := s.free
-		s.free = slot.next
-		items.add(s.vacate(slot))
+	for ; count > 0 && s.free != &s.ring; count-- {
+		items.add(s.vacate(s.ring.previous))
 	}
 	if items.first != nil {
 		s.desk.expecting.Store(true)
@@ -202,16 +200,8 @@ func (s *Stash) discardExpired() bool {
 	}
 	cutoff := time.Duration(s.holder.cutoff.Swap(0))
 	var items chain
-	spares := s.spares()
-	for link := &s.free; *link != nil && spares > 0; {
-		slot := *link
-		if slot.stamp >= cutoff {
-			link = &slot.next
-			continue
-		}
-		*link = slot.next
-		items.add(s.vacate(slot))
-		spares--
+	for s.spares() > 0 && s.ring.previous.stamp < cutoff {
+		items.add(s.vacate(s.ring.previous))
 	}
 	return items.first != nil && s.desk.note(Entry{event: discarded, holder: &s.holder, items: items.first})
 }
@@ -247,6 +237,7 @@ func (s *Stash) end(cause error, recalled bool) {
 	}
 	// From here on, a hook that tries to get another object fails.
 	s.fatal = cause
+	s.cool()
 	s.limit = 0
 	s.tenant.remove(s)
 	s.releaseAll(recalled)

@@ -175,6 +175,7 @@ func (t *Tenant) Open(handle *Handle, demand Demand) *Stash {
 func (t *Tenant) Refused(handle *Handle, err error) *Stash {
 	stash := &Stash{tenant: t, handle: handle, fatal: err}
 	stash.holder.stash = stash
+	stash.ring.next, stash.ring.previous, stash.free = &stash.ring, &stash.ring, &stash.ring
 	return stash
 }
 
