@@ -75,7 +75,7 @@ func kindOf[A, T any](pattern string, hooks pool.Hooks[A, T]) *lending.Kind {
 	kind := &lending.Kind{
 		Pattern: pattern, Object: reflect.TypeFor[T](),
 		Init: leaseHook(hooks.Init), Recalled: leaseHook(hooks.Recalled),
-		Reset: objectHook(hooks.Reset), Destroy: objectHook(hooks.Destroy), WrittenOff: objectHook(hooks.WrittenOff),
+		Reset: lending.ResetHook(hooks.Reset), Destroy: objectHook(hooks.Destroy), WrittenOff: objectHook(hooks.WrittenOff),
 	}
 	if build := hooks.New; build != nil {
 		kind.New = func(definition any) (any, error) {

@@ -62,13 +62,7 @@ func (s *Stash[T]) TryGet() (pool.Lease[T], error) {
 // GetMany fills leases, and returns how many it got. That is fewer only with an error, and the
 // caller still holds those.
 func (s *Stash[T]) GetMany(leases []pool.Lease[T]) (int, error) {
-	for index := range leases {
-		lease, err := (*lending.Stash)(s).Get(nil)
-		if leases[index] = pool.Lease[T](lease); err != nil {
-			return index, err
-		}
-	}
-	return len(leases), nil
+	return lending.GetMany((*lending.Stash)(s), leases)
 }
 
 // Adopt makes an object from elsewhere one of the pool's, and lends it without Init. If it fails,

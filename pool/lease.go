@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"errors"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/lending"
@@ -51,14 +50,6 @@ func (l Lease[T]) Children() *Group { return (*Group)(lending.Lease(l).Children(
 // MoveTo puts the lease under another group of its room.
 func (l Lease[T]) MoveTo(group *Group) error { return lending.Lease(l).MoveTo((*lending.Group)(group)) }
 
-// ReleaseAll releases every lease, whichever of them fail, and returns the failures joined. It runs
-// where [Lease.Release] does.
-func ReleaseAll[T any](leases []Lease[T]) error {
-	var failures []error
-	for _, lease := range leases {
-		if err := lending.Lease(lease).Release(); err != nil {
-			failures = append(failures, err)
-		}
-	}
-	return errors.Join(failures...)
-}
+// ReleaseAll releases every lease, last first, whichever of them fail, and returns the failures
+// joined. It runs where [Lease.Release] does.
+func ReleaseAll[T any](leases []Lease[T]) error { return lending.ReleaseAll(leases) }

@@ -56,7 +56,7 @@ type Totals struct {
 // Record is what is known of a location. It outlives the retirement of the location's actor.
 type Record struct {
 	Config atomic.Pointer[Config]
-	// InUse lags a room's gets and releases by up to a tick.
+	// InUse lags a room's gets and releases by up to a tick, and counts a shelf's objects.
 	InUse, Peak, Hits, Misses atomic.Int64
 	// PeakLent includes reserves and spares, which no other room can use.
 	PeakLent atomic.Int64

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/fault"
@@ -20,9 +21,18 @@ type Kind struct {
 	// Object is the pooled type. Values are pointers to it.
 	Object reflect.Type
 
-	New                        func(definition any) (any, error)
-	Init, Recalled             func(Lease)
-	Reset, Destroy, WrittenOff func(value any)
+	New                 func(definition any) (any, error)
+	Init, Recalled      func(Lease)
+	Destroy, WrittenOff func(value any)
+	// Reset takes the object's address. Make it with ResetHook.
+	Reset func(unsafe.Pointer)
+}
+
+// ResetHook erases a hook's type without wrapping it: a wrapper's call costs a tenth of a get and a
+// release. Go passes both kinds of pointer alike, and a pool only ever holds the T that it was
+// registered with.
+func ResetHook[T any](hook func(*T)) func(unsafe.Pointer) {
+	return *(*func(unsafe.Pointer))(unsafe.Pointer(&hook))
 }
 
 // Handle names one pool without reaching it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/fault"
@@ -11,7 +12,9 @@ import (
 
 // Slot is a borrower's record of an item. A stash's slot is touched only on its room's goroutine.
 type Slot struct {
-	value any
+	// value and address are the same object.
+	value   any
+	address unsafe.Pointer
 	// generation is odd while the object is working, and so counts its uses too.
 	generation uint64
 	stash      *Stash
@@ -46,6 +49,11 @@ func (s *Slot) extra() *extras {
 }
 
 func (s *Slot) working() bool { return s.generation%2 == 1 }
+
+// tied reports that a release has more to do than to reset the object.
+func (s *Slot) tied() bool {
+	return s.stash.gate == 0 || s.extras != nil || s.group != nil || s.stash.tenant.ended.Load()
+}
 
 func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
 
@@ -102,10 +110,8 @@ func (l Lease) Release() (err error) {
 	slot := l.slot
 	stash := slot.stash
 	stash.endLoan(slot)
-	if stash.gate == 0 || slot.extras != nil || slot.group != nil || stash.tenant.ended.Load() {
-		if !stash.untie(slot) {
-			return nil
-		}
+	if slot.tied() && !stash.untie(slot) {
+		return nil
 	}
 	if stash.reset != nil {
 		clean := false
@@ -114,14 +120,12 @@ func (l Lease) Release() (err error) {
 				err = stash.broke(slot, "Reset", fault.Recovered(recover()))
 			}
 		}()
-		stash.reset(slot.value)
+		stash.reset(slot.address)
 		clean = true
 	}
-	if slot.next != stash.free || slot.set != stash.set {
+	if !stash.shelveNewest(slot) {
 		stash.putBack(slot)
-		return nil
 	}
-	slot.stamp, stash.free = stash.stamp, slot
 	return nil
 }
 

@@ -162,11 +162,18 @@ func (l *Ledger) lend(item *Item, holder *Holder) {
 	}
 	l.admit(holder)
 	holder.hold(item)
+	if record := l.desk.record; holder == &l.desk.outside {
+		// They take another only when their shelf is empty, so at that moment all theirs are in use.
+		raise(&record.Peak, record.InUse.Add(1))
+	}
 	l.lent++
 	raise(&l.desk.record.PeakLent, int64(l.lent))
 }
 
 func (l *Ledger) unlend(item *Item) {
+	if item.holder == &l.desk.outside {
+		l.desk.record.InUse.Add(-1)
+	}
 	if item.holder != nil {
 		item.holder.drop(item)
 		l.lent--

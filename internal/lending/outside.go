@@ -11,7 +11,11 @@ import (
 const shelfSize = 16
 
 // shelf passes objects from one borrower outside a room to the next, without the actor.
-type shelf struct{ items chan *Item }
+type shelf struct {
+	// front serves a get that follows a release at a third of the channel's cost.
+	front atomic.Pointer[Item]
+	items chan *Item
+}
 
 func newShelf() *shelf { return &shelf{items: make(chan *Item, shelfSize)} }
 
@@ -19,11 +23,26 @@ func (s *shelf) take() *Item {
 	if s == nil {
 		return nil
 	}
+	if item := s.front.Swap(nil); item != nil {
+		return item
+	}
 	select {
 	case item := <-s.items:
 		return item
 	default:
 		return nil
+	}
+}
+
+func (s *shelf) put(item *Item) bool {
+	if s.front.CompareAndSwap(nil, item) {
+		return true
+	}
+	select {
+	case s.items <- item:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -195,14 +214,12 @@ func lendOutside(item *Item, tally *atomic.Int64, initialise bool) (Lease, error
 	desk := item.set.desk
 	slot := item.outside.Load()
 	if slot == nil {
-		slot = &Slot{value: item.value, item: item, set: item.set}
+		slot = &Slot{value: item.value, address: item.address(), item: item, set: item.set}
 		item.outside.Store(slot)
 	}
 	if tally != nil {
 		tally.Add(1)
 	}
-	raise(&desk.record.Peak, desk.record.InUse.Add(1))
-	item.uses.Add(1)
 	item.lastUsed.Store(int64(desk.env.Clock.Now()))
 	if desk.env.LeakAfter > 0 {
 		slot.extras = &extras{stopLeakWatch: watchForLeak(desk.env.Life, desk, OutsideName)}
@@ -225,7 +242,6 @@ func (l Lease) endOutside() bool {
 	if slot == nil || !slot.sharedGeneration.CompareAndSwap(l.generation, l.generation+1) {
 		return false
 	}
-	slot.set.desk.record.InUse.Add(-1)
 	if slot.extras != nil {
 		slot.extras.stopLeakWatch()
 		slot.extras = nil
@@ -240,7 +256,7 @@ func (l Lease) releaseOutside() error {
 	item, set := l.slot.item, l.slot.set
 	desk := set.desk
 	if hook := desk.kind.Reset; hook != nil {
-		if err := fault.Guard(func() error { hook(item.value); return nil }); err != nil {
+		if err := fault.Guard(func() error { hook(l.slot.address); return nil }); err != nil {
 			set.giveBack(item, discarded)
 			return hookError(desk.location, "Reset", err)
 		}
@@ -248,18 +264,12 @@ func (l Lease) releaseOutside() error {
 	if desk.env.MaxIdle > 0 {
 		item.lastUsed.Store(int64(desk.env.Clock.Now()))
 	}
-	if !set.diverted.Load() {
-		select {
-		case set.shelf.Load().items <- item:
-			// The actor may have diverted releases, and emptied the shelf, since the check above.
-			if set.diverted.Load() {
-				set.divertShelf()
-			}
-			return nil
-		default:
-		}
+	if set.diverted.Load() || !set.shelf.Load().put(item) {
+		set.giveBack(item, returned)
+	} else if set.diverted.Load() {
+		// The actor has diverted releases, and may have emptied the shelf, since the first check.
+		set.divertShelf()
 	}
-	set.giveBack(item, returned)
 	return nil
 }
 

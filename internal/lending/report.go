@@ -57,7 +57,11 @@ type ItemReport struct {
 }
 
 func (i *Item) report(state ItemState) ItemReport {
-	return ItemReport{State: state, Created: i.created, LastUsed: time.Duration(i.lastUsed.Load()), Uses: i.uses.Load()}
+	report := ItemReport{State: state, Created: i.created, LastUsed: time.Duration(i.lastUsed.Load()), Uses: i.uses.Load()}
+	if slot := i.outside.Load(); slot != nil {
+		report.Uses += int64(slot.sharedGeneration.Load()+1) / 2
+	}
+	return report
 }
 
 // Report describes the pool, with up to maxItems objects per holder and as many idle ones.

@@ -2,9 +2,11 @@ package lending
 
 import (
 	"context"
+	"reflect"
 	"runtime/trace"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/fault"
@@ -29,6 +31,8 @@ type Item struct {
 	index  int32
 	gone   bool
 }
+
+func (i *Item) address() unsafe.Pointer { return reflect.ValueOf(i.value).UnsafePointer() }
 
 // chain is a batch of items on the move. It allocates nothing.
 type chain struct{ first *Item }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/fault"
 )
@@ -27,7 +28,7 @@ type Stash struct {
 	stamp    time.Duration
 	set      *Set
 	init     func(Lease)
-	reset    func(any)
+	reset    func(unsafe.Pointer)
 
 	// ring is the sentinel of all the slots: the working ones, oldest first, and then the idle ones,
 	// most recently used first. A get only moves free along, and so does a release of the newest.
@@ -69,7 +70,7 @@ type Stash struct {
 // Get lends an object under group, or under the stash's default group if that is nil.
 func (s *Stash) Get(group *Group) (lease Lease, err error) {
 	slot := s.free
-	if slot == &s.ring || s.working >= s.gate || group != nil || s.tenant.ended.Load() {
+	if group != nil || !s.canLend(slot) {
 		return s.getSlowly(group, true)
 	}
 	s.beginLoan(slot)
@@ -77,6 +78,11 @@ func (s *Stash) Get(group *Group) (lease Lease, err error) {
 		return s.initialise(slot)
 	}
 	return slot.lease(), nil
+}
+
+// canLend reports that the first idle slot can be lent on the fast path.
+func (s *Stash) canLend(slot *Slot) bool {
+	return slot != &s.ring && s.working < s.gate && !s.tenant.ended.Load()
 }
 
 // TryGet is Get for idle objects only.
@@ -217,7 +223,7 @@ func (s *Stash) whyEmpty(mayMake bool) error {
 // receive gives an item that the ledger counts as this stash's an idle slot.
 func (s *Stash) receive(item *Item) {
 	s.held++
-	s.makeFirstIdle(&Slot{value: item.value, item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load())})
+	s.makeFirstIdle(&Slot{value: item.value, address: item.address(), item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load())})
 }
 
 // Adopt makes value a working object of the pool, without Init.
@@ -308,6 +314,15 @@ func (s *Stash) cancelExtras(slot *Slot) *Group {
 	return extras.children
 }
 
+// shelveNewest makes a clean object idle if its slot is in the right place already.
+func (s *Stash) shelveNewest(slot *Slot) bool {
+	if slot.next != s.free || slot.set != s.set {
+		return false
+	}
+	slot.stamp, s.free = s.stamp, slot
+	return true
+}
+
 // putBack makes a clean object idle: here, or in the pool if the stash no longer lends its set.
 func (s *Stash) putBack(slot *Slot) {
 	if slot.set != s.set {
@@ -343,7 +358,7 @@ func (s *Stash) vacate(slot *Slot) *Item {
 	item.uses.Add(int64(slot.generation / 2))
 	item.lastUsed.Store(int64(slot.stamp))
 	// A stale lease must not keep the object, or its neighbours, alive.
-	slot.value, slot.item, slot.next, slot.previous = nil, nil, nil, nil
+	slot.value, slot.address, slot.item, slot.next, slot.previous = nil, nil, nil, nil, nil
 	s.held--
 	return item
 }
