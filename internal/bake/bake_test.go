@@ -36,7 +36,7 @@ func assets(source *pack.Pack) string {
 
 func TestAnEditChangesOnlyTheEntriesThatItTouches(t *testing.T) {
 	bakeWith := func(y string) *pack.Pack {
-		return baked(t, bake.Config{Source: files(
+		return baked(t, bake.Config{ChunkSize: 64, Source: files(
 			"w.world", twoMaps, "a.tmx", field(130, 2, 1, `<object id="1" x="1030" y="`+y+`"/>`), "b.tmx", field(130, 2, 2, ""),
 		)})
 	}
@@ -75,7 +75,7 @@ func TestFilesThatAreNoLevelsKeepTheirBytes(t *testing.T) {
 }
 
 func TestWorldJoinsKeptAndBakedMaps(t *testing.T) {
-	folder := files("w.world", twoMaps, "a.tmx", field(70, 1, 1, ""), "b.tmx", field(70, 1, 2, ""))
+	folder := files("w.world", twoMaps, "a.tmx", field(130, 1, 1, ""), "b.tmx", field(130, 1, 2, ""))
 	after := load(t, baked(t, bake.Config{Source: folder, Keep: []string{"a.*"}}), "w.world")
 	checkSame(t, load(t, folder, "w.world"), after)
 	if len(after.Chunks) != 3 {

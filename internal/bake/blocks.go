@@ -64,8 +64,11 @@ func (c *cutter) placeBlock(layer int, key square, block world.Block) {
 	if bounds.Min.X < bounds.Max.X && bounds.Min.Y < bounds.Max.Y {
 		c.shareAt(key, bounds)
 	}
-	for _, used := range trim([]world.Block{block}) {
-		part := c.shareAt(key, grid.Bounds(used.X, used.Y, used.Width, used.Height))
+	var part *share
+	for _, used := range trimRow([]world.Block{block}) {
+		part = c.shareAt(key, grid.Bounds(used.X, used.Y, used.Width, used.Height))
+	}
+	if part != nil {
 		part.blocks[layer] = append(part.blocks[layer], block)
 	}
 }
@@ -80,7 +83,14 @@ func crop(block world.Block, x, y, width, height int) world.Block {
 	return cropped
 }
 
-// trim drops the empty margins of blocks, which a server would otherwise keep in memory.
+const (
+	// blockCost is how many cells take the time to load that one more block does.
+	blockCost = 128
+	// bandHeight is the height of the strips into which a sparse block is divided.
+	bandHeight = 16
+)
+
+// trim drops the empty parts of blocks, which a server would otherwise keep in memory.
 func trim(blocks []world.Block) []world.Block {
 	var trimmed []world.Block
 	for len(blocks) > 0 {
@@ -88,30 +98,68 @@ func trim(blocks []world.Block) []world.Block {
 		if end < 0 {
 			end = len(blocks)
 		}
-		trimmed, blocks = append(trimmed, trimRow(blocks[:end])...), blocks[end:]
+		row := trimRow(blocks[:end])
+		if banded := inBands(row); cost(banded) < cost(row) {
+			row = banded
+		}
+		trimmed, blocks = append(trimmed, row...), blocks[end:]
 	}
 	return trimmed
 }
 
-// trimRow trims each block at its sides, and all alike at the top and the bottom.
+func cost(blocks []world.Block) (cells int) {
+	for _, block := range blocks {
+		cells += blockCost + len(block.Cells)
+	}
+	return cells
+}
+
+// inBands divides a row of blocks into lower rows, each trimmed on its own.
+func inBands(row []world.Block) (banded []world.Block) {
+	for top := 0; len(row) > 0 && top < row[0].Height; top += bandHeight {
+		var band []world.Block
+		for _, block := range row {
+			band = append(band, crop(block, block.X, block.Y+top, block.Width, min(bandHeight, block.Height-top)))
+		}
+		banded = append(banded, trimRow(band)...)
+	}
+	return banded
+}
+
+// trimRow keeps the stretches of columns that are in use, and trims all alike at the top and the
+// bottom, so that they stay a row.
 func trimRow(row []world.Block) []world.Block {
 	var kept []world.Block
 	top, bottom := math.MaxInt, math.MinInt
 	for _, block := range row {
-		left, right := block.Width, -1
+		used := make([]bool, block.Width)
 		for y := range block.Height {
 			for x, cell := range block.Cells[y*block.Width:][:block.Width] {
 				if cell != 0 {
-					left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
+					used[x], top, bottom = true, min(top, y), max(bottom, y)
 				}
 			}
 		}
-		if right >= 0 {
-			kept = append(kept, crop(block, block.X+left, block.Y, right-left+1, block.Height))
+		for _, columns := range stretches(used, blockCost/max(block.Height, 1)) {
+			kept = append(kept, crop(block, block.X+columns.first, block.Y, columns.count, block.Height))
 		}
 	}
 	for index, block := range kept {
 		kept[index] = crop(block, block.X, block.Y+top, block.Width, bottom-top+1)
 	}
 	return kept
+}
+
+// stretches returns the runs of used columns. Those that are at most gap apart count as one.
+func stretches(used []bool, gap int) (found []span) {
+	for column, inUse := range used {
+		switch last := len(found) - 1; {
+		case !inUse:
+		case last >= 0 && column-found[last].first-found[last].count <= gap:
+			found[last].count = column + 1 - found[last].first
+		default:
+			found = append(found, span{first: column, count: 1})
+		}
+	}
+	return found
 }

@@ -13,7 +13,7 @@ import (
 
 // DefaultChunkSize is the side of a piece: in cells on a map that has a grid, and otherwise in
 // the scene's own units, which are metres in glTF. So one number suits a folder that has both.
-const DefaultChunkSize = 64
+const DefaultChunkSize = 128
 
 // square is a place in the cutting grid. A square of scale n is 2ⁿ times as wide as a plain one.
 type square struct {

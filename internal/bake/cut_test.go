@@ -118,7 +118,7 @@ func TestWhereTheGridCuts(t *testing.T) {
 			"s< {-5 0 -5}-{5 900 5} 2",
 		},
 	} {
-		source := baked(t, bake.Config{Source: files(test.location, test.text)})
+		source := baked(t, bake.Config{Source: files(test.location, test.text), ChunkSize: 64})
 		if got := describe(load(t, source, test.location)); got != test.want {
 			t.Errorf("%s: got\n%s\nwant\n%s", test.name, got, test.want)
 		}
@@ -137,5 +137,23 @@ func TestPiecesShareOneTileset(t *testing.T) {
 	}
 	if len(tilesets) != 1 || uses < 10 {
 		t.Errorf("%d layers use %d copies of the tileset", uses, len(tilesets))
+	}
+}
+
+func TestSparseLayersKeepLittleOfTheirEmptiness(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	cells := slices.Repeat([]string{"0"}, 100*100)
+	for range 12 {
+		cells[random.IntN(len(cells))] = "1"
+	}
+	source := files("m.tmx", strings.Replace(field(100, 100, 0, ""), strings.Repeat("0,", 100*100-1)+"0", strings.Join(cells, ","), 1))
+	after := load(t, baked(t, bake.Config{Source: source, ChunkSize: 100}), "m.tmx")
+	checkSame(t, load(t, source, "m.tmx"), after)
+	kept := 0
+	for _, block := range after.chunks[0].Layers[0].Blocks {
+		kept += len(block.Cells)
+	}
+	if kept > 1000 {
+		t.Errorf("12 tiles take %d cells", kept)
 	}
 }

@@ -13,24 +13,27 @@ import (
 // Cells are compressed as whole cells, not as bytes: a general compressor would spend most of a
 // load writing out empty cells, which here are skipped in memory that is already zero.
 //
-// The stream is a palette (a count, then the cells, commonest first) and then runs. All numbers
-// are unsigned varints. A run starts with its length times four plus its kind.
+// A layer's stream is a palette (a count, then the cells) and then runs. Numbers are unsigned
+// varints. A run starts with its length times four plus its kind.
 const (
 	// runEmpty is that many empty cells.
 	runEmpty = iota
-	// runListed is followed by a palette position for each cell.
+	// runListed is followed by a palette position for each cell, in one byte.
 	runListed
 	// runRepeat is followed by a distance: it repeats the cells from that far back, and may overlap them.
 	runRepeat
+	// runRare is followed by the cells themselves, which the palette has no room for.
+	runRare
 
 	runKindBits = 2
 )
 
 const (
-	// shortestRepeat is also how many cells are hashed to find a repeat. Shorter runs would save
-	// little space, and cost more time than the cells that they replace.
-	shortestRepeat = 8
-	shortestEmpty  = 4
+	// Starting a run takes about as long as reading 30 listed cells, so shorter runs than these
+	// would cost much time to save little space.
+	shortestRepeat = 32
+	shortestEmpty  = 16
+	paletteSize    = 256
 )
 
 var errCells = errors.New("a damaged grid")
@@ -45,11 +48,25 @@ func compressCells(cells []world.Cell) []byte {
 	}
 	listedFrom := 0
 	listUpTo := func(end int) {
-		if end > listedFrom {
-			appendRun(runListed, end-listedFrom)
-		}
-		for _, cell := range cells[listedFrom:end] {
-			stream = binary.AppendUvarint(stream, positions[cell])
+		for listedFrom < end {
+			_, common := positions[cells[listedFrom]]
+			run := cells[listedFrom:end]
+			if other := slices.IndexFunc(run, func(cell world.Cell) bool { _, found := positions[cell]; return found != common }); other >= 0 {
+				run = run[:other]
+			}
+			listedFrom += len(run)
+			if common {
+				appendRun(runListed, len(run))
+			} else {
+				appendRun(runRare, len(run))
+			}
+			for _, cell := range run {
+				if common {
+					stream = append(stream, positions[cell])
+				} else {
+					stream = binary.AppendUvarint(stream, uint64(cell))
+				}
+			}
 		}
 	}
 	finder := repeatFinder{cells: cells}
@@ -79,7 +96,8 @@ func compressCells(cells []world.Cell) []byte {
 	return stream
 }
 
-func appendPalette(stream []byte, cells []world.Cell) ([]byte, map[world.Cell]uint64) {
+// appendPalette chooses the commonest cells.
+func appendPalette(stream []byte, cells []world.Cell) ([]byte, map[world.Cell]byte) {
 	counts := map[world.Cell]uint64{}
 	for _, cell := range cells {
 		counts[cell]++
@@ -87,16 +105,18 @@ func appendPalette(stream []byte, cells []world.Cell) ([]byte, map[world.Cell]ui
 	palette := slices.SortedFunc(maps.Keys(counts), func(a, b world.Cell) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
-	positions := make(map[world.Cell]uint64, len(palette))
+	palette = palette[:min(len(palette), paletteSize)]
+	positions := make(map[world.Cell]byte, len(palette))
 	stream = binary.AppendUvarint(stream, uint64(len(palette)))
 	for position, cell := range palette {
-		positions[cell] = uint64(position)
+		positions[cell] = byte(position)
 		stream = binary.AppendUvarint(stream, uint64(cell))
 	}
 	return stream, positions
 }
 
 const (
+	hashedCells    = 12
 	repeatHashBits = 11
 	repeatWays     = 4
 )
@@ -141,7 +161,7 @@ func (f *repeatFinder) longest(at int) (distance, length int) {
 
 func (f *repeatFinder) bucket(at int) *[repeatWays]int32 {
 	var hash uint32
-	for _, cell := range f.cells[at : at+shortestRepeat] {
+	for _, cell := range f.cells[at : at+hashedCells] {
 		hash = (hash ^ uint32(cell)) * 0x9E3779B1
 	}
 	return &f.places[hash>>(32-repeatHashBits)]
@@ -153,11 +173,11 @@ func expandCells(cells []world.Cell, stream []byte) error {
 		return nil
 	}
 	size, next := varint(stream, 0)
-	if size > len(stream) {
+	if size > paletteSize {
 		return errCells
 	}
-	palette := make([]world.Cell, size)
-	for position := range palette {
+	var palette [paletteSize]world.Cell
+	for position := range size {
 		var cell int
 		cell, next = varint(stream, next)
 		palette[position] = world.Cell(cell)
@@ -173,7 +193,15 @@ func expandCells(cells []world.Cell, stream []byte) error {
 		switch header & (1<<runKindBits - 1) {
 		case runEmpty:
 		case runListed:
-			next = expandListed(cells[at:end], palette, stream, next)
+			if next += end - at; next <= len(stream) {
+				expandListed(cells[at:end], &palette, stream[next-(end-at):next])
+			}
+		case runRare:
+			for ; at < end && next <= len(stream); at++ {
+				var cell int
+				cell, next = varint(stream, next)
+				cells[at] = world.Cell(cell)
+			}
 		case runRepeat:
 			var distance int
 			if distance, next = varint(stream, next); distance == 0 || distance > at {
@@ -182,8 +210,6 @@ func expandCells(cells []world.Cell, stream []byte) error {
 			for from := at - distance; at < end; {
 				at += copy(cells[at:end], cells[from:at])
 			}
-		default:
-			return errCells
 		}
 		at = end
 	}
@@ -193,22 +219,15 @@ func expandCells(cells []world.Cell, stream []byte) error {
 	return nil
 }
 
-// expandListed fails as varint does.
-func expandListed(run, palette []world.Cell, stream []byte, next int) int {
-	for i := range run {
-		var position int
-		if uint(next) < uint(len(stream)) && stream[next] < 0x80 {
-			position = int(stream[next])
-			next++
-		} else {
-			position, next = varint(stream, next)
-		}
-		if uint(position) >= uint(len(palette)) {
-			return len(stream) + 1
-		}
+// expandListed reads a position past the palette's end as an empty cell, which spares it a branch.
+func expandListed(run []world.Cell, palette *[paletteSize]world.Cell, positions []byte) {
+	for len(run) >= 4 && len(positions) >= 4 {
+		run[0], run[1], run[2], run[3] = palette[positions[0]], palette[positions[1]], palette[positions[2]], palette[positions[3]]
+		run, positions = run[4:], positions[4:]
+	}
+	for i, position := range positions {
 		run[i] = palette[position]
 	}
-	return next
 }
 
 // varint reads a number of up to 32 bits. After a failure, next is beyond the end of the stream,

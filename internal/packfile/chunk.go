@@ -55,48 +55,54 @@ func (d *decoder) layer() world.Layer {
 
 // piece writes a part of an authored chunk. Of its layers, which are the legend's, only the blocks count.
 func (e *encoder) piece(piece *world.Chunk) {
-	var cells []world.Cell
-	e.array(3)
+	total := 0
+	e.array(2)
 	encodeList(e, piece.Objects, (*encoder).object)
 	encodeList(e, piece.Layers, func(e *encoder, layer world.Layer) {
+		var cells []world.Cell
+		e.array(2)
 		encodeList(e, layer.Blocks, func(e *encoder, block world.Block) {
 			encodeList(e, []int{block.X, block.Y, block.Width, block.Height}, (*encoder).int)
 			cells = append(cells, block.Cells...)
 		})
+		if total += len(cells); total > maxChunkCells {
+			e.fail(fmt.Errorf("%w: a chunk has more than %d cells; use a smaller chunk size", asset.ErrTooLarge, maxChunkCells))
+			return
+		}
+		e.bytes(compressCells(cells))
 	})
-	if len(cells) > maxChunkCells {
-		e.fail(fmt.Errorf("%w: a chunk has more than %d cells; use a smaller chunk size", asset.ErrTooLarge, maxChunkCells))
-		return
-	}
-	e.bytes(compressCells(cells))
 }
 
-// piece gives all the blocks parts of one allocation.
 func (d *decoder) piece(shared *legend) world.Chunk {
-	d.record(3)
+	d.record(2)
 	d.tilesets = shared.tilesets
-	total := 0
 	chunk := world.Chunk{Objects: decodeList(d, (*decoder).object), Layers: slices.Clone(shared.layers)}
 	d.record(len(chunk.Layers))
+	total := 0
 	for i := range chunk.Layers {
-		chunk.Layers[i].Blocks = decodeList(d, func(d *decoder) world.Block { return d.block(&total) })
+		chunk.Layers[i].Blocks = d.blocks(&total)
 	}
+	return chunk
+}
+
+// blocks reads a layer's blocks, which share one allocation, and adds their cells to total.
+func (d *decoder) blocks(total *int) []world.Block {
+	d.record(2)
+	before := *total
+	blocks := decodeList(d, func(d *decoder) world.Block { return d.block(total) })
 	stream := d.bytes()
 	if d.err != nil {
-		return world.Chunk{}
+		return nil
 	}
-	cells := make([]world.Cell, total)
+	cells := make([]world.Cell, *total-before)
 	if err := expandCells(cells, stream); err != nil {
 		d.failf("%v", err)
 	}
-	for _, layer := range chunk.Layers {
-		for i := range layer.Blocks {
-			block := &layer.Blocks[i]
-			count := block.Width * block.Height
-			block.Cells, cells = cells[:count:count], cells[count:]
-		}
+	for i := range blocks {
+		count := blocks[i].Width * blocks[i].Height
+		blocks[i].Cells, cells = cells[:count:count], cells[count:]
 	}
-	return chunk
+	return blocks
 }
 
 // block reads a block's place and size, and adds its cells to total.

@@ -1,6 +1,11 @@
 package packfile
 
 import (
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/importer"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
@@ -17,9 +22,29 @@ func Decoders() []loader.Decoder {
 	}
 }
 
-func readEntry(file *loader.File) (*decoder, error) {
-	data, err := file.Bytes()
-	return newDecoder(data), err
+// spareBuffers hold entries while they are decoded, which copies all that it keeps. What a loader
+// allocates, the rooms pay for in garbage collection.
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// entry is a decoder over a spare buffer.
+type entry struct {
+	*decoder
+	buffer *[]byte
+}
+
+func readEntry(file *loader.File) (entry, error) {
+	if file.Part() != "" {
+		return entry{}, fmt.Errorf("a baked file has no part %q: %w", file.Part(), fs.ErrNotExist)
+	}
+	buffer := spareBuffers.Get().(*[]byte)
+	data, err := (*asset.File)(file).ReadInto(*buffer, file.Path())
+	*buffer = data
+	return entry{newDecoder(data), buffer}, err
+}
+
+func (e entry) finish() error {
+	defer spareBuffers.Put(e.buffer)
+	return e.decoder.finish()
 }
 
 func decodeLevel(file *loader.File) (*world.Level, error) {
@@ -67,7 +92,7 @@ func decodeShared[T any](file *loader.File, body func(*decoder) T) (*T, error) {
 		return nil, err
 	}
 	d.record(2)
-	locations := decodeList(d, (*decoder).string)
+	locations := decodeList(d.decoder, (*decoder).string)
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -80,7 +105,7 @@ func decodeShared[T any](file *loader.File, body func(*decoder) T) (*T, error) {
 		for _, tileset := range tilesets {
 			d.tilesets = append(d.tilesets, tileset.Value())
 		}
-		*value = body(d)
+		*value = body(d.decoder)
 		return d.finish()
 	})
 	return value, nil

@@ -159,9 +159,9 @@ func TestClaimsInAnEntryAllocateNothing(t *testing.T) {
 		data string
 		read func(*decoder)
 	}{
-		"a long list":   {"\x93" + hugeArray, readPiece},
+		"a long list":   {"\x92" + hugeArray, readPiece},
 		"a long string": {"\x94" + hugeString, func(d *decoder) { d.level() }},
-		"a large grid":  {"\x93\x90\x91\x91\x94\x00\x00\xcd\xff\xff\xcd\xff\xff\xc4\x00", readPiece},
+		"a large grid":  {"\x92\x90\x91\x92\x91\x94\x00\x00\xcd\xff\xff\xcd\xff\xff\xc4\x00", readPiece},
 		"deep nesting":  {strings.Repeat("\x92\x08\x91", 100_000), func(d *decoder) { d.value() }},
 	} {
 		d := newDecoder([]byte(entry.data))

@@ -58,6 +58,5 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) create(location string) (io.Writer, error) {
-	//nolint:staticcheck // Modified would add an extra field to every entry.
 	return w.zip.CreateHeader(&zip.FileHeader{Name: location, Method: zip.Store, ModifiedDate: entryDate})
 }
