@@ -158,7 +158,7 @@ func (g *Graph) advanceUpdate() {
 	}
 }
 
-// survey returns the current version's assets that an update has yet to look at, oldest first. A
+// survey returns the assets that an update has yet to look at, oldest first. A
 // reload takes over, unread, those that the changed paths don't touch.
 func (g *Graph) survey(u *update) []*entry {
 	var unseen []*entry
@@ -172,6 +172,14 @@ func (g *Graph) survey(u *update) []*entry {
 			g.keepBroken(u.candidate, e, record)
 		} else {
 			u.candidate.bind(e)
+		}
+	}
+	if !u.isReload() && u.surveys == 0 {
+		// An asset may be in use from an older version only, and be asked for again.
+		for id, entries := range g.cache.byID {
+			if index := slices.IndexFunc(entries, func(e *entry) bool { return e.users > 0 }); index >= 0 && u.current.bound[id] == nil {
+				unseen = append(unseen, entries[index])
+			}
 		}
 	}
 	slices.SortFunc(unseen, func(a, b *entry) int { return cmp.Compare(a.serial, b.serial) })

@@ -148,6 +148,14 @@ func TestAFailedCheckOrANewProblemRefusesASwap(t *testing.T) {
 	h.expectError(h.swap(files("level", "!old a", "a", "")).err, nil)
 }
 
+func TestASwapChecksWhatOnlyAnOlderVersionHolds(t *testing.T) {
+	h := newHarness(t, files("a", "1"), 1, 0)
+	h.load("a")
+	h.expectError(h.swap(files("a", "2")).err, nil)
+	h.expectError(h.swap(files("a", "!")).err, asset.ErrMalformed)
+	h.expectError(h.swap(files()).err, nil)
+}
+
 func TestASwapCoversWhatTheGameLoadsMeanwhile(t *testing.T) {
 	h := newHarness(t, files("a", "1", "meanwhile", "1"), 2, plenty)
 	h.load("a")

@@ -100,7 +100,7 @@ func (g *Graph) judge(u *update) {
 	}
 	for _, p := range failed {
 		location, cause := p.id.Location, p.failure
-		missed := isListed[location] || p.before == nil || p.before.required > 0 && !deliberate
+		missed := isListed[location] || p.before == nil || p.before.required > 0 && !deliberate && u.current.bound[p.id] != nil
 		switch {
 		case delisted(location) || cause.removed && !missed:
 			u.changed = append(u.changed, location)
