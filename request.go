@@ -3,7 +3,6 @@ package greenroom
 import (
 	"container/list"
 	"context"
-	"errors"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/lending"
@@ -95,7 +94,8 @@ type request struct {
 	held   *roomTicket
 	loaded *asset.Loaded
 	err    error
-	// upcoming asks for the asset in the version that the room is about to move to.
+	// upcoming asks for the asset in the version that the room is about to move to. It is kept
+	// only if the answer differs from what the request has.
 	upcoming        *roomTicket
 	upcomingPending bool
 }
@@ -141,113 +141,13 @@ func (r *request) deliver(loaded *asset.Loaded, err error) {
 func (r *request) end(err error) {
 	r.loaded, r.err = nil, err
 	r.held.release()
-	r.dropUpcoming()
+	if r.upcoming != nil {
+		// The room may have been waiting for this request alone.
+		r.dropUpcoming()
+		r.room.tenant.Wake()
+	}
 	if r.all.open.Remove(r.place); r.all.open.Len() == 0 {
 		r.room.leave(r.all)
 	}
 	r.held = nil
 }
-
-func (r *request) prepare(version *asset.Version) {
-	r.dropUpcoming()
-	r.upcomingPending = true
-	r.all.pending++
-	r.upcoming = r.room.acquireIn(version, r.id, r.urgency(), false, func(_ *asset.Loaded, err error) {
-		if errors.Is(err, ErrOverloaded) {
-			// Keeping the old value would leave the room on two versions.
-			r.prepare(version)
-			return
-		}
-		r.upcomingPending = false
-		r.all.pending--
-	})
-}
-
-func (r *request) dropUpcoming() {
-	if r.upcomingPending {
-		r.all.pending--
-	}
-	if r.upcoming != nil {
-		r.upcoming.release()
-	}
-	r.upcoming, r.upcomingPending = nil, false
-}
-
-// requests are a room's open requests. They take part in its ticks while there are any.
-type requests struct {
-	room *Room
-	open list.List // of *request, oldest first
-	// pending counts those that wait for the upcoming version.
-	pending int
-	hurried bool
-}
-
-func requestsOf(room *Room) *requests {
-	for _, each := range room.participants {
-		if found, ok := each.(*requests); ok {
-			return found
-		}
-	}
-	all := &requests{room: room, hurried: room.Loading()}
-	room.join(all)
-	return all
-}
-
-// list returns a copy, since callbacks may open and release requests.
-func (all *requests) list() []*request {
-	open := make([]*request, 0, all.open.Len())
-	for place := all.open.Front(); place != nil; place = place.Next() {
-		open = append(open, place.Value.(*request))
-	}
-	return open
-}
-
-func (all *requests) due() bool { return true }
-
-func (all *requests) plan() {
-	if all.hurried != all.room.Loading() {
-		all.hurried = !all.hurried
-		for _, r := range all.list() {
-			r.prioritise()
-		}
-	}
-}
-
-func (all *requests) prepare(upcoming *asset.Version) {
-	for _, r := range all.list() {
-		r.prepare(upcoming)
-	}
-}
-
-func (all *requests) prepared() bool { return all.pending == 0 }
-
-// follow moves every request before it tells the game of any, so that no callback sees two versions.
-func (all *requests) follow() {
-	var (
-		moved []*request
-		left  []*roomTicket
-	)
-	for _, r := range all.list() {
-		next := r.upcoming
-		if next == nil || next.err != nil && r.loaded != nil {
-			r.dropUpcoming()
-			continue
-		}
-		if next.err != nil || next.loaded != r.loaded {
-			moved = append(moved, r)
-		}
-		left = append(left, r.held)
-		r.held, r.upcoming, r.loaded = next, nil, next.loaded
-	}
-	for _, r := range moved {
-		if r.err == nil {
-			r.deliver(r.held.loaded, r.held.err)
-		}
-	}
-	for _, old := range left {
-		old.release()
-	}
-}
-
-// close has nothing to do: the room's end releases its tickets, and each notices when it is asked.
-func (all *requests) close() {}

@@ -80,6 +80,10 @@ func (s *System) Sent() int64 { return s.sent.Load() }
 // Actors lists the actors that exist, which goleak can't see while they are idle.
 func (s *System) Actors() (names []string) {
 	for _, shard := range s.actors.ProcessRegistry.LocalPIDs.LocalPIDs {
+		// Keys starts 32 goroutines, and there are 1,024 shards.
+		if shard.IsEmpty() {
+			continue
+		}
 		for _, name := range shard.Keys() {
 			if name != "deadletter" && name != "eventstream" {
 				names = append(names, name)

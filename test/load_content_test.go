@@ -131,6 +131,36 @@ func TestTicketsMoveTogetherWithTheirRoom(t *testing.T) {
 	})
 }
 
+func TestManyTicketsFollowWithinTheBudgetAndPastTheQueueLimit(t *testing.T) {
+	files := numberedDossiers(300)
+	onShelf(t, greenroom.Config{MaxQueuedLoads: 20}, files, func(t *testing.T, s *shelf) {
+		room := rig.Room(t, s.pipe, greenroom.RoomConfig{Follow: true})
+		var tickets []*dossierTicket
+		for index := range len(files) {
+			tickets = append(tickets, requestDossier(room, dossierName(index), 0))
+			synctest.Wait()
+		}
+		rig.Tick(room)
+		// The second version comes while the room is part of the way to the first.
+		for _, value := range []string{"value: -1", "value: -2"} {
+			for index := 0; index < len(files); index += 2 {
+				files[dossierName(index)] = value
+			}
+			rig.Is(t, s.pipe.Swap(t.Context(), testsource.New(files)), nil)
+			for range 2 {
+				rig.Equal(t, "work is left", room.Tick(greenroom.Budget{Steps: 1}).Backlog > 0, true)
+				synctest.Wait()
+			}
+		}
+		rig.Until(t, func() bool { return room.Version().Number == 3 }, room)
+		for index, ticket := range tickets {
+			want := [][2]int{{-2, 2}, {index, 1}}[index%2]
+			rig.Equal(t, "value and callbacks", [2]int{ticket.Value().Value, ticket.calls}, want)
+		}
+		rig.Equal(t, "referenced", s.snapshot().Loads.ReferencedAssets, len(files))
+	})
+}
+
 func TestASwapThatIsGivenUpChangesNothing(t *testing.T) {
 	onShelf(t, greenroom.Config{}, numberedDossiers(2), func(t *testing.T, s *shelf) {
 		rig.Must(s.total("1.yaml"))
