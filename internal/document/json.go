@@ -43,6 +43,8 @@ type Value struct {
 func (d *Document) JSON() (Fields, error) {
 	start := skipSpace(d.Text, 0)
 	switch end, deepest := skipValue(d.Text, start); {
+	case start == len(d.Text):
+		d.Malformed(0, "the file is empty")
 	case deepest > MaxNesting:
 		d.TooLarge(end, "values nest more than %d deep", MaxNesting)
 	case !json.Valid(d.Text):

@@ -10,7 +10,7 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// FuzzParseCells compares the parser, which reads eight bytes at a time, with strconv.
+// FuzzParseCells compares the parser and its fast path with strconv.
 func FuzzParseCells(f *testing.F) {
 	for _, seed := range []string{
 		"0,0,0,0,0,0,0,0,0,1,22,333,4444,55555,666666,7777777,88888888,4294967295,\r\n0,0,0,0,9,0,0,0,0",

@@ -64,7 +64,11 @@ func push(stack []pendingNode, indexes document.Value, parent *ancestor) []pendi
 
 // indexInto reads a reference to an item of list. An absent one means the first.
 func indexInto(list []document.Value, reference document.Value) (index int, ok bool) {
-	if index = reference.Int(0); index < 0 || index >= len(list) {
+	index = reference.Int(0)
+	if reference.Kind() != document.Number && reference.Kind() != document.Null {
+		return 0, false // Int has said so.
+	}
+	if index < 0 || index >= len(list) {
 		reference.Malformed("%q refers to item %d, but there are %d", reference.Name, index, len(list))
 		return 0, false
 	}

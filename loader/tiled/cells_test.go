@@ -80,7 +80,7 @@ func TestBadCellsAreRefused(t *testing.T) {
 		`<data encoding="csv"/>`:                               "0 cells",
 		"<data encoding=\"csv\">\n1,2,3,\n4,-5,6</data>":       `m.tmx:3: malformed: layer "l": cell 5 is not a number`,
 		`<data encoding="csv">1,2,3,4,5,4294967296</data>`:     "cell 6 is not a number",
-		`<data encoding="csv">1,2,3 4,5,6</data>`:              "cell 3 is not followed by a comma",
+		`<data encoding="csv">1,2,3 4,5,6</data>`:              "cell 3 is not a whole number followed by a comma",
 		`<data encoding="hex">00</data>`:                       `encoding "hex" is unknown`,
 		`<data encoding="base64" compression="xz">AAAA</data>`: `compression "xz" is unknown`,
 		`<data encoding="base64">!</data>`:                     "illegal base64",
