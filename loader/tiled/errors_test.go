@@ -1,7 +1,6 @@
 package tiled_test
 
 import (
-	"fmt"
 	"io/fs"
 	"strings"
 	"testing"
@@ -71,10 +70,6 @@ func TestLimits(t *testing.T) {
 	mapOf := func(content string) string {
 		return `<map orientation="orthogonal" width="1" height="1" tilewidth="8" tileheight="8">` + content + `</map>`
 	}
-	var properties strings.Builder
-	for index := range 5000 {
-		fmt.Fprintf(&properties, `<property name="%d"/>`, index)
-	}
 	for want, text := range map[string]string{
 		"more than 134217728 cells":   mapOf(`<layer width="2000000000" height="2000000000"><data encoding="csv">1</data></layer>`),
 		"cells in one file":           mapOf(strings.Repeat(`<layer width="8192" height="8192"><data encoding="csv">1</data></layer>`, 3)),
@@ -82,9 +77,9 @@ func TestLimits(t *testing.T) {
 		"values nest more than 128":   strings.Repeat(`{"layers":[`, 100_000),
 		"object 1 lies beyond":        mapOf(`<objectgroup><object id="1" x="1e300" width="1e300"/></objectgroup>`),
 		`map "m" reaches beyond`:      mapOf(`<layer width="1" height="1" offsetx="1e99"><data encoding="csv">1</data></layer>`),
-		"property values and points":  mapOf(`<objectgroup>` + strings.Repeat(`<object template="big.tx"/>`, 5000) + `</objectgroup>`),
+		"property values and points":  mapOf(`<tileset><tile><objectgroup>` + strings.Repeat(`<object template="big.tx"/>`, 2000) + `</objectgroup></tile></tileset>`),
 	} {
-		leveltest.Files{"m.tmx": text, "big.tx": `<template><object><properties>` + properties.String() + `</properties></object></template>`}.
+		leveltest.Files{"m.tmx": text, "big.tx": `<template><object><polygon points="` + strings.Repeat("0,0 ", 10_000) + `"/></object></template>`}.
 			Refuses(t, "m.tmx", loader.ErrTooLarge, want)
 	}
 }

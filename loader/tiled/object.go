@@ -27,6 +27,8 @@ type draft struct {
 type outline struct {
 	kind   world.ShapeKind
 	points []world.Vec
+	// bounds encloses the points. A template finds it once for all its objects.
+	bounds world.Box
 	isText bool
 	text   string
 }
@@ -53,6 +55,9 @@ func (r *reader) draft(node *element, tiles *palette, scope string) draft {
 	for _, child := range node.children {
 		if kind, isShape := shapeKinds[child.name]; isShape {
 			object.outline = outline{kind: kind, points: r.points(child)}
+			if len(object.points) > 0 {
+				object.bounds = importer.Enclose(object.points)
+			}
 			if child.name == "text" {
 				object.isText, object.text = true, string(child.body)
 			}
@@ -103,7 +108,7 @@ func (r *reader) object(from draft, node *element, view projection) world.Object
 func plainShape(from draft) world.Shape {
 	switch {
 	case len(from.points) > 0:
-		return world.Shape{Kind: from.kind, Points: from.points, Bounds: importer.Enclose(from.points)}
+		return world.Shape{Kind: from.kind, Points: from.points, Bounds: from.bounds}
 	case from.kind == world.ShapePoint, from.kind == world.ShapePolygon, from.kind == world.ShapePolyline:
 		return world.Shape{Kind: from.kind}
 	}
