@@ -143,7 +143,7 @@ func (t *tree) scan(location string, changed map[string]bool) error {
 	// The watch comes before the listing, so that no file slips between them.
 	t.folders[location] = map[string]bool{}
 	if err := t.notifier.Add(t.onDisk(location)); err != nil {
-		if errors.Is(err, fs.ErrNotExist) {
+		if unlessGone(err) == nil {
 			delete(t.folders, location)
 			delete(siblings, location)
 			return nil
@@ -158,8 +158,9 @@ func (t *tree) scan(location string, changed map[string]bool) error {
 	return err
 }
 
+// unlessGone drops the error of a file that is not there for this process, and so for no loader.
 func unlessGone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
 	return err

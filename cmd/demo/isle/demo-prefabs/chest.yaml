@@ -1,0 +1,2 @@
+health: 10
+loot: true

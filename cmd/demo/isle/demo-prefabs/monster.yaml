@@ -1,0 +1,2 @@
+health: 30
+speed: 60
