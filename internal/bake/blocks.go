@@ -58,11 +58,8 @@ func (c *cutter) placeCells(index int) {
 // placeBlock does not let a block's empty padding reach beyond the authored chunk.
 func (c *cutter) placeBlock(layer int, key square, block world.Block) {
 	grid := c.authored.Layers[layer].Grid
-	bounds := grid.Bounds(block.X, block.Y, block.Width, block.Height)
-	bounds.Min.X, bounds.Min.Y = max(bounds.Min.X, c.bounds.Min.X), max(bounds.Min.Y, c.bounds.Min.Y)
-	bounds.Max.X, bounds.Max.Y = min(bounds.Max.X, c.bounds.Max.X), min(bounds.Max.Y, c.bounds.Max.Y)
-	if bounds.Min.X < bounds.Max.X && bounds.Min.Y < bounds.Max.Y {
-		c.shareAt(key, bounds)
+	if area := grid.Bounds(block.X, block.Y, block.Width, block.Height); overlap(area, c.bounds) {
+		c.cover(key, area)
 	}
 	var part *share
 	for _, used := range trimRow([]world.Block{block}) {
@@ -71,6 +68,11 @@ func (c *cutter) placeBlock(layer int, key square, block world.Block) {
 	if part != nil {
 		part.blocks[layer] = append(part.blocks[layer], block)
 	}
+}
+
+// overlap is false for boxes that only touch.
+func overlap(a, b world.Box) bool {
+	return a.Min.X < b.Max.X && b.Min.X < a.Max.X && a.Min.Y < b.Max.Y && b.Min.Y < a.Max.Y
 }
 
 // crop returns a rectangle that lies inside block.

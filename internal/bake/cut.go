@@ -123,6 +123,40 @@ func (c *cutter) placeObjects() {
 		part := c.shareAt(square{scale, step(y, side), step(x, side)}, bounds)
 		part.objects = append(part.objects, objects[index])
 	}
+	// A piece is a place that a player can be in, and not only the few points that it holds.
+	for key := range c.shares {
+		if key.scale == 0 {
+			c.cover(key, c.area(key))
+		}
+	}
+}
+
+// area returns the box around a plain square, as high as the authored chunk.
+func (c *cutter) area(key square) world.Box {
+	if c.hasGrid() {
+		return c.place.Grid.Bounds(key.column*c.size, key.row*c.size, c.size, c.size)
+	}
+	side, box := float64(c.size), c.bounds
+	box.Min.X, box.Max.X = float64(key.column)*side, float64(key.column+1)*side
+	near, far := float64(key.row)*side, float64(key.row+1)*side
+	if c.place.YUp {
+		box.Min.Z, box.Max.Z = near, far
+	} else {
+		box.Min.Y, box.Max.Y = near, far
+	}
+	return box
+}
+
+// cover extends a piece over as much of an area as the authored chunk covered.
+func (c *cutter) cover(key square, area world.Box) {
+	if !area.Intersects(c.bounds) {
+		return
+	}
+	low, high := c.bounds.Min, c.bounds.Max
+	c.shareAt(key, world.Box{
+		Min: world.Vec{X: max(area.Min.X, low.X), Y: max(area.Min.Y, low.Y), Z: max(area.Min.Z, low.Z)},
+		Max: world.Vec{X: min(area.Max.X, high.X), Y: min(area.Max.Y, high.Y), Z: min(area.Max.Z, high.Z)},
+	})
 }
 
 // maxScale keeps the width of a square, in plain squares, a whole number that fits.

@@ -110,8 +110,8 @@ func TestWhereTheGridCuts(t *testing.T) {
 			"m@0,0<m {0 0 0}-{1024 32 0} 0\nm@1,0<m {1024 0 0}-{1120 32 0} 0\nm@0,0x2<m {0 0 0}-{1100 9 0} 1",
 		},
 		{
-			"a scene is cut on X and Z, in metres", "s.gltf", scene(`{"translation": [1, 0, -1]}, {"translation": [130, 500, 70]}`),
-			"s@0,-1<s {1 0 -1}-{1 0 -1} 1\ns@2,1<s {130 500 70}-{130 500 70} 1",
+			"a scene is cut on X and Z, in metres, and a piece covers its square", "s.gltf", scene(`{"translation": [1, 0, -1]}, {"translation": [130, 500, 70]}`),
+			"s@0,-1<s {1 0 -1}-{64 500 0} 1\ns@2,1<s {128 0 64}-{130 500 70} 1",
 		},
 		{
 			"a small scene around the origin is not cut", "s.gltf", scene(`{"translation": [-5, 0, -5]}, {"translation": [5, 900, 5]}`),

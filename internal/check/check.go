@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/codec"
@@ -53,7 +54,16 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	sealed, isPack := config.Source.(*pack.Pack)
 	c.baked = isPack
 	var report Report
-	for done, location := range files {
+	// Rules come last, when their levels have been met, which spares searching for those.
+	var others, ruleFiles []string
+	for _, location := range files {
+		if content.IsRules(location) {
+			ruleFiles = append(ruleFiles, location)
+		} else {
+			others = append(others, location)
+		}
+	}
+	for done, location := range slices.Concat(others, ruleFiles) {
 		if config.Progress != nil {
 			config.Progress(done, len(files))
 		}
