@@ -23,9 +23,9 @@ func toil(name string, steps int, each time.Duration) greenroom.JobConfig {
 	}}
 }
 
-func withRoom(t *testing.T, config greenroom.RoomConfig, test func(t *testing.T, room *greenroom.Room)) {
+func withRoom(t *testing.T, test func(t *testing.T, room *greenroom.Room)) {
 	t.Helper()
-	rig.Run(t, greenroom.Config{}, func(t *testing.T, pipe *greenroom.Pipeline) { test(t, rig.Room(t, pipe, config)) })
+	rig.Run(t, greenroom.Config{}, func(t *testing.T, pipe *greenroom.Pipeline) { test(t, rig.Room(t, pipe, greenroom.RoomConfig{})) })
 }
 
 func TestBadConfigIsRefusedByItsFieldsName(t *testing.T) {
@@ -43,7 +43,7 @@ func TestBadConfigIsRefusedByItsFieldsName(t *testing.T) {
 }
 
 func TestTickKeepsToItsBudget(t *testing.T) {
-	withRoom(t, greenroom.RoomConfig{}, func(t *testing.T, room *greenroom.Room) {
+	withRoom(t, func(t *testing.T, room *greenroom.Room) {
 		rig.Equal(t, "an idle tick", room.Tick(greenroom.Budget{}), greenroom.TickReport{})
 		room.Schedule(toil("dig", -1, 300*time.Microsecond))
 		rig.Equal(t, "by time", room.Tick(greenroom.Budget{}),
@@ -57,7 +57,7 @@ func TestTickKeepsToItsBudget(t *testing.T) {
 }
 
 func TestJobsRunByPriorityInAStableOrder(t *testing.T) {
-	withRoom(t, greenroom.RoomConfig{}, func(t *testing.T, room *greenroom.Room) {
+	withRoom(t, func(t *testing.T, room *greenroom.Room) {
 		var ran []string
 		for _, job := range []greenroom.JobConfig{
 			{Name: "deferred", Priority: 9, Deferred: true}, {Name: "first"}, {Name: "second"}, {Name: "urgent", Priority: 1},
@@ -72,7 +72,7 @@ func TestJobsRunByPriorityInAStableOrder(t *testing.T) {
 
 func TestEndlessJobStarvesNoOther(t *testing.T) {
 	for _, priority := range []int{0, 5} {
-		withRoom(t, greenroom.RoomConfig{}, func(t *testing.T, room *greenroom.Room) {
+		withRoom(t, func(t *testing.T, room *greenroom.Room) {
 			endless := toil("endless", -1, time.Millisecond)
 			endless.Priority = priority
 			room.Schedule(endless)
@@ -82,7 +82,7 @@ func TestEndlessJobStarvesNoOther(t *testing.T) {
 }
 
 func TestJobEndsAloneWhenItPanicsOrIsCancelled(t *testing.T) {
-	withRoom(t, greenroom.RoomConfig{}, func(t *testing.T, room *greenroom.Room) {
+	withRoom(t, func(t *testing.T, room *greenroom.Room) {
 		broken := room.Schedule(greenroom.JobConfig{Step: func() bool { panic("no") }})
 		cancelled, fine := room.Schedule(toil("cancelled", -1, time.Hour)), room.Schedule(toil("fine", 2, 0))
 		cancelled.Cancel()

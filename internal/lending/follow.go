@@ -56,7 +56,6 @@ func (t *Tenant) Switch() (left *asset.Version) {
 		return nil
 	}
 	left.Release()
-	var changed []*Stash
 	for _, stash := range t.stashes {
 		offered := stash.ahead
 		stash.ahead = nil
@@ -66,10 +65,6 @@ func (t *Tenant) Switch() (left *asset.Version) {
 		stash.use(offered.set, offered.err)
 		stash.desk.post(Entry{event: moved, holder: &stash.holder, set: offered.set})
 		t.markDirty(stash)
-		changed = append(changed, stash)
-	}
-	for _, stash := range changed {
-		stash.changed()
 	}
 	return left
 }

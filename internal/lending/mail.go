@@ -47,7 +47,6 @@ func (o offer) Open() {
 	case stash.fatal != nil:
 	case !o.ahead:
 		stash.use(o.set, o.err)
-		stash.changed()
 	case o.sequence == stash.sequence:
 		stash.ahead = &o
 		stash.tenant.stopAwaiting(stash)
@@ -71,7 +70,6 @@ func (d delivery) Open() {
 		stash.delivered++
 	}
 	stash.tenant.markDirty(stash)
-	stash.changed()
 }
 
 // refuse is safe on any goroutine.
@@ -88,7 +86,6 @@ type shortfall struct {
 func (s shortfall) Open() {
 	s.stash.shortfall = s.err
 	s.stash.retryAt = s.stash.tenant.env.Clock.Now() + retryInterval
-	s.stash.changed()
 }
 
 // reclaim has a stash settle, and so look at its spares.
@@ -105,7 +102,6 @@ type recall struct{ stash *Stash }
 func (r recall) Open() {
 	r.stash.holder.recalling.Store(false)
 	r.stash.releaseAll(true)
-	r.stash.changed()
 }
 
 // refusal ends a stash whose pool is gone, or was never there.
@@ -115,14 +111,5 @@ type refusal struct {
 }
 
 func (r refusal) Open() {
-	if r.stash.fatal == nil {
-		r.stash.end(r.err, true)
-		r.stash.changed()
-	}
-}
-
-func (s *Stash) changed() {
-	if s.OnChange != nil {
-		s.OnChange()
-	}
+	r.stash.end(r.err, true)
 }

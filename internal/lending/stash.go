@@ -62,9 +62,6 @@ type Stash struct {
 	retryAt                   time.Duration
 	refusals                  map[error]error
 	scratch                   []Lease
-
-	// OnChange, if set, is called in Tick when the stash's state or holdings have changed by mail.
-	OnChange func()
 }
 
 // Get lends an object under group, or under the stash's default group if that is nil.

@@ -28,7 +28,7 @@ func New(t *testing.T, config greenroom.Config) *greenroom.Pipeline {
 	t.Helper()
 	pipe := Must(greenroom.New(config))
 	t.Cleanup(func() {
-		//nolint:usetesting // The test's own context has ended by the time of its clean-up.
+		// The test's own context has ended by the time of its clean-up.
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
 		if err := pipe.Close(ctx); err != nil {
