@@ -82,7 +82,9 @@ func (m *loadManager) dispatch(ctx actor.Context) {
 	for job := m.graph.Next(); job != nil; job = m.graph.Next() {
 		if len(m.idle) == 0 {
 			m.idle = append(m.idle, len(m.loaders))
-			m.loaders = append(m.loaders, ctx.SpawnPrefix(actor.PropsFromFunc(receiveLoadJob), "loader"))
+			// A loader only starts a goroutine, so it needs none to receive on.
+			props := actor.PropsFromFunc(receiveLoadJob, actor.WithDispatcher(actor.NewSynchronizedDispatcher(throughput)))
+			m.loaders = append(m.loaders, ctx.SpawnPrefix(props, "loader"))
 		}
 		loader := m.idle[len(m.idle)-1]
 		m.idle = m.idle[:len(m.idle)-1]
@@ -94,15 +96,16 @@ func (m *loadManager) dispatch(ctx actor.Context) {
 }
 
 // receiveLoadJob is a loader. Each job gets a goroutine of its own, because runtime.Goexit in game
-// code would wedge the actor's.
+// code would wedge an actor.
 func receiveLoadJob(ctx actor.Context) {
 	message, ok := ctx.Message().(*messages.LoadJob)
 	if !ok {
 		return
 	}
-	job, done := message.Job, make(chan struct{})
+	job, root, manager := message.Job, ctx.ActorSystem().Root, ctx.Parent()
 	go func() {
-		defer close(done)
+		growStack()
+		defer root.Send(manager, message)
 		labels := pprof.Labels("greenroom", job.Kind, "location", job.Subject)
 		pprof.Do(context.Background(), labels, func(ctx context.Context) {
 			if trace.IsEnabled() {
@@ -112,6 +115,4 @@ func receiveLoadJob(ctx actor.Context) {
 			job.Run()
 		})
 	}()
-	<-done
-	ctx.Send(ctx.Parent(), message)
 }

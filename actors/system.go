@@ -40,7 +40,7 @@ func NewSystem(log *slog.Logger) *System {
 
 // spawn starts an actor under a fresh name, since an old PID would reach a namesake.
 func (s *System) spawn(prefix string, receiver actor.Actor) *actor.PID {
-	return s.actors.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return watched{s, receiver} }), prefix)
+	return s.actors.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return watched{s, receiver} }, actor.WithDispatcher(roomy{})), prefix)
 }
 
 func (s *System) send(to *actor.PID, message any) {

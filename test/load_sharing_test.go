@@ -85,6 +85,7 @@ func TestPromotion(t *testing.T) {
 		for index := range 1000 {
 			tickets = append(tickets, requestDossier(room, dossierName(index), -1))
 		}
+		synctest.Wait()
 		urgent, again := s.start("999.yaml", 10), s.start("999.yaml", -5)
 		tickets[700].SetPriority(5)
 		tickets[4].SetPriority(-2)

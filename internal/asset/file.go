@@ -30,6 +30,8 @@ type File struct {
 	tracked bool
 	reads   []Read
 	cost    Cost
+	format  *string
+	answers map[question]Read
 }
 
 // Need is a dependency that a decoder has named. Whoever drives the decode fills in the outcome.

@@ -10,7 +10,6 @@ import (
 	"hash/maphash"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 )
@@ -68,12 +67,12 @@ func (f *File) Cost() Cost { return f.cost }
 
 // Format is the format of the file that was asked for.
 func (f *File) Format() string {
-	path, _ := Split(f.id.Location)
-	format := FormatOf(f.source, path)
-	if f.tracked && f.earlier(ReadFormat, path) == nil {
-		f.reads = append(f.reads, Read{Path: path, Kind: ReadFormat, Digest: Sum([]byte(format))})
+	if f.format == nil {
+		path, _ := Split(f.id.Location)
+		f.format = new(FormatOf(f.source, path))
+		f.record(ReadFormat, path, []byte(*f.format), nil)
 	}
-	return format
+	return *f.format
 }
 
 // ReadFile reads a whole file of the source, within the size limit.
@@ -127,6 +126,7 @@ func (f *File) countReading(start time.Time) { f.cost.Reading += time.Since(star
 // ReadDir lists the names of the files in a folder of the source, sorted.
 func (f *File) ReadDir(path string) ([]string, error) {
 	if err := f.mayRead(path); err != nil {
+		f.record(ReadFolder, path, nil, err)
 		return nil, err
 	}
 	defer f.countReading(time.Now())
@@ -171,37 +171,44 @@ func (f *File) knownDigest(path string) (digest Digest, known bool) {
 	return digest, false
 }
 
-func (f *File) earlier(kind ReadKind, path string) *Read {
-	if index := slices.IndexFunc(f.reads, func(read Read) bool { return read.Kind == kind && read.Path == path }); index >= 0 {
-		return &f.reads[index]
-	}
-	return nil
-}
-
-// Repeats reports whether a tracked file's source gives the same answers as those in reads.
+// Repeats reports whether a tracked file's source gives the same answers as those in reads. Over all
+// calls, it asks each question once.
 func (f *File) Repeats(reads []Read) bool {
-	return !slices.ContainsFunc(reads, func(read Read) bool { return f.ask(read.Kind, read.Path) != read })
-}
-
-func (f *File) ask(kind ReadKind, path string) Read {
-	if f.earlier(kind, path) == nil {
-		switch kind {
-		case ReadFormat:
-			f.Format()
-		case ReadFolder:
-			_, _ = f.ReadDir(path) // The record covers the error.
-		case ReadSHA256:
-			if digest, known := f.knownDigest(path); known {
-				return Read{Path: path, Kind: kind, Digest: digest}
-			}
-			fallthrough
-		case ReadBytes:
-			data, err := f.readFile(nil, path)
-			f.record(kind, path, data, err)
+	if f.answers == nil {
+		f.answers = map[question]Read{}
+	}
+	for _, read := range reads {
+		asked := question{read.Path, read.Kind}
+		if _, known := f.answers[asked]; !known {
+			f.answers[asked] = f.ask(asked)
+		}
+		if f.answers[asked] != read {
+			return false
 		}
 	}
-	if answer := f.earlier(kind, path); answer != nil {
-		return *answer
+	return true
+}
+
+type question struct {
+	path string
+	kind ReadKind
+}
+
+func (f *File) ask(q question) Read {
+	f.reads = f.reads[:0]
+	switch q.kind {
+	case ReadFormat:
+		f.record(q.kind, q.path, []byte(FormatOf(f.source, q.path)), nil)
+	case ReadFolder:
+		_, _ = f.ReadDir(q.path) // The record covers the error.
+	case ReadSHA256:
+		if digest, known := f.knownDigest(q.path); known {
+			return Read{Path: q.path, Kind: q.kind, Digest: digest}
+		}
+		fallthrough
+	case ReadBytes:
+		data, err := f.readFile(nil, q.path)
+		f.record(q.kind, q.path, data, err)
 	}
-	return Read{}
+	return f.reads[0]
 }
