@@ -87,17 +87,8 @@ func (e *Entity) Position() world.Vec {
 	return origin.Add(place.Position)
 }
 
-// Find resolves a reference to the live entity of that object, or returns nil. Where a level uses
-// one file for several maps, the entity's own map comes first.
-func (e *Entity) Find(id world.ObjectID) *Entity {
-	s := e.home.round.stream
-	for found := range s.ring(id) {
-		if found.home.place.Name == e.home.place.Name && found.Live() {
-			return found
-		}
-	}
-	return s.Find(id)
-}
+// Find is [Stream.Find] in the entity's stream, for resolving the references of its object.
+func (e *Entity) Find(id world.ObjectID) *Entity { return e.home.round.stream.Find(id) }
 
 // Find returns the first live entity of a level object, or nil.
 func (s *Stream) Find(id world.ObjectID) *Entity {
@@ -123,18 +114,16 @@ func (s *Stream) ring(id world.ObjectID) iter.Seq[*Entity] {
 	}
 }
 
-func (s *Stream) findLive(mapName string, id world.ObjectID, index int32) *Entity {
-	for found := range s.ring(id) {
-		if found.index == index && found.home.place.Name == mapName {
+func (s *Stream) findLive(key entityKey) *Entity {
+	for found := range s.ring(key.id) {
+		if found.index == key.index {
 			return found
 		}
 	}
 	return nil
 }
 
-func (s *Stream) isLive(wanted arrival) bool {
-	return s.findLive(wanted.home.place.Name, wanted.object.ID, wanted.index) != nil
-}
+func (e *Entity) key() entityKey { return entityKey{e.object.ID, e.index} }
 
 // Entities yields the chunk's live entities. The loop may remove and move them.
 func (c *Chunk) Entities() iter.Seq[*Entity] {

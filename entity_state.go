@@ -10,11 +10,9 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// entityKey includes the map, since a level may use one file for several maps.
 type entityKey struct {
-	mapName string
-	id      world.ObjectID
-	index   int32
+	id    world.ObjectID
+	index int32
 }
 
 // entityRecord is how an entity differs from the level. It outlasts every chunk.
@@ -25,8 +23,8 @@ type entityRecord struct {
 	data    []byte
 	live    *Entity
 
-	// homeName is the chunk in which the object was last seen.
-	homeName string
+	// mapName and homeName are the map and the chunk in which the object was last seen.
+	mapName, homeName string
 	// object, home and prefab are what another chunk needs to spawn it. After a restore, object is
 	// nil until the audit has found it.
 	object *world.Object
@@ -45,17 +43,13 @@ func placeOfMove(move *saved.Move) Place {
 	return Place{Map: move.Map, Position: world.Vec{X: move.Position[0], Y: move.Position[1], Z: move.Position[2]}, Floor: move.Floor}
 }
 
-func (s *Stream) findRecord(mapName string, id world.ObjectID, index int32) *entityRecord {
-	if len(s.round.records) == 0 {
+// remember returns the entity's record, or nil if there is no entity or its round is over.
+func (e *Entity) remember() *entityRecord {
+	if e == nil {
 		return nil
 	}
-	return s.round.records[entityKey{mapName, id, index}]
-}
-
-// remember returns the entity's record, or nil if its round is over.
-func (e *Entity) remember() *entityRecord {
 	round := e.home.round
-	s, key := round.stream, entityKey{e.home.place.Name, e.object.ID, e.index}
+	s, key := round.stream, e.key()
 	if round != s.round {
 		return nil
 	}
@@ -63,9 +57,9 @@ func (e *Entity) remember() *entityRecord {
 		e.record = round.records[key]
 	}
 	if e.record == nil {
-		e.record = &entityRecord{entityKey: key, homeName: e.home.chunk, live: e}
+		e.record = &entityRecord{entityKey: key, mapName: e.home.place.Name, homeName: e.home.chunk, live: e}
 		if round.records[key] = e.record; e.chunk == nil {
-			if e.record.live = s.findLive(key.mapName, key.id, key.index); e.record.live != nil {
+			if e.record.live = s.findLive(key); e.record.live != nil {
 				e.record.live.record = e.record
 			}
 		}
@@ -91,7 +85,7 @@ func (e *Entity) Remove() {
 // not active the entity despawns, and spawns there when it activates. Outside every chunk, it stays
 // with the one that it has. Moving an entity that has despawned does nothing.
 func (e *Entity) Move(to Place) error {
-	if e.chunk == nil {
+	if e == nil || e.chunk == nil {
 		return nil
 	}
 	from, s := e.chunk, e.chunk.stream
@@ -128,7 +122,7 @@ func (e *Entity) handOver(to *Chunk) {
 	if record.object == nil {
 		// The copy keeps the rest of the home chunk from being held by a guest.
 		object := *e.object
-		record.object, record.home, record.prefab = &object, e.home, e.Prefab()
+		record.object, record.home, record.homeName, record.prefab = &object, e.home, e.home.chunk, e.Prefab()
 	}
 	s.totals.Handovers++
 	if to == nil || !to.open() || e.doomed {
@@ -196,8 +190,8 @@ func (s *Stream) countGuest(host string, record *entityRecord, count int) {
 // that are not live. They spawn within the budget, or with the chunk if it is not active. Their
 // saved state stays.
 func (c *Chunk) Respawn(id world.ObjectID) error {
-	if c.data < dataResolved {
-		return c.failure(errors.New("it is not loaded"))
+	if c == nil || c.data < dataResolved {
+		return fmt.Errorf("respawning %v: its chunk is not loaded", id)
 	}
 	s, object := c.stream, c.layout.Find(id)
 	if object == nil {
@@ -206,8 +200,8 @@ func (c *Chunk) Respawn(id world.ObjectID) error {
 	for number := range c.plan {
 		made := &c.plan[number]
 		for index := made.first; made.object == object && index < made.first+made.count; index++ {
-			if record := s.findRecord(c.place.Name, id, index); record != nil && !record.live.Live() {
-				record.removed, record.moved = false, nil
+			if record := s.round.records[entityKey{id, index}]; record != nil && !record.live.Live() {
+				record.removed, record.moved, record.object = false, nil, nil
 				s.rehouse(record)
 			}
 			// What the passes have yet to create needs no help.
@@ -226,7 +220,7 @@ func (c *Chunk) Respawn(id world.ObjectID) error {
 
 // Keeper is what a game can keep state for: an [Entity] or a [Chunk].
 type Keeper interface {
-	keep(data []byte)
+	keep(data []byte) (kept bool)
 	kept() []byte
 }
 
@@ -240,7 +234,9 @@ func SaveState[T any](keeper Keeper, value *T) (err error) {
 			return fmt.Errorf("saving a %T: %w", *value, err)
 		}
 	}
-	keeper.keep(data)
+	if !keeper.keep(data) {
+		return errors.New("saving state: the entity or chunk is nil, or from before a reset")
+	}
 	return nil
 }
 
@@ -258,23 +254,37 @@ func LoadState[T any](keeper Keeper) (*T, error) {
 	return value, nil
 }
 
-func (e *Entity) keep(data []byte) {
-	if record := e.remember(); record != nil {
+func (e *Entity) keep(data []byte) bool {
+	record := e.remember()
+	if record != nil {
 		record.data = data
 	}
+	return record != nil
 }
 
 func (e *Entity) kept() []byte {
-	if record := e.home.round.records[entityKey{e.home.place.Name, e.object.ID, e.index}]; record != nil {
+	if e == nil {
+		return nil
+	}
+	if record := e.home.round.records[e.key()]; record != nil {
 		return record.data
 	}
 	return nil
 }
 
-func (c *Chunk) keep(data []byte) {
+func (c *Chunk) keep(data []byte) bool {
+	if c == nil {
+		return false
+	}
 	if c.stream.round.chunkData[c.info.Name] = data; data == nil {
 		delete(c.stream.round.chunkData, c.info.Name)
 	}
+	return true
 }
 
-func (c *Chunk) kept() []byte { return c.stream.round.chunkData[c.info.Name] }
+func (c *Chunk) kept() []byte {
+	if c == nil {
+		return nil
+	}
+	return c.stream.round.chunkData[c.info.Name]
+}

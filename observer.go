@@ -70,7 +70,11 @@ func (o *Observer) placed() {
 		o.unplanned = true
 		s.unplanned++
 	}
-	if err := s.checkNames(func() error { _, err := s.locate(place); return err }); err != nil {
+	err := s.checkPosition(place.Position)
+	if err == nil && place.Map != "" {
+		err = s.checkNames(func() error { _, err := s.locate(place); return err })
+	}
+	if err != nil {
 		s.report(err)
 	}
 	if s.level == nil {

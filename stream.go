@@ -328,8 +328,10 @@ func (s *Stream) reportUntimely(err error) {
 }
 
 func (s *Stream) notify(notice func()) {
-	s.notices = append(s.notices, notice)
-	s.wake()
+	if !s.closed && (!s.warming || !s.lockstep) {
+		s.notices = append(s.notices, notice)
+		s.wake()
+	}
 }
 
 func (s *Stream) deliverNotice() {

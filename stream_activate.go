@@ -53,6 +53,8 @@ type arrival struct {
 	home   *entityHome
 }
 
+func (a *arrival) key() entityKey { return entityKey{a.object.ID, a.index} }
+
 func (c *Chunk) nameStep(doing string) {
 	c.stepName = fmt.Sprintf("%s chunk %s of %s", doing, c.info.Name, c.stream.location)
 }
@@ -161,7 +163,7 @@ func (c *Chunk) createCluster(deferred bool) bool {
 // the chunk either pauses or goes on and retries it later.
 func (c *Chunk) create(wanted arrival, source *prefab) *Entity {
 	s := c.stream
-	record := s.findRecord(wanted.home.place.Name, wanted.object.ID, wanted.index)
+	record := s.round.records[wanted.key()]
 	if record != nil && (record.removed || record.live != nil || record.moved != nil && record.moved.Chunk != c.info.Name) {
 		return nil
 	}
@@ -211,7 +213,7 @@ func (c *Chunk) admitArrival() {
 	s, next := c.stream, c.arrivals[0]
 	entity := next.entity
 	// A guest that has left again may have taken its prefab along.
-	if source := s.prefabs[next.prefab]; entity == nil && (source != nil || next.prefab == "") && !s.isLive(next) {
+	if source := s.prefabs[next.prefab]; entity == nil && (source != nil || next.prefab == "") && s.findLive(next.key()) == nil {
 		if entity = c.create(next, source); c.paused {
 			return
 		}

@@ -156,7 +156,7 @@ func (s *Stream) searchStep(search *auditSearch) {
 		info, layout := &level.Chunks[search.chunks[0]], search.load.loaded.Value.(*planner.Layout)
 		home := &entityHome{place: &level.Maps[info.Map], chunk: info.Name, floor: info.Floor, digest: search.load.loaded.Key.Digest, round: s.round}
 		for end := min(search.next+resolvePerStep, len(search.records)); search.next < end; search.next++ {
-			if record := search.records[search.next]; home.place.Name != record.mapName || !s.adopt(record, layout.Find(record.id), home) {
+			if record := search.records[search.next]; !s.adopt(record, layout.Find(record.id), home) {
 				search.records[search.kept] = record
 				search.kept++
 			}
@@ -185,7 +185,7 @@ func (s *Stream) adopt(record *entityRecord, object *world.Object, home *entityH
 	if err != nil || total <= int(record.index) {
 		return false
 	}
-	if record.moved == nil {
+	if record.mapName = home.place.Name; record.moved == nil {
 		record.homeName = home.chunk
 		return true
 	}

@@ -129,7 +129,7 @@ func (c *Chunk) Map() *world.Map { return c.place }
 // Content returns the chunk's objects and layers, or nil while they aren't loaded. They are shared
 // and must not be changed.
 func (c *Chunk) Content() *world.Chunk {
-	if c.layout == nil {
+	if c == nil || c.layout == nil {
 		return nil
 	}
 	return c.layout.Chunk
@@ -304,7 +304,7 @@ func (c *Chunk) count(state ChunkState, awaited bool) {
 	}
 	// A chunk can stop being ready under an observer who hasn't moved.
 	s.awaited++
-	s.groundChanged = s.groundChanged || c.entry.Underfoot() && !s.planning
+	s.groundChanged = s.groundChanged || c.entry.Underfoot()
 }
 
 // forget drops a chunk that holds nothing.

@@ -57,7 +57,7 @@ func (c *Chunk) commit(committed bool) {
 // and calling it again changes nothing that the game can see.
 func (s *Stream) prepareTick() bool {
 	if s.closing || s.warming {
-		for steps := 0; steps < backstagePerTick && s.backstageStep(); steps++ {
+		for steps := 0; (s.closing || steps < backstagePerTick) && s.backstageStep(); steps++ {
 			continue
 		}
 		return true

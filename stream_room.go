@@ -13,8 +13,9 @@ func (s *Stream) start() *Stream {
 	s.work = frame.Task{Priority: s.config.Priority, Leads: true, Step: func() bool {
 		s.worked = true
 		s.step()
+		s.handBack()
 		s.finish()
-		s.wakeSpare()
+		s.queueTasks()
 		s.setRoomAlarm()
 		return !s.hasWork()
 	}}
@@ -34,21 +35,25 @@ func (s *Stream) clock() time.Duration { return s.room.pipe.env.Clock.Now() + 1 
 
 func (s *Stream) overLimit() bool { return !s.lockstep && s.room.pipe.loads.OverLimit() }
 
-// wake queues the stream's tasks if it has work for them.
+// wake sees to it that the stream gets steps for the work that it has.
 func (s *Stream) wake() {
-	// In a lockstep room, a warming stream's steps would make the budget depend on timing.
+	// In a lockstep room only plan queues them, so that their order owes nothing to timing.
+	if !s.lockstep {
+		s.queueTasks()
+	}
+	if !s.room.ticking || s.lockstep && !s.work.Queued() && s.hasWork() && !s.warming {
+		s.room.tenant.Wake()
+	}
+}
+
+func (s *Stream) queueTasks() {
+	// The steps of a warming stream come when loads end, which a lockstep budget must not see.
 	if s.closed || s.warming && s.lockstep {
 		return
 	}
 	if !s.work.Queued() && s.hasWork() {
 		s.room.queue.Add(&s.work)
 	}
-	if s.wakeSpare(); !s.room.ticking {
-		s.room.tenant.Wake()
-	}
-}
-
-func (s *Stream) wakeSpare() {
 	if s.hasSpareWork() {
 		s.room.queue.Add(&s.spare)
 	}
@@ -81,14 +86,13 @@ func (p *streamInRoom) plan() {
 	s.planner.Advance(s.room.Now())
 	s.stallsChanged = true
 	s.promote()
-	// Streams of one priority take turns by the tick. In lockstep they keep the order of their opening.
-	if s.worked || s.lockstep {
+	// Streams of one priority take turns by the tick.
+	if s.worked {
 		queue.Remove(&s.work)
-		queue.Remove(&s.spare)
 	}
 	s.worked = false
 	s.setRoomAlarm()
-	s.wake()
+	s.queueTasks()
 }
 
 func (p *streamInRoom) close() { (*Stream)(p).closeNow() }

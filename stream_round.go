@@ -80,8 +80,8 @@ func (s *Stream) Restore(data []byte) error {
 	round.restored = true
 	for _, entity := range state.Entities {
 		id := world.ObjectID{File: entity.File, Editor: entity.Editor, Ordinal: entity.Ordinal}
-		key := entityKey{entity.Map, id, int32(min(entity.Index, 1<<31-1))}
-		round.records[key] = &entityRecord{entityKey: key, homeName: entity.Home, removed: entity.Removed, moved: entity.Moved, data: entity.Data}
+		key := entityKey{id, int32(min(entity.Index, 1<<31-1))}
+		round.records[key] = &entityRecord{entityKey: key, mapName: entity.Map, homeName: entity.Home, removed: entity.Removed, moved: entity.Moved, data: entity.Data}
 	}
 	for _, chunk := range state.Chunks {
 		round.chunkData[chunk.Name] = chunk.Data

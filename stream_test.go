@@ -318,3 +318,5 @@ func TestAHostWithNoTickIsWokenForEverything(t *testing.T) {
 		rig.Equal(w.T, "few ticks", ticks < 100, true)
 	})
 }
+
+func textFile(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }

@@ -302,17 +302,22 @@ func (o *Observer) hold(near *neighbour, want Want, standing bool) {
 	case want > from && (entry.nearest == nil || entry.Reached < want && o.remoteness(p.Index, entry.Chunk) < entry.nearest.remoteness(p.Index, entry.Chunk)):
 		entry.nearest = o
 	}
-	if standing != near.standing {
-		if entry.standing--; standing {
-			entry.standing += 2
-		}
-		p.listener.Reached(o)
-	}
+	stood := near.standing
 	if near.want, near.standing = want, standing; want == None {
 		near.entry = nil
 	}
+	// While the want changes, the chunk is underfoot only for those who won't hear of it otherwise.
+	if stood {
+		entry.standing--
+	}
 	if want != from {
 		p.shift(entry, weak, from, want, o.radii.Grace)
+	}
+	if standing {
+		entry.standing++
+	}
+	if standing != stood {
+		p.listener.Reached(o)
 	}
 }
 

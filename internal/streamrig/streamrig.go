@@ -156,7 +156,7 @@ func (g *Game) recordEntities(config *greenroom.StreamConfig) {
 			thing.Owner = entity.Object().ID.Editor
 		}
 		for _, other := range g.FindAll(entity.Object().ID) {
-			if other != entity && other.Index() == entity.Index() && other.Place().Map == entity.Place().Map {
+			if other != entity && other.Index() == entity.Index() {
 				g.T.Errorf("%v is doubled", entity.Object().ID)
 			}
 		}

@@ -1,0 +1,186 @@
+package bench
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/world"
+)
+
+var (
+	rockPrefabs = map[string]string{"rock": "rock"}
+	// unbounded lets a tick finish its work, so that all of it is measured.
+	unbounded = greenroom.Budget{Time: time.Minute, IgnoreGrant: true}
+)
+
+func newGridPipeline(b *testing.B, grid testworld.Grid, frames greenroom.FrameConfig) (*greenroom.Pipeline, *greenroom.Pool[shot]) {
+	grid.OneFile = true
+	pipe, err := greenroom.New(greenroom.Config{Source: grid.Files(), Decoders: testworld.Decoders(), Frames: frames, MemoryLimit: 1 << 30})
+	mustLoad(b, err)
+	b.Cleanup(func() { closeShotPipeline(b, pipe) })
+	return pipe, registerShots(b, pipe, "rock")
+}
+
+func openGrid(b *testing.B, pipe *greenroom.Pipeline, config greenroom.StreamConfig) (*greenroom.Room, *greenroom.Stream) {
+	room := pipe.NewRoom(context.WithoutCancel(b.Context()), greenroom.RoomConfig{})
+	config.Prefabs, config.OnError = rockPrefabs, func(err error) { b.Error(err) }
+	stream, err := room.Stream(testworld.Location, config)
+	mustLoad(b, err)
+	return room, stream
+}
+
+// tickUntilSettled returns the time spent in ticks.
+func tickUntilSettled(room *greenroom.Room, stream *greenroom.Stream) (spent time.Duration) {
+	for {
+		start := time.Now()
+		report := room.Tick(unbounded)
+		spent += time.Since(start)
+		if stats := stream.Stats(); stream.Ready() && stats.Loading+stats.Warming+report.Backlog == 0 {
+			return spent
+		}
+		if report.Steps == 0 {
+			time.Sleep(200 * time.Microsecond)
+		}
+	}
+}
+
+// BenchmarkInstances starts one level of 64 chunks and 6,400 objects in a number of rooms. The first
+// room pays for the decoded data, and the others only for their objects.
+func BenchmarkInstances(b *testing.B) {
+	const side, objects = 8, 100
+	for _, size := range []struct {
+		name  string
+		rooms int
+	}{{"1", 1}, {"300", 300}} {
+		b.Run(size.name, func(b *testing.B) {
+			var took time.Duration
+			var bytes, copies int64
+			for b.Loop() {
+				pipe, _ := newGridPipeline(b, testworld.Grid{Columns: side, Rows: side, Objects: objects}, greenroom.FrameConfig{})
+				rooms, contents := make([]*greenroom.Room, size.rooms), map[*world.Chunk]bool{}
+				before, start := heapInUse(), time.Now()
+				for number := range rooms {
+					room, stream := openGrid(b, pipe, greenroom.StreamConfig{})
+					stream.PinAll().Hurry()
+					tickUntilSettled(room, stream)
+					for chunk := range stream.Chunks() {
+						contents[chunk.Content()] = true
+					}
+					if rooms[number] = room; stream.Stats().Spawned != side*side*objects {
+						b.Fatalf("%+v", stream.Stats())
+					}
+				}
+				took += time.Since(start)
+				bytes, copies = bytes+heapInUse()-before, copies+int64(len(contents))
+				for _, room := range rooms {
+					room.Close()
+				}
+				closeShotPipeline(b, pipe)
+			}
+			started := float64(b.N * size.rooms)
+			b.ReportMetric(float64(took.Microseconds())/started, "us/room")
+			b.ReportMetric(float64(bytes)/started, "B/room")
+			b.ReportMetric(float64(bytes)/started/(side*side*objects), "B/object")
+			b.ReportMetric(float64(copies)/float64(b.N)/(side*side), "copies/chunk")
+		})
+	}
+}
+
+// crowd is observers that each walk round a circle of three chunks' radius, one unit per tick.
+type crowd struct {
+	room      *greenroom.Room
+	stream    *greenroom.Stream
+	observers []*greenroom.Observer
+	centers   []world.Vec
+	phases    []int
+	circle    []world.Vec
+	ticks     int
+}
+
+// newCrowd spreads observers evenly over a square world.
+func newCrowd(b *testing.B, side, count int) *crowd {
+	const radius = 3 * testworld.Size
+	pipe, _ := newGridPipeline(b, testworld.Grid{Columns: side, Rows: side, Objects: 1}, greenroom.FrameConfig{})
+	c, random := &crowd{}, rand.New(rand.NewPCG(1, 1))
+	c.room, c.stream = openGrid(b, pipe, greenroom.StreamConfig{})
+	b.Cleanup(c.room.Close)
+	for step := 0.0; step < 2*math.Pi*radius; step++ {
+		c.circle = append(c.circle, world.Vec{X: radius * math.Cos(step/radius), Y: radius * math.Sin(step/radius)})
+	}
+	perRow := int(math.Ceil(math.Sqrt(float64(count))))
+	spacing := float64(side*testworld.Size) / float64(perRow)
+	for number := range count {
+		center, phase := world.Vec{X: float64(number%perRow) + 0.5, Y: float64(number/perRow) + 0.5}.Scale(spacing), random.IntN(len(c.circle))
+		c.observers = append(c.observers, c.stream.Observe(greenroom.Place{Position: center.Add(c.circle[phase])}))
+		c.centers, c.phases = append(c.centers, center), append(c.phases, phase)
+	}
+	tickUntilSettled(c.room, c.stream)
+	for range 100 {
+		c.walk()
+	}
+	tickUntilSettled(c.room, c.stream)
+	runtime.GC()
+	return c
+}
+
+func (c *crowd) walk() {
+	c.ticks++
+	for number, observer := range c.observers {
+		observer.Move(c.centers[number].Add(c.circle[(c.phases[number]+c.ticks)%len(c.circle)]))
+	}
+	c.room.Tick(unbounded)
+}
+
+// measure times moves and ticks, with all the loading, spawning and unloading that they cause. As
+// on a server, the loaders get their time between the ticks.
+func (c *crowd) measure(b *testing.B) {
+	var spent time.Duration
+	before := c.stream.Stats().Activations
+	for b.Loop() {
+		start := time.Now()
+		c.walk()
+		spent += time.Since(start)
+		time.Sleep(time.Duration(len(c.observers)) * 3 * time.Microsecond)
+	}
+	b.ReportMetric(float64(spent.Nanoseconds())/float64(b.N), "ns/op")
+	b.ReportMetric(float64(c.stream.Stats().Activations-before)/float64(b.N), "activations/op")
+}
+
+// BenchmarkWorldSize is a tick with 100 moving observers, by the chunks in the world.
+func BenchmarkWorldSize(b *testing.B) {
+	b.Run("10k", func(b *testing.B) { newCrowd(b, 100, 100).measure(b) })
+	b.Run("1m", func(b *testing.B) { newCrowd(b, 1000, 100).measure(b) })
+}
+
+// BenchmarkObservers is a tick in which every observer moves. The world grows with the crowd, so
+// that each observer causes the same streaming. quiet-allocs counts the allocations of a tick in
+// which all move and none crosses a border.
+func BenchmarkObservers(b *testing.B) {
+	run := func(side, count int) func(*testing.B) {
+		return func(b *testing.B) {
+			c := newCrowd(b, side, count)
+			c.measure(b)
+			for number, observer := range c.observers {
+				center := c.centers[number].Scale(1.0 / testworld.Size)
+				c.centers[number] = testworld.Center(int(center.X), int(center.Y)).Add(world.Vec{X: 10, Y: 10})
+				observer.Teleport(greenroom.Place{Position: c.centers[number]})
+			}
+			tickUntilSettled(c.room, c.stream)
+			// The count is the whole process's, so the actors must have come to rest.
+			for range 20 {
+				time.Sleep(50 * time.Millisecond)
+				c.room.Tick(unbounded)
+			}
+			c.circle = []world.Vec{{X: 1}, {Y: 1}, {X: -1}, {Y: -1}}
+			b.ReportMetric(testing.AllocsPerRun(100, c.walk), "quiet-allocs")
+		}
+	}
+	b.Run("1k", run(100, 1000))
+	b.Run("10k", run(316, 10000))
+}

@@ -1,0 +1,103 @@
+package test
+
+import (
+	"bytes"
+	"os"
+	"testing"
+	"testing/fstest"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/streamrig"
+	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/loader/pack"
+	"github.com/greenroom/greenroom/world"
+)
+
+func TestAConfinedPlayerActivatesNoOtherMapOfTonori(t *testing.T) {
+	levels := os.Getenv("GREENROOM_LEVELS")
+	if levels == "" {
+		t.Skip("GREENROOM_LEVELS does not name the public levels")
+	}
+	streamrig.Run(t, nil, greenroom.Config{Source: os.DirFS(levels)}, func(w *streamrig.World) {
+		g := w.Play(streamrig.Setup{Location: "tiled/sourceofmana/data/maps/tonori/Tonori.world", Stream: greenroom.StreamConfig{
+			Resolve: func(_ *world.Object, spawn func(string, int)) { spawn("", 1) },
+		}})
+		g.Until(g.Ready)
+		player, overlapped := g.Observe(greenroom.Place{Position: world.Vec{X: -1e9}}), 0
+		for _, place := range g.Level().Maps {
+			inMap := func() (inside, outside int) {
+				g.Until(g.Ready)
+				g.Settle()
+				for chunk := range g.Chunks() {
+					if chunk.Map().Name == place.Name {
+						inside++
+					} else {
+						outside++
+					}
+				}
+				return inside, outside
+			}
+			player.Teleport(greenroom.Place{Map: place.Name, Position: place.Bounds.Center().Sub(place.Origin)})
+			if inside, outside := inMap(); inside == 0 || outside > 0 {
+				w.T.Fatalf("confined to %s, it has %d of its chunks and %d others", place.Name, inside, outside)
+			}
+			player.Teleport(greenroom.Place{Position: place.Bounds.Center()})
+			if _, outside := inMap(); outside > 0 {
+				overlapped++
+			}
+		}
+		rig.Equal(w.T, "maps overlap for a player who roams", overlapped > 0, true)
+		g.Until(g.PinAll().Ready)
+		rig.Equal(w.T, "objects", g.Stats().Spawned-g.Stats().Despawned, 238)
+	})
+}
+
+func TestAStateOfFormatVersion1Opens(t *testing.T) {
+	export := rig.Must(os.ReadFile("testdata/state/version1.msgpack"))
+	files := testworld.Grid{Columns: 3, Rows: 1, Objects: 2}.Files()
+	files["world.rules.yaml"] = textFile(`events: {open: {activate: ["0,0", "2,0"]}}`)
+	streamrig.Run(t, files, greenroom.Config{}, func(w *streamrig.World) {
+		g := w.Play(streamrig.Setup{})
+		rig.Is(w.T, g.Restore(export), nil)
+		g.Expect("0,0 2,0", "")
+		rig.Equal(w.T, "the removed one", g.Entity("0,0/0"), nil)
+		rig.Equal(w.T, "the moved one", g.Entity("1,0/1").Position(), world.Vec{X: 210.5, Y: 20})
+		rig.Equal(w.T, "its state", *rig.Must(greenroom.LoadState[streamrig.Spec](g.Entity("1,0/1"))), streamrig.Spec{Health: 7})
+		rig.Equal(w.T, "a chunk's state", *rig.Must(greenroom.LoadState[string](g.Chunk("2,0"))), "looted")
+		rig.Equal(w.T, "orphans", len(g.Orphans), 0)
+	})
+}
+
+func TestPinsRulesAndStateSurviveBaking(t *testing.T) {
+	files := fstest.MapFS{
+		"field.tmx": textFile(`<map orientation="orthogonal" width="1000" height="10" tilewidth="32" tileheight="32"><objectgroup name="a">
+			<object id="1" type="rock" x="10" y="10"/><object id="2" type="rock" x="20" y="10"/><object id="3" type="rock" x="30000" y="10"/>
+			</objectgroup></map>`),
+		"field.rules.yaml": textFile("events: {open: {activate: field}}"),
+	}
+	id := func(editor string) world.ObjectID { return world.ObjectID{File: "field.tmx", Editor: editor} }
+	streamrig.Run(t, files, greenroom.Config{}, func(w *streamrig.World) {
+		g := w.Play(streamrig.Setup{Location: "field.tmx"})
+		rig.Is(w.T, g.Fire("open"), nil)
+		g.Expect("field", "")
+		g.Find(id("1")).Remove()
+		rig.Is(w.T, g.Find(id("2")).Move(greenroom.Place{Position: world.Vec{X: 30000, Y: 10}}), nil)
+		rig.Is(w.T, greenroom.SaveState(g.Chunk("field"), new(4)), nil)
+		export := rig.Must(g.Export())
+		g.Room.Close()
+
+		baked := rig.Must(bake.Bytes(w.T.Context(), w.Source))
+		rig.Is(w.T, w.Pipe.Swap(w.T.Context(), rig.Must(pack.NewReader(bytes.NewReader(baked), int64(len(baked))))), nil)
+		g = w.Play(streamrig.Setup{Location: "field.tmx"})
+		rig.Is(w.T, g.Restore(export), nil)
+		g.Until(g.Ready)
+		rig.Equal(w.T, "cut into pieces, all active", g.Stats().Active > 1 && g.Stats().Active == len(g.Level().Chunks) && g.Pin("field").Ready(), true)
+		rig.Equal(w.T, "spawned", g.Logged("spawn"), "spawn 3; spawn 2")
+		rig.Equal(w.T, "the moved one's piece", g.Find(id("2")).Chunk(), g.Find(id("3")).Chunk())
+		rig.Equal(w.T, "the chunk's state", *rig.Must(greenroom.LoadState[int](g.Find(id("2")).Chunk())), 4)
+	})
+}
+
+func textFile(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
