@@ -34,7 +34,8 @@ func (l Lease[T]) Release() error { return lending.Lease(l).Release() }
 func (l Lease[T]) ReleaseAfter(wait time.Duration) error { return lending.Lease(l).ReleaseAfter(wait) }
 
 // Detach ends the loan and gives the game the object for good, without Reset or Destroy. Its place
-// in the pool is freed, and its children are released.
+// in the pool is freed, and its children are released. It fails for an object that has been
+// written off.
 func (l Lease[T]) Detach() (*T, error) {
 	object := l.Value()
 	if err := lending.Lease(l).Detach(); err != nil {

@@ -136,9 +136,10 @@ func (l Lease) Detach() error {
 	}
 	stash := l.slot.stash
 	stash.endLoan(l.slot)
-	if stash.untie(l.slot) {
-		stash.hand(l.slot, detached)
+	if stash.untie(l.slot); !l.slot.item.standing.CompareAndSwap(pooled, detaching) {
+		return stash.refusal(fault.ErrClosed)
 	}
+	stash.hand(l.slot, detached)
 	return nil
 }
 

@@ -122,7 +122,7 @@ func (l *Ledger) move(item *Item, event event, holder *Holder) {
 		l.desk.permits.taken.Add(-1)
 		return
 	}
-	if item.gone {
+	if item.standing.Load() == gone {
 		return
 	}
 	l.unlend(item)
@@ -182,7 +182,7 @@ func (l *Ledger) unlend(item *Item) {
 
 // forget takes an item out of its set. Its place stays taken.
 func (l *Ledger) forget(item *Item) {
-	item.gone = true
+	item.standing.Store(gone)
 	item.set.live--
 	item.set.population.Add(-1)
 }

@@ -189,6 +189,10 @@ func (l *Ledger) condemnIdle(set *Set, count int64) (condemned int64) {
 
 // writeOff frees the place of an item that the game may still be using.
 func (l *Ledger) writeOff(item *Item) {
+	if !item.standing.CompareAndSwap(pooled, gone) {
+		l.move(item, detached, nil)
+		return
+	}
 	l.forget(item)
 	l.desk.permits.taken.Add(-1)
 	l.desk.env.Totals.WrittenOff.Add(1)

@@ -29,8 +29,17 @@ type Item struct {
 	// The ledger owns these.
 	holder *Holder
 	index  int32
-	gone   bool
+
+	// standing decides the race between a room that detaches the item and its write-off.
+	standing atomic.Uint32
 }
+
+const (
+	pooled = iota
+	// detaching is set by a room, and gone by the ledger.
+	detaching
+	gone
+)
 
 func (i *Item) address() unsafe.Pointer { return reflect.ValueOf(i.value).UnsafePointer() }
 
