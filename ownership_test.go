@@ -3,6 +3,7 @@ package greenroom_test
 import (
 	"context"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 
 	"github.com/greenroom/greenroom"
@@ -22,5 +23,46 @@ func TestDetachLosesToAWriteOff(t *testing.T) {
 		b.is(errOf(lease.Detach()), greenroom.ErrClosed)
 		synctest.Wait()
 		rig.Equal(b.T, "totals", b.pipe.Totals(), greenroom.Totals{Made: 1, WrittenOff: 1})
+	})
+}
+
+func TestDeadHandlesDoNotShareAStashWithLiveOnes(t *testing.T) {
+	source := fstest.MapFS{"a.json": {Data: []byte("{}")}}
+	rig.Run(t, greenroom.Config{Source: source}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		registration := rig.Must(greenroom.Register(pipe, "*.json", new(armoury).hooks()))
+		room := rig.Room(t, pipe, greenroom.RoomConfig{})
+		for _, destroy := range []func(*greenroom.Pool[bullet]) error{
+			func(old *greenroom.Pool[bullet]) error { return old.Destroy(t.Context()) },
+			func(*greenroom.Pool[bullet]) (err error) {
+				err = registration.Destroy(t.Context())
+				registration = rig.Must(greenroom.Register(pipe, "*.json", new(armoury).hooks()))
+				return err
+			},
+		} {
+			// The room has not heard from the old pool yet when the new one is asked for.
+			old := registration.Pool("a.json")
+			old.In(room, pool.StashConfig{})
+			rig.Is(t, destroy(old), nil)
+			live := registration.Pool("a.json").In(room, pool.StashConfig{Reserve: 1})
+			rig.Until(t, func() bool { return live.State() >= greenroom.Ready }, room)
+			rig.Is(t, live.Err(), nil)
+			rig.Is(t, errOf(old.In(room, pool.StashConfig{}).Get()), pool.ErrDestroyed)
+			rig.Equal(t, "the room's one stash", registration.Pool("a.json").In(room, pool.StashConfig{}), live)
+			live.Close()
+		}
+	})
+}
+
+func TestParcelOfADestroyedPoolLeavesItsSuccessorsStash(t *testing.T) {
+	withBullets(t, greenroom.Config{}, func(b *bench) {
+		_, stash := b.stash(pool.StashConfig{})
+		to := rig.Room(b.T, b.pipe, greenroom.RoomConfig{})
+		b.is(greenroom.Transfer(rig.Must(stash.Get()), greenroom.TransferConfig[pool.Lease[bullet]]{To: to, Arrived: func(pool.Lease[bullet]) {}}), nil)
+		b.is(b.bullets.Destroy(b.Context()), nil)
+		b.bullets = b.register("bullet")
+		live := b.bullets.In(to, pool.StashConfig{})
+		rig.Tick(to)
+		b.count("destroyed", &b.destroyed, 1)
+		rig.Equal(b.T, "the room's one stash", b.bullets.In(to, pool.StashConfig{}), live)
 	})
 }

@@ -93,8 +93,10 @@ func (r *registry) handle(posted any) {
 	case messages.Trim:
 		r.forward(message.Handle, message, replyTo(message.Reply))
 	case messages.Destroy:
-		if r.forward(message.Handle, message, replyTo(message.Reply)) {
-			r.forget(message.Handle.Location)
+		// In this order, a handle that is made as soon as the reply has come is a live one.
+		if entry := r.find(message.Handle, replyTo(message.Reply)); entry != nil {
+			r.forget(entry.location)
+			r.route(entry, message)
 		}
 	case messages.Nudge:
 		if entry := r.byLocation[message.Handle.Location]; entry != nil {
@@ -118,8 +120,14 @@ func (r *registry) route(entry *poolEntry, message any) {
 	r.system.send(entry.pid, message)
 }
 
-// forward sends a message to a handle's pool, whose actor it starts if need be.
-func (r *registry) forward(handle *lending.Handle, message any, refuse func(error)) bool {
+func (r *registry) forward(handle *lending.Handle, message any, refuse func(error)) {
+	if entry := r.find(handle, refuse); entry != nil {
+		r.route(entry, message)
+	}
+}
+
+// find returns a handle's pool, whose actor it starts if need be, or nil after refusing.
+func (r *registry) find(handle *lending.Handle, refuse func(error)) *poolEntry {
 	entry := r.byLocation[handle.Location]
 	var running *lending.Kind
 	if entry != nil {
@@ -128,13 +136,12 @@ func (r *registry) forward(handle *lending.Handle, message any, refuse func(erro
 	kind, err := r.catalogue.Resolve(handle, running)
 	if err != nil {
 		refuse(handle.Fail(err))
-		return false
+		return nil
 	}
 	if entry == nil {
 		entry = r.startPool(kind, handle.Location)
 	}
-	r.route(entry, message)
-	return true
+	return entry
 }
 
 func (r *registry) startPool(kind *lending.Kind, location string) *poolEntry {

@@ -1,6 +1,7 @@
 package lending
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,14 +68,18 @@ func (c *Catalogue) Unregister(kind *Kind) {
 	owned := func(location string) bool { return kind == nil || c.covering(location) == kind }
 	maps.DeleteFunc(c.records, func(location string, _ *Record) bool { return owned(location) })
 	maps.DeleteFunc(c.destroyed, func(location string, _ uint64) bool { return owned(location) })
-	maps.DeleteFunc(c.exact, func(_ string, other *Kind) bool { return kind == nil || other == kind })
-	c.patterns = slices.DeleteFunc(c.patterns, func(other *Kind) bool { return kind == nil || other == kind })
+	ends := func(other *Kind) bool {
+		other.ended.Store(kind == nil || other == kind)
+		return other.ended.Load()
+	}
+	maps.DeleteFunc(c.exact, func(_ string, other *Kind) bool { return ends(other) })
+	c.patterns = slices.DeleteFunc(c.patterns, ends)
 }
 
 // Resolve returns the registration of a handle's pool. running is that of the location's actor, if
 // it has one, which spares matching patterns.
 func (c *Catalogue) Resolve(handle *Handle, running *Kind) (*Kind, error) {
-	owner, asked := running, handle.Kind
+	owner, asked := running, cmp.Or(handle.Kind, handle.found)
 	if owner == nil {
 		if err := asset.CheckLocation(handle.Location); err != nil {
 			return nil, err
@@ -85,10 +90,11 @@ func (c *Catalogue) Resolve(handle *Handle, running *Kind) (*Kind, error) {
 	case handle.Birth < c.destroyed[handle.Location]:
 		return nil, ErrDestroyed
 	case owner != nil && (asked == nil || asked == owner):
+		handle.found = owner
 		return owner, nil
 	case asked == nil:
 		return nil, ErrNotRegistered
-	case c.exact[asked.Pattern] != asked && !slices.Contains(c.patterns, asked):
+	case asked.ended.Load():
 		return nil, ErrDestroyed
 	case !asked.covers(handle.Location):
 		return nil, fmt.Errorf("%w: it does not match %q", ErrNotRegistered, asked.Pattern)
@@ -101,9 +107,12 @@ func (c *Catalogue) Destroyed(kind *Kind, location string) {
 	delete(c.records, location)
 	if kind.Exact {
 		delete(c.exact, location)
-	} else {
-		c.destroyed[location] = c.env.NextBirth()
+		kind.ended.Store(true)
+		return
 	}
+	birth := c.env.NextBirth()
+	kind.destroyed(destruction{location, birth}, c.destroyed[location] > 0)
+	c.destroyed[location] = birth
 }
 
 // Record returns a location's record, which it starts if there is none.

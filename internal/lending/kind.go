@@ -3,6 +3,7 @@ package lending
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -10,7 +11,8 @@ import (
 	"github.com/greenroom/greenroom/internal/fault"
 )
 
-// Kind is one registration: the hooks for a location or a pattern. It is immutable.
+// Kind is one registration: the hooks for a location or a pattern. Only what says that its pools
+// were destroyed changes, and only the registry changes it.
 type Kind struct {
 	Pattern string
 	// Exact is set when Pattern is a single location.
@@ -26,6 +28,29 @@ type Kind struct {
 	Destroy, WrittenOff func(value any)
 	// Reset takes the object's address. Make it with ResetHook.
 	Reset func(unsafe.Pointer)
+
+	ended atomic.Bool
+	// destructions has each location's latest, oldest first. What has been published is never changed.
+	destructions atomic.Pointer[[]destruction]
+}
+
+type destruction struct {
+	location string
+	// birth is that before which handles are dead.
+	birth uint64
+}
+
+// destroyed records a destruction. again says that the location has an earlier one.
+func (k *Kind) destroyed(latest destruction, again bool) {
+	var all []destruction
+	if known := k.destructions.Load(); known != nil {
+		all = *known
+	}
+	if again {
+		all = slices.DeleteFunc(slices.Clone(all), func(earlier destruction) bool { return earlier.location == latest.location })
+	}
+	all = append(all, latest)
+	k.destructions.Store(&all)
 }
 
 // ResetHook erases a hook's type without wrapping it: a wrapper's call costs a tenth of a get and a
@@ -45,6 +70,24 @@ type Handle struct {
 	Birth uint64
 
 	counter atomic.Pointer[Counter]
+	// found is the registry's note of the Kind that a handle without one has reached. A stash must
+	// never be served by two pools.
+	found *Kind
+}
+
+// dead reports, without asking the registry, that the pool of a handle with a Kind was destroyed.
+func (h *Handle) dead() bool {
+	if all := h.Kind.destructions.Load(); all != nil {
+		for _, each := range slices.Backward(*all) {
+			if each.birth < h.Birth {
+				break
+			}
+			if each.location == h.Location {
+				return true
+			}
+		}
+	}
+	return h.Kind.ended.Load()
 }
 
 // NewHandle returns a handle to the pool that is at location now.

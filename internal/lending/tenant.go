@@ -131,6 +131,9 @@ func (t *Tenant) Settle() (again bool) {
 
 // Stash returns the room's listed stash for a handle's pool, which it opens if there is none.
 func (t *Tenant) Stash(handle *Handle, demand Demand) *Stash {
+	if handle.dead() {
+		return t.Refused(handle, handle.Fail(ErrDestroyed))
+	}
 	if stash := t.listed(handle); stash != nil {
 		stash.SetDemand(demand)
 		return stash
@@ -142,14 +145,14 @@ func (t *Tenant) Stash(handle *Handle, demand Demand) *Stash {
 
 func (t *Tenant) listed(handle *Handle) *Stash {
 	stash := t.byLocation[handle.Location]
-	if stash == nil || stash.handle.Kind != handle.Kind || stash.desk != nil && stash.desk.destroyed.Load() {
+	if stash == nil || stash.handle.Kind != handle.Kind || stash.handle.dead() {
 		return nil
 	}
 	return stash
 }
 
 func (t *Tenant) list(stash *Stash) {
-	if stash.fatal == nil {
+	if stash.fatal == nil && !stash.handle.dead() {
 		t.byLocation[stash.handle.Location] = stash
 	}
 }
