@@ -2,9 +2,11 @@ package greenroom_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
+	"time"
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/rig"
@@ -64,5 +66,64 @@ func TestParcelOfADestroyedPoolLeavesItsSuccessorsStash(t *testing.T) {
 		rig.Tick(to)
 		b.count("destroyed", &b.destroyed, 1)
 		rig.Equal(b.T, "the room's one stash", b.bullets.In(to, pool.StashConfig{}), live)
+	})
+}
+
+// Each hook closes the stash while its object is neither idle nor working.
+func TestHookThatClosesItsOwnStash(t *testing.T) {
+	for _, hook := range []string{"New", "Reset"} {
+		rig.Run(t, greenroom.Config{Cleanup: greenroom.CleanupConfig{MaxIdle: time.Second}}, func(t *testing.T, pipe *greenroom.Pipeline) {
+			var stash *greenroom.Stash[bullet]
+			closeIn := func(running string) {
+				if running == hook {
+					stash.Close()
+					synctest.Wait()
+				}
+			}
+			bullets := rig.Must(greenroom.RegisterPrototype(pipe, "bullet", nil, pool.Hooks[bulletSpec, bullet]{
+				New:   func(*bulletSpec) (*bullet, error) { closeIn("New"); return &bullet{}, nil },
+				Reset: func(*bullet) { closeIn("Reset") },
+			}))
+			room, other := rig.Room(t, pipe, greenroom.RoomConfig{}), rig.Room(t, pipe, greenroom.RoomConfig{})
+			stash = bullets.In(room, pool.StashConfig{})
+			bullets.In(other, pool.StashConfig{})
+			rig.Tick(room, other)
+			if lease, err := stash.Get(); hook == "New" {
+				rig.Is(t, err, greenroom.ErrClosed)
+			} else {
+				rig.Is(t, lease.Release(), nil)
+			}
+			time.Sleep(time.Minute)
+			snapshot := rig.Must(pipe.Snapshot(t.Context()))
+			rig.Equal(t, hook+": totals", snapshot.Totals, greenroom.Totals{Made: 1, Destroyed: 1})
+			rig.Equal(t, hook+": cleaning", snapshot.Cleaning, false)
+		})
+	}
+}
+
+func TestObjectMadeWhileItsPoolIsDestroyedIsNotWrittenOff(t *testing.T) {
+	rig.Run(t, greenroom.Config{}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		var (
+			bullets *greenroom.Pool[bullet]
+			first   pool.Lease[bullet]
+		)
+		bullets = rig.Must(greenroom.RegisterPrototype(pipe, "bullet", nil, pool.Hooks[bulletSpec, bullet]{
+			New: func(*bulletSpec) (*bullet, error) {
+				if first.Valid() {
+					// The stash then holds nothing, and the pool closes its page.
+					err := errors.Join(bullets.Destroy(t.Context()), errOf(first.Detach()))
+					synctest.Wait()
+					return &bullet{}, err
+				}
+				return &bullet{}, nil
+			},
+		}))
+		room := rig.Room(t, pipe, greenroom.RoomConfig{})
+		stash := bullets.In(room, pool.StashConfig{})
+		rig.Tick(room)
+		first = rig.Must(stash.Get())
+		second := rig.Must(stash.Get())
+		rig.Until(t, func() bool { return !second.Valid() }, room)
+		rig.Equal(t, "totals", pipe.Totals(), greenroom.Totals{Made: 2, Detached: 1, Destroyed: 1})
 	})
 }

@@ -57,3 +57,9 @@ func (h *Holder) deficit() int {
 }
 
 func (h *Holder) mail(letter Letter) bool { return h.stash.tenant.Post(letter) }
+
+// retract takes back the counts that a stash has published. It is safe on any goroutine.
+func (h *Holder) retract(desk *Desk) {
+	desk.record.InUse.Add(-h.inUse.Swap(0))
+	desk.spares.Add(-h.spares.Swap(0))
+}

@@ -156,9 +156,9 @@ func (l *Ledger) move(item *Item, event event, holder *Holder) {
 }
 
 func (l *Ledger) lend(item *Item, holder *Holder) {
+	// A stash can get an object after its page has closed: from a New that was running then.
 	if holder.gone {
-		l.writeOff(item)
-		return
+		holder.gone, holder.admitted = false, false
 	}
 	l.admit(holder)
 	holder.hold(item)
@@ -262,10 +262,7 @@ func (l *Ledger) writeOffHolder(holder *Holder) {
 		l.unlend(item)
 		l.writeOff(item)
 	}
-	if holder.stash != nil {
-		l.desk.record.InUse.Add(-holder.inUse.Swap(0))
-		l.desk.spares.Add(-holder.spares.Swap(0))
-	}
+	holder.retract(&l.desk)
 }
 
 // dropUnusedSets destroys the idle objects of content versions that nobody is on, and lets go of

@@ -1,6 +1,7 @@
 package lending
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -199,7 +200,11 @@ func (s *Stash) makeOne(mayMake bool) error {
 		s.gets++
 		return err
 	}
-	s.receive(item)
+	// New may have closed the stash, or ticked its room into another content version.
+	if s.receive(item); set != s.set {
+		s.hand(s.free, returned)
+		return cmp.Or(s.fatal, s.refusal(ErrRefilling))
+	}
 	return nil
 }
 

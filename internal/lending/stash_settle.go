@@ -146,7 +146,13 @@ func (s *Stash) settle() (again bool) {
 	if s.refused > 0 {
 		ring = desk.note(Entry{event: demanded, holder: &s.holder, missed: min(s.refused, maxBatch)})
 	}
-	if s.publish() || ring {
+	ring = s.publish() || ring
+	if s.tenant.ended.Load() {
+		// The ledger may have retracted the counts just before they were published.
+		s.holder.retract(desk)
+		ring = true
+	}
+	if ring {
 		desk.ring()
 	}
 	s.demandChanged, s.refused, s.delivered = false, 0, 0
@@ -251,5 +257,6 @@ func (s *Stash) leave() {
 	}
 	s.use(nil, nil)
 	s.publish()
+	s.holder.retract(s.desk)
 	s.desk.post(Entry{event: left, holder: &s.holder})
 }
