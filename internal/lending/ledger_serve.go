@@ -29,7 +29,10 @@ func (l *Ledger) Balance() {
 
 	lacking := waiting + missed - max(l.desk.permits.free(), 0)
 	if l.setShort(lacking > 0 && l.desk.permits.limit.Load() < unlimited) {
-		// Objects released outside a room just before the diversion are on the shelves.
+		// A stash may have taken an object, and settled, since the journal was read. Objects released
+		// outside a room just before the diversion are on the shelves.
+		l.Read()
+		l.reclaim(0)
 		l.Balance()
 		return
 	}
@@ -185,9 +188,6 @@ func (l *Ledger) setShort(isShort bool) (began bool) {
 	began = l.desk.spareLimit.Swap(int32(limit)) != short && isShort
 	for _, set := range l.sets {
 		set.diverted.Store(isShort || l.parked || set.users == 0)
-	}
-	if began {
-		l.reclaim(0)
 	}
 	return began
 }
