@@ -3,13 +3,16 @@ package greenroom_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testsource"
 	"github.com/greenroom/greenroom/pool"
 )
 
@@ -125,5 +128,22 @@ func TestObjectMadeWhileItsPoolIsDestroyedIsNotWrittenOff(t *testing.T) {
 		second := rig.Must(stash.Get())
 		rig.Until(t, func() bool { return !second.Valid() }, room)
 		rig.Equal(t, "totals", pipe.Totals(), greenroom.Totals{Made: 2, Detached: 1, Destroyed: 1})
+	})
+}
+
+func TestUnchangedAssetDoesNotKeepItsFirstSource(t *testing.T) {
+	rig.Run(t, greenroom.Config{}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		swap := func() weak.Pointer[testsource.Source] {
+			source := testsource.New(map[string]string{"a.json": "{}"})
+			rig.Is(t, pipe.Swap(t.Context(), source), nil)
+			return weak.Make(source)
+		}
+		first := swap()
+		bullets := rig.Must(greenroom.Register(pipe, "a.json", new(armoury).hooks())).Pool("a.json")
+		rig.Is(t, bullets.PreloadNow(pool.Config{Count: 1}).Wait(t.Context()), nil)
+		swap()
+		synctest.Wait()
+		runtime.GC()
+		rig.Equal(t, "the first source is in memory", first.Value() != nil, false)
 	})
 }

@@ -111,7 +111,8 @@ func (g *Graph) OverLimit() bool {
 func (g *Graph) Acquire(ticket *asset.Ticket) {
 	in := g.current
 	if ticket.Version != nil {
-		in = g.versions[ticket.Version]
+		// A ticket may outlive the version, and must not keep its source and all later changes in memory.
+		in, ticket.Version = g.versions[ticket.Version], nil
 	}
 	if ticket.Released() {
 		g.config.Answered()

@@ -145,12 +145,15 @@ type request struct {
 	loaded *asset.Loaded
 	err    error
 	ends   int
+	// version is the ticket's, which Acquire clears.
+	version *asset.Version
 }
 
 func (r *request) note() *note { return r.loaded.Value.(*note) }
 
 func (h *harness) acquire(r *request) *request {
 	r.Done = func(loaded *asset.Loaded, err error) { r.loaded, r.err, r.ends = loaded, err, r.ends+1 }
+	r.version = r.Version
 	h.Acquire(&r.Ticket)
 	return r
 }

@@ -218,8 +218,8 @@ func (s *simulation) closeAndCheck() {
 		if s.editsInPlace || r.ends == 0 {
 			continue
 		}
-		if want, err := s.predict(r.Version, r.ID.Location); (err == nil) != (r.err == nil) || err == nil && want.text != r.note().text {
-			s.t.Fatalf("%s in version %d: got %v, %v, want %v, %v", r.ID.Location, r.Version.Number, r.loaded, r.err, want, err)
+		if want, err := s.predict(r.version, r.ID.Location); (err == nil) != (r.err == nil) || err == nil && want.text != r.note().text {
+			s.t.Fatalf("%s in version %d: got %v, %v, want %v, %v", r.ID.Location, r.version.Number, r.loaded, r.err, want, err)
 		}
 	}
 	s.Close()
