@@ -73,36 +73,35 @@ func (e *encoder) piece(piece *world.Chunk) {
 	})
 }
 
+// piece gives all the blocks parts of one allocation.
 func (d *decoder) piece(shared *legend) world.Chunk {
 	d.record(2)
 	d.tilesets = shared.tilesets
 	chunk := world.Chunk{Objects: decodeList(d, (*decoder).object), Layers: slices.Clone(shared.layers)}
 	d.record(len(chunk.Layers))
-	total := 0
+	streams, total := make([][]byte, len(chunk.Layers)), 0
 	for i := range chunk.Layers {
-		chunk.Layers[i].Blocks = d.blocks(&total)
+		d.record(2)
+		chunk.Layers[i].Blocks = decodeList(d, func(d *decoder) world.Block { return d.block(&total) })
+		streams[i] = d.bytes()
+	}
+	if d.err != nil {
+		return world.Chunk{}
+	}
+	cells := make([]world.Cell, total)
+	for i, stream := range streams {
+		used := 0
+		for j := range chunk.Layers[i].Blocks {
+			block := &chunk.Layers[i].Blocks[j]
+			end := used + block.Width*block.Height
+			block.Cells, used = cells[used:end:end], end
+		}
+		if err := expandCells(cells[:used], stream); err != nil {
+			d.failf("%v", err)
+		}
+		cells = cells[used:]
 	}
 	return chunk
-}
-
-// blocks reads a layer's blocks, which share one allocation, and adds their cells to total.
-func (d *decoder) blocks(total *int) []world.Block {
-	d.record(2)
-	before := *total
-	blocks := decodeList(d, func(d *decoder) world.Block { return d.block(total) })
-	stream := d.bytes()
-	if d.err != nil {
-		return nil
-	}
-	cells := make([]world.Cell, *total-before)
-	if err := expandCells(cells, stream); err != nil {
-		d.failf("%v", err)
-	}
-	for i := range blocks {
-		count := blocks[i].Width * blocks[i].Height
-		blocks[i].Cells, cells = cells[:count:count], cells[count:]
-	}
-	return blocks
 }
 
 // block reads a block's place and size, and adds its cells to total.
