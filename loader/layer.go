@@ -20,8 +20,17 @@ import (
 func Layer(base fs.FS, patches ...fs.FS) fs.FS {
 	stack := append(layers{base}, patches...)
 	slices.Reverse(stack)
+	for _, layer := range stack {
+		if _, checked := layer.(CheckedSource); checked {
+			return checkedLayers{&stack}
+		}
+	}
 	return &stack
 }
+
+// checkedLayers is a type of its own because a pipeline trusts a source that checks itself to leave
+// files out on purpose.
+type checkedLayers struct{ *layers }
 
 // layers has the overriding layer first.
 type layers []fs.FS
@@ -102,8 +111,8 @@ func (l *layers) Digest(location string) (digest [sha256.Size]byte, known bool) 
 	return digest, false
 }
 
-func (l *layers) Check(ctx context.Context) error {
-	for _, layer := range *l {
+func (l checkedLayers) Check(ctx context.Context) error {
+	for _, layer := range *l.layers {
 		if source, ok := layer.(CheckedSource); ok {
 			if err := source.Check(ctx); err != nil {
 				return err

@@ -99,6 +99,9 @@ func TestLayerForwardsTheOptionalInterfaces(t *testing.T) {
 	if err := source.(loader.CheckedSource).Check(t.Context()); err != nil {
 		t.Errorf("Check = %v", err)
 	}
+	if _, checked := loader.Layer(layerOf(""), layerOf("")).(loader.CheckedSource); checked {
+		t.Error("plain layers claim to check themselves")
+	}
 	base.damage = loader.ErrMalformed
 	if err := source.(loader.CheckedSource).Check(t.Context()); !errors.Is(err, loader.ErrMalformed) {
 		t.Errorf("Check with a damaged base = %v", err)

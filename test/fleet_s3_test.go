@@ -55,8 +55,7 @@ func openS3(t *testing.T, prefix string) channel.WritableStore {
 	return store
 }
 
-func TestChannelOnS3(t *testing.T) {
-	weed := startSeaweed(t)
+func testChannelOnS3(t *testing.T, weed *seaweed) {
 	useAWSSettings(t, "http://"+weed.address)
 
 	t.Run("of writers with one condition, one wins", func(t *testing.T) {
@@ -119,6 +118,8 @@ func TestChannelOnS3(t *testing.T) {
 		}
 	})
 
+	t.Run("a poll costs one small request", func(t *testing.T) { measurePolls(t, weed) })
+
 	t.Run("a wrong key is refused and not shown", func(t *testing.T) {
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "mistyped-secret")
 		_, err := channel.Rollback(t.Context(), openS3(t, "race"))
@@ -126,4 +127,45 @@ func TestChannelOnS3(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+// measurePolls logs the figures that docs/deploying.md works from.
+func measurePolls(t *testing.T, weed *seaweed) {
+	var current channel.Version
+	for edition := range 21 {
+		pointer, err := channel.Publish(t.Context(), openS3(t, "cost"), bakedFile(t, fstest.MapFS{strconv.Itoa(edition): {}}))
+		fleetMust(t, err)
+		current = pointer.Current
+	}
+	link := startLink(t, weed)
+	useAWSSettings(t, link.URL)
+	web, err := channel.HTTP(link.URL+"/"+fleetBucket+"/cost", nil)
+	fleetMust(t, err)
+	for protocol, store := range map[string]channel.Store{"S3": openS3(t, "cost"), "HTTP": web} {
+		get := func(name, known string) (tag string, cost linkCost, err error) {
+			link.takeCost()
+			content, tag, err := store.Get(t.Context(), name, known)
+			if err == nil {
+				_, err = io.Copy(io.Discard, content)
+				err = errors.Join(err, content.Close())
+			}
+			return tag, link.takeCost(), err
+		}
+		var tag string
+		var changed linkCost
+		fleetAwait(t, func() (err error) {
+			if tag, changed, err = get("channel.json", ""); err == nil && tag == "" {
+				return errors.New("the pointer has no tag")
+			}
+			return err
+		})
+		_, download, err := get("packs/"+current.SHA256+".pack", "")
+		fleetMust(t, err)
+		download.received -= current.Size
+		_, unchanged, err := get("channel.json", tag)
+		if !errors.Is(err, channel.ErrUnchanged) || unchanged.requests != 1 || unchanged.sent+unchanged.received > 1500 {
+			t.Errorf("%s: an unchanged poll gave %v, and cost %+v", protocol, err, unchanged)
+		}
+		t.Logf("%s: unchanged poll %+v; changed poll %+v; download, beyond the pack, %+v", protocol, unchanged, changed, download)
+	}
 }

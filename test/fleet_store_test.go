@@ -105,22 +105,25 @@ func startSeaweed(t *testing.T) *seaweed {
 			t.Logf("the end of SeaweedFS's log:\n%s", log[max(0, len(log)-3000):])
 		}
 	})
-	s.start(t)
+	s.launch(t)
+	s.awaitFirstWrite(t)
 	return s
 }
 
-// start returns once the store takes a write.
-func (s *seaweed) start(t *testing.T) {
+func (s *seaweed) launch(t *testing.T) {
 	log, err := os.Create(filepath.Join(s.folder, "log"))
 	fleetMust(t, err)
 	defer log.Close()
 	s.process = exec.Command("weed", s.arguments...)
 	s.process.Dir, s.process.Env, s.process.Stderr = s.folder, []string{"HOME=" + s.folder}, log
 	fleetMust(t, s.process.Start())
+}
+
+func (s *seaweed) awaitFirstWrite(t *testing.T) {
 	fleetAwait(t, func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
-		// The bucket is there already after a restart.
+		// An earlier round may have made the bucket.
 		_ = s.client.MakeBucket(ctx, fleetBucket, minio.MakeBucketOptions{})
 		_, err := s.client.PutObject(ctx, fleetBucket, "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{})
 		return err

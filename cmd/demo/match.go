@@ -127,15 +127,21 @@ func (m *match) tick() greenroom.TickReport {
 }
 
 func (m *match) pause(ctx context.Context, pace <-chan time.Time, done greenroom.TickReport) {
-	if m.options.fast {
-		// Ticking on would use up the run, or a core that the loaders need, with nothing to show.
-		if done.Backlog > 0 || m.stream.Ready() {
-			return
-		}
+	var woken <-chan struct{}
+	switch {
+	case !m.options.fast:
+	case done.Backlog > 0 || m.stream.Ready():
+		return
+	// The room waits for the loaders. Ticking on would use up the run, and a core that they need.
+	case len(m.bots) == 0:
+		woken = m.room.Wake()
+	default:
+		// Wake is no use now: projectiles in flight always want a tick.
 		pace = time.After(time.Millisecond)
 	}
 	select {
 	case <-pace:
+	case <-woken:
 	case <-ctx.Done():
 	}
 }

@@ -19,7 +19,7 @@ type counter struct{ atomic.Int64 }
 
 func (c *counter) String() string { return strconv.FormatInt(c.Load(), 10) }
 
-func (c *counter) MarshalJSON() ([]byte, error) { return []byte(c.String()), nil }
+func (c *counter) MarshalJSON() ([]byte, error) { return json.Marshal(c.Load()) }
 
 // report is the run's summary. Scripts rely on its JSON names. The plain fields are written only
 // before and after the rooms run.

@@ -1,0 +1,163 @@
+package test
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing/fstest"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/loader/channel"
+	"github.com/greenroom/greenroom/loader/watch"
+)
+
+// These are the programs of docs/deploying.md.
+
+type goblinStats struct {
+	HP int `json:"hp"`
+}
+
+func goblinWith(hp int) fstest.MapFS {
+	return fstest.MapFS{"goblin.yaml": {Data: fmt.Append(nil, "hp: ", hp)}}
+}
+
+func orExit(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func scratchFolder() (folder string, remove func()) {
+	folder, err := os.MkdirTemp("", "greenroom")
+	orExit(err)
+	return folder, func() { _ = os.RemoveAll(folder) }
+}
+
+// awaitGoblin ticks a room until it has its goblin.
+func awaitGoblin(room *greenroom.Room) *greenroom.Ticket[goblinStats] {
+	goblin := greenroom.Request(room, "goblin.yaml", greenroom.RequestConfig[goblinStats]{})
+	for goblin.Value() == nil {
+		orExit(goblin.Err())
+		<-room.Wake()
+		room.Tick(greenroom.Budget{})
+	}
+	return goblin
+}
+
+func Example_watchingAFolder() {
+	ctx := context.Background()
+	assets, remove := scratchFolder()
+	defer remove()
+	orExit(os.CopyFS(assets, goblinWith(10)))
+
+	pipe, err := greenroom.New(greenroom.Config{Source: os.DirFS(assets)})
+	orExit(err)
+	defer pipe.Close(ctx)
+	watcher, err := watch.Start(pipe, assets, watch.Config{OnError: func(err error) { log.Print(err) }})
+	orExit(err)
+	defer watcher.Close()
+
+	room := pipe.NewRoom(ctx, greenroom.RoomConfig{})
+	defer room.Close()
+	goblin := awaitGoblin(room)
+	orExit(os.WriteFile(filepath.Join(assets, "goblin.yaml"), []byte("hp: 12"), 0o644))
+	for goblin.Value().HP == 10 {
+		<-room.Wake()
+		room.Tick(greenroom.Budget{})
+	}
+	fmt.Println(goblin.Value().HP)
+	// Output: 12
+}
+
+func Example_contentVersions() {
+	ctx, next := context.Background(), goblinWith(12)
+	pipe, err := greenroom.New(greenroom.Config{Source: goblinWith(10)})
+	orExit(err)
+	defer pipe.Close(ctx)
+
+	match := pipe.NewRoom(ctx, greenroom.RoomConfig{})
+	defer match.Close()
+	lobby := pipe.NewRoom(ctx, greenroom.RoomConfig{
+		Follow:         true,
+		ContentChanged: func(change greenroom.ContentChange) { fmt.Println("changed:", change.Changed) },
+	})
+	defer lobby.Close()
+	inLobby := awaitGoblin(lobby)
+
+	if err := pipe.Swap(ctx, next); err != nil {
+		log.Print("staying on the current version: ", err)
+	}
+
+	for lobby.Version() != pipe.Version() {
+		<-lobby.Wake()
+		lobby.Tick(greenroom.Budget{})
+	}
+	fmt.Println("match:", awaitGoblin(match).Value().HP, "lobby:", inLobby.Value().HP)
+	// Output:
+	// changed: [goblin.yaml]
+	// match: 10 lobby: 12
+}
+
+// patched layers each pack of a channel over a base.
+type patched struct {
+	pipe *greenroom.Pipeline
+	base fs.FS
+}
+
+func (p patched) Swap(ctx context.Context, patch fs.FS) error {
+	return p.pipe.Swap(ctx, loader.Layer(p.base, patch))
+}
+
+func Example_followingAChannel() {
+	ctx := context.Background()
+	folder, remove := scratchFolder()
+	defer remove()
+	data, err := bake.Bytes(ctx, goblinWith(12))
+	orExit(err)
+	packPath, live, cache := filepath.Join(folder, "game.pack"), filepath.Join(folder, "live"), filepath.Join(folder, "cache")
+	orExit(os.WriteFile(packPath, data, 0o644))
+	_, err = channel.Publish(ctx, channel.Folder(live), packPath)
+	orExit(err)
+	cdn := httptest.NewServer(http.FileServer(http.Dir(live)))
+	defer cdn.Close()
+	address := cdn.URL
+
+	pipe, err := greenroom.New(greenroom.Config{})
+	orExit(err)
+	defer pipe.Close(ctx)
+	store, err := channel.HTTP(address, nil)
+	orExit(err)
+	follower, err := channel.Follow(ctx, pipe, store, channel.Config{Cache: cache, OnError: func(err error) { log.Print(err) }})
+	orExit(err)
+	defer follower.Close()
+
+	goblin, err := greenroom.Load[goblinStats](ctx, pipe, "goblin.yaml")
+	orExit(err)
+	defer goblin.Release()
+	fmt.Println(goblin.Value().HP, pipe.Version().Name == follower.Status().Current.Name())
+
+	layered, err := greenroom.New(greenroom.Config{})
+	orExit(err)
+	defer layered.Close(ctx)
+	base := fstest.MapFS{"goblin.yaml": {Data: []byte("hp: 10")}, "troll.yaml": {Data: []byte("hp: 50")}}
+	patches, err := channel.Follow(ctx, patched{layered, base}, store, channel.Config{Cache: cache})
+	orExit(err)
+	defer patches.Close()
+	for _, location := range []string{"goblin.yaml", "troll.yaml"} {
+		monster, err := greenroom.Load[goblinStats](ctx, layered, location)
+		orExit(err)
+		fmt.Println(location, monster.Value().HP)
+		monster.Release()
+	}
+	// Output:
+	// 12 true
+	// goblin.yaml 12
+	// troll.yaml 50
+}
