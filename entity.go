@@ -51,6 +51,10 @@ func (e *Entity) Object() *world.Object { return e.object }
 // Index tells apart the entities of one level object, counting from 0 in the resolver's order.
 func (e *Entity) Index() int { return int(e.index) }
 
+// Home returns the map that the designer put the object in, whose coordinates [Entity.Object] uses.
+// It is shared and must not be changed.
+func (e *Entity) Home() *world.Map { return e.home.place }
+
 // Prefab returns the location of the entity's pool, or "" if it has no pooled object.
 func (e *Entity) Prefab() string {
 	if e.prefab == nil {

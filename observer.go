@@ -20,6 +20,7 @@ type Observer struct {
 
 	// stallSeat is its index among the stalled, plus one.
 	stallSeat  int
+	stalledOn  *Chunk
 	stallBegan time.Duration
 	progress   float64
 }

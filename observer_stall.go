@@ -35,8 +35,10 @@ type streamStalls struct {
 	// doubtful is a queue of the observers whose stall may have begun, progressed or ended.
 	doubtful, stalled        []*Observer
 	unplanned, observersMade int
-	// stallsChanged has the stalled observers looked at again, and groundChanged all of them.
-	stallsChanged, groundChanged bool
+	// progressDue has some of the stalled observers looked at again, from progressCursor on, and
+	// groundChanged all observers.
+	progressDue, groundChanged bool
+	progressCursor             int
 
 	hurriedPins    []*Pin
 	hurriedChunks  []*Chunk
@@ -55,7 +57,7 @@ func (o *Observer) doubt() {
 }
 
 func (s *Stream) hasStallWork() bool {
-	return len(s.doubtful) > 0 || s.groundChanged || s.stallsChanged && len(s.stalled) > 0
+	return len(s.doubtful) > 0 || s.groundChanged || s.progressDue && len(s.stalled) > 0
 }
 
 func (s *Stream) checkStalls() {
@@ -63,18 +65,20 @@ func (s *Stream) checkStalls() {
 		for _, observer := range s.planner.Observers() {
 			observer.Owner.(*Observer).doubt()
 		}
-	} else if s.stallsChanged {
-		for _, observer := range s.stalled {
-			observer.doubt()
+	} else if s.progressDue {
+		for range min(len(s.stalled), observersPerStep) {
+			s.progressCursor = (s.progressCursor + 1) % len(s.stalled)
+			s.stalled[s.progressCursor].doubt()
 		}
 	}
-	s.stallsChanged, s.groundChanged = false, false
+	s.progressDue, s.groundChanged = false, false
 	began, stalled, count := s.totals.Stalls, len(s.stalled), min(len(s.doubtful), observersPerStep)
 	for number := range count {
 		s.doubtful[number].checkStall()
 	}
 	s.doubtful = slices.Delete(s.doubtful, 0, count)
-	if s.config.LoadOnStall && (began != s.totals.Stalls || stalled != len(s.stalled)) {
+	// For a crowd, once per tick must do.
+	if changed := began != s.totals.Stalls || stalled != len(s.stalled); changed && s.config.LoadOnStall && len(s.stalled) <= observersPerStep {
 		s.promote()
 	}
 }
@@ -112,7 +116,9 @@ func (o *Observer) checkStall() {
 			missing, news.Progress = o.surveyArea(missing)
 		}
 		if stalled = missing != nil; stalled {
-			news.Chunk = missing.info.Name
+			if news.Chunk = missing.info.Name; o.stalledOn != missing {
+				o.stalledOn, missing.stalling = missing, append(missing.stalling, o)
+			}
 		}
 	}
 	switch {

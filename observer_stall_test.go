@@ -61,6 +61,24 @@ func TestEveryStallEnds(t *testing.T) {
 	}
 }
 
+func TestACrowdInAStallLeavesTheStepsToItsChunks(t *testing.T) {
+	const side = 40
+	Run(t, testworld.Grid{Columns: side, Rows: side, OneFile: true}.Files(), greenroom.Config{}, func(w *World) {
+		g, steps := w.Play(Setup{}), 0
+		for number := range side * side {
+			g.Observe(At(number%side, number/side))
+		}
+		for !g.Ready() || g.Stats().Stalled > 0 {
+			synctest.Wait()
+			steps += g.Room.Tick(greenroom.Budget{}).Steps
+		}
+		// A chunk takes four steps, and its observer's stall a look and up to four notices.
+		if steps > 10*side*side || g.Stats().Stalls != side*side {
+			w.T.Fatal(steps, g.Stats())
+		}
+	})
+}
+
 func TestTheGroundCanGoFromUnderAPlayerWhoStandsStill(t *testing.T) {
 	inCorridor(t, func(w *World) {
 		g := w.Play(Setup{Stream: greenroom.StreamConfig{Spawn: slowSpawn}})

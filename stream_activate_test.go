@@ -67,13 +67,18 @@ func TestStagesAreSlicedAndDeferredWorkComesAfterReady(t *testing.T) {
 
 func TestDeferredWorkWaitsForSpareBudgetAndJobsKeepTheirPriority(t *testing.T) {
 	inChamber(t, append(rocks("a"), testworld.Object{Editor: "moss", Class: "rock", Deferred: true}), func(w *World) {
-		g := w.Play(Setup{})
+		g := w.Play(Setup{Stream: greenroom.StreamConfig{OnChunkReady: func(chunk *greenroom.Chunk) {
+			if chunk.Complete() {
+				w.T.Error("complete with deferred work left")
+			}
+		}}})
 		preload := g.Preload("0,0")
 		g.Until(preload.Ready)
 		g.Pin("0,0")
 		for name, priority := range map[string]int{"urgent": 1, "equal": 0} {
 			g.Room.Schedule(greenroom.JobConfig{Priority: priority, Step: func() bool { g.Log = append(g.Log, name); return true }})
 		}
+		defer func() { rig.Equal(w.T, "complete at last", g.Chunk("0,0").Complete(), true) }()
 		rig.Equal(w.T, "order", stepwise(g), "urgent | activate 0,0 | spawn a | ready 0,0 | equal | spawn moss")
 	})
 }

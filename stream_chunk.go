@@ -92,10 +92,13 @@ type Chunk struct {
 	clusterOpen bool
 	needs       []prefabNeed
 	needOf      map[*prefab]int
+	pools       *poolWait
 	committed   bool
 
 	activation
 	group *lending.Group
+	// stalling are the observers to look at again when the chunk is no longer awaited.
+	stalling []*Observer
 
 	lane     *chunkLane
 	position heap.Position
@@ -150,6 +153,11 @@ func (c *Chunk) State() ChunkState {
 		return ChunkPreloaded
 	}
 	return ChunkWarming
+}
+
+// Complete reports that the chunk is active and that its deferred work is done as well.
+func (c *Chunk) Complete() bool {
+	return c != nil && c.ready() && !c.hasDeferred && len(c.arrivals) == 0
 }
 
 // Err returns why the chunk failed to load, or why some of its entities are missing, or nil.
@@ -299,7 +307,11 @@ func (c *Chunk) count(state ChunkState, awaited bool) {
 	}
 	if c.awaited = awaited; !awaited {
 		s.awaited--
-		s.stallsChanged = true
+		for _, observer := range c.stalling {
+			observer.stalledOn = nil
+			observer.doubt()
+		}
+		c.stalling = nil
 		return
 	}
 	// A chunk can stop being ready under an observer who hasn't moved.

@@ -111,6 +111,11 @@ type Place struct {
 	Floor    int
 }
 
+// Within returns the area around the place. It is safe on any goroutine and does not block.
+func (p Place) Within(radius float64) Area {
+	return Area{Map: p.Map, Position: p.Position, Floor: p.Floor, Radius: radius}
+}
+
 // Area is the chunks within Radius of a place, on its floor. With a Map and no Radius it is the
 // whole map.
 type Area struct {

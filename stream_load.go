@@ -126,7 +126,7 @@ func (c *Chunk) unload() {
 	for _, need := range c.needs {
 		need.prefab.reserveMore(-need.count)
 	}
-	c.data, c.stale, c.err, c.layout = dataAbsent, false, nil, nil
+	c.data, c.stale, c.err, c.layout, c.pools = dataAbsent, false, nil, nil, nil
 	c.plan, c.resolved, c.needs, c.needOf, c.urgentEntities = nil, 0, nil, nil, 0
 }
 

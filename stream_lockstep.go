@@ -104,7 +104,7 @@ func (s *Stream) supplied() bool {
 		chunk.err = nil
 		for _, need := range chunk.needs {
 			stash := need.prefab.stash
-			if need.count == 0 || stash.Loaded() && need.prefab.supply().held >= need.prefab.committed {
+			if need.count == 0 || stash.Loaded() && need.prefab.held() >= need.prefab.committed {
 				continue
 			}
 			if supplied = false; stash.Err() == nil {

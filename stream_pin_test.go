@@ -27,7 +27,7 @@ func TestPinsHoldChunksByName(t *testing.T) {
 		rig.Equal(w.T, "ready", !early.Ready() && preload.Ready(), true)
 		early.Release()
 		early.Release()
-		area := greenroom.Area{Position: along(600), Radius: 10}
+		area := greenroom.Place{Position: along(600)}.Within(10)
 		g.PinArea(area)
 		rig.Equal(w.T, "the area at first", g.AreaReady(area), false)
 		g.Expect("5,0 6,0", "3,0")
@@ -113,6 +113,22 @@ func TestWarmingAlwaysEnds(t *testing.T) {
 		time.Sleep(time.Second)
 		stuck.Release()
 		rig.Is(w.T, stuck.Wait(w.T.Context()), context.Canceled)
+	})
+}
+
+func TestChunksThatShareABrokenPrefabAllGoOn(t *testing.T) {
+	mixed := []testworld.Object{{Editor: "a", Class: "troll"}, {Editor: "b", Class: "rock"}}
+	Run(t, corridor(testworld.Cell{Objects: mixed}, testworld.Cell{Column: 1, Objects: []testworld.Object{{Editor: "c", Class: "troll"}}}), greenroom.Config{}, func(w *World) {
+		w.Source.Set(Troll, "{")
+		resume := w.Source.Hold(Rock)
+		g := w.Play(Setup{})
+		first := g.Preload("0,0")
+		g.Settle()
+		second := g.Preload("1,0")
+		g.Settle()
+		rig.Equal(w.T, "ready", [2]bool{first.Ready(), second.Ready()}, [2]bool{false, true})
+		resume()
+		g.Until(first.Ready)
 	})
 }
 

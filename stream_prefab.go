@@ -3,7 +3,6 @@ package greenroom
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/fault"
@@ -21,27 +20,23 @@ type prefab struct {
 	stash    *lending.Stash
 	reserve  int
 	// committed is the part of the reserve that chunks are due to use, in a lockstep room.
-	committed        int
-	urgent, reported bool
-	hurriedRound     int64
+	committed    int
+	urgent       bool
+	hurriedRound int64
 
-	// waiting are the chunks that are not warm yet. They are looked at again when seen changes.
-	waiting []*Chunk
-	watched bool
-	seen    prefabSupply
-}
-
-type prefabSupply struct {
-	state asset.State
-	held  int
+	// waiting are the chunks for which the pool is not warm yet, oldest first. The first answered of
+	// them know that the prefab has loaded or failed.
+	waiting  []poolWaiter
+	answered int
+	watched  bool
+	// failure is the last that a chunk went on in spite of.
+	failure error
 }
 
 // prefabNeed is how many objects of a prefab a chunk needs.
 type prefabNeed struct {
 	prefab *prefab
 	count  int
-	// mark is the size of the reserve once it included this need, so chunks become warm in turn.
-	mark int
 }
 
 // recipe is some entities of one level object.
@@ -117,13 +112,7 @@ func (c *Chunk) resolveStep() {
 	for _, guest := range s.guests[c.info.Name] {
 		c.need(guest.prefab, 1)
 	}
-	c.data = dataResolved
-	for number := range c.needs {
-		need := &c.needs[number]
-		need.mark = need.prefab.reserve
-		need.prefab.await(c)
-	}
-	c.checkPools()
+	c.awaitPools()
 }
 
 // need changes how many objects of a prefab the chunk reserves. It returns nil for no prefab.
@@ -164,7 +153,6 @@ func (p *prefab) reserveMore(count int) {
 		return
 	}
 	p.stash.Close()
-	p.waiting = nil
 	delete(p.stream.prefabs, p.location)
 }
 
@@ -188,50 +176,4 @@ func (p *prefab) retry() {
 	}
 }
 
-func (p *prefab) supply() prefabSupply {
-	return prefabSupply{p.stash.State(), p.stash.Idle() + p.stash.Working()}
-}
-
-func (p *prefab) await(chunk *Chunk) {
-	if p.waiting = append(p.waiting, chunk); !p.watched {
-		p.watched, p.seen = true, p.supply()
-		p.stream.watched = append(p.stream.watched, p)
-	}
-}
-
-// watchPools moves on the chunks whose prefabs have loaded, or whose pools have filled.
-func (s *Stream) watchPools() {
-	s.watched = slices.DeleteFunc(s.watched, func(p *prefab) bool {
-		if supply := p.supply(); supply != p.seen {
-			p.seen = supply
-			p.waiting = slices.DeleteFunc(p.waiting, func(chunk *Chunk) bool {
-				if chunk.data == dataResolved || chunk.data == dataUsable {
-					chunk.checkPools()
-					chunk.reconsider()
-				}
-				return chunk.data != dataResolved && chunk.data != dataUsable
-			})
-		}
-		p.watched = len(p.waiting) > 0
-		return !p.watched
-	})
-}
-
-// checkPools lets a chunk go on without a prefab that has failed: one broken monster must not keep
-// the players out of a whole chunk.
-func (c *Chunk) checkPools() {
-	data := dataWarm
-	for _, need := range c.needs {
-		switch supply := need.prefab.supply(); {
-		case supply.state == asset.Failed:
-		case !need.prefab.stash.Loaded():
-			return
-		case supply.state != asset.Ready && supply.held < need.mark:
-			data = dataUsable
-		}
-	}
-	if c.data == dataResolved {
-		c.timeline.usable = c.stream.clock()
-	}
-	c.data = data
-}
+func (p *prefab) held() int { return p.stash.Idle() + p.stash.Working() }

@@ -84,7 +84,7 @@ func (p *streamInRoom) plan() {
 	}
 	s.ticks++
 	s.planner.Advance(s.room.Now())
-	s.stallsChanged = true
+	s.progressDue = true
 	s.promote()
 	// Streams of one priority take turns by the tick.
 	if s.worked {

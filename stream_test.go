@@ -121,6 +121,7 @@ func TestAConfinedObserverSeesOneMapInItsCoordinates(t *testing.T) {
 		g.Expect("cellar", "")
 		for rock := range g.Chunk("cellar").Entities() {
 			rig.Equal(w.T, "in the map", rock.Place(), greenroom.Place{Map: "cellar", Position: world.Vec{X: 5, Y: 6}})
+			rig.Equal(w.T, "its home", rock.Home().Name, "cellar")
 			rig.Equal(w.T, "in the world", rock.Position(), world.Vec{X: 55, Y: 6})
 		}
 		player.Teleport(greenroom.Place{Position: along(55)})

@@ -116,8 +116,8 @@ func (s *Stream) handBack() {
 	}
 	for _, chunk := range s.chunks {
 		for _, need := range chunk.needs {
-			if err := need.prefab.stash.Err(); err != nil && !need.prefab.reported {
-				need.prefab.reported = true
+			if err := need.prefab.failure; err != nil {
+				need.prefab.failure = nil
 				s.reportUntimely(chunk.failure(err))
 			}
 		}

@@ -14,6 +14,7 @@ type WarpConfig struct {
 	// Name is what the inspector shows. The default is the destination's map or level.
 	Name string
 	// From is where an observer counts as near. Its Radius defaults to the stream's active radius.
+	// With a Map, it sees the observers that are confined to that map and those that roam.
 	From Area
 	// To is what is preloaded meanwhile. In another Level, its zero value is all of that level.
 	To Area
