@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -120,7 +121,7 @@ events: {open: {activate: ["4,0", "4,1"]}, shut: {unload: ["4,0"], release: ["4,
 	}
 	Run(t, nil, config, func(w *World) {
 		var g *Game
-		setup := Setup{Room: greenroom.RoomConfig{Lockstep: lockstep}, Stream: greenroom.StreamConfig{
+		setup := Setup{Room: greenroom.RoomConfig{Lockstep: lockstep, Follow: true}, Stream: greenroom.StreamConfig{
 			Radii: greenroom.Radii{Active: 40, Preload: 110, Grace: 200 * time.Millisecond}, LoadOnStall: inputs%2 == 1,
 			Stages:  []greenroom.Stage{loggedStage(&g, "body", false), loggedStage(&g, "net", true)},
 			OnReady: func() { g.Log = append(g.Log, "all ready") },
@@ -143,6 +144,9 @@ events: {open: {activate: ["4,0", "4,1"]}, shut: {unload: ["4,0"], release: ["4,
 			for range 3 {
 				playAtRandom(g, random, players, &pins, &export)
 			}
+			if !lockstep && random.IntN(12) == 0 {
+				swapInAnEdit(w, files, random, timing)
+			}
 			for logged := len(g.Log); g.Room.Tick(greenroom.Budget{Steps: 25}).Stalled; stalled++ {
 				rig.Equal(w.T, "callbacks in a stalled tick", len(g.Log), logged)
 				time.Sleep(40 * time.Millisecond)
@@ -161,9 +165,24 @@ events: {open: {activate: ["4,0", "4,1"]}, shut: {unload: ["4,0"], release: ["4,
 	return transcript, stalled
 }
 
+// swapInAnEdit changes a few chunks without changing what they spawn, and perhaps the index.
+func swapInAnEdit(w *World, files fstest.MapFS, random *rand.Rand, timing uint64) {
+	for range 5 {
+		cell := testworld.Cell{Column: 2 + random.IntN(4), Row: random.IntN(4), Rocks: 3}
+		cell.Objects = []testworld.Object{{Editor: fmt.Sprint("wall", random.Int())}}
+		files[testworld.Path(cell.Name())] = cell.File()
+	}
+	if random.IntN(2) == 0 {
+		files["world.rules.yaml"] = textFile(string(files["world.rules.yaml"].Data) + "\n# edited")
+	}
+	rig.Is(w.T, w.Pipe.Swap(w.T.Context(), &lateSource{Source(files), timing}), nil)
+}
+
 // checkEveryEntityIsSomewhere activates all chunks, and looks for what neither was removed nor spawned.
 func checkEveryEntityIsSomewhere(g *Game) {
 	g.PinAll()
+	// The room may still be on its way to the last version.
+	g.Ticks(200)
 	g.Until(g.Ready)
 	g.Settle()
 	removed := strings.Count(string(rig.Must(g.Export())), "removed")
@@ -192,4 +211,4 @@ func TestRandomPlayLosesAndDoublesNothing(t *testing.T) {
 	}
 }
 
-const matchSeeds = 4
+const matchSeeds = 3

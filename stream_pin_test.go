@@ -226,7 +226,7 @@ events:
 		during := rig.Must(g.Export())
 		rig.Is(w.T, g.Fire("cutscene_end"), nil)
 		g.Expect("0,0 3,0", "")
-		checkError(w.T, g.Fire("cutscene_strat"), greenroom.ErrUnknownName, `did you mean "cutscene_start"?`)
+		checkError(w.T, g.Fire("cutscene_stat"), greenroom.ErrUnknownName, `did you mean "cutscene_start"?`)
 
 		rig.Is(w.T, g.Restore(during), nil)
 		g.Expect("3,0 7,0", "")
