@@ -55,7 +55,8 @@ func TestLockstepActivatesAfterItsDelayOrStalls(t *testing.T) {
 	})
 }
 
-// lateSource delays each read by a time that depends on its seed and its path.
+// lateSource delays each read by a time that depends on its seed and its path, and fails some of
+// them in the first seconds of virtual time.
 type lateSource struct {
 	fs.FS
 	seed uint64
@@ -68,6 +69,9 @@ func (s *lateSource) Open(path string) (fs.File, error) {
 	}
 	if s.seed > 0 {
 		time.Sleep(time.Duration(rand.New(rand.NewPCG(hash, 0)).IntN(600)) * time.Millisecond)
+	}
+	if s.seed%3 == 2 && hash%4 == 0 && time.Now().Before(time.Date(2000, 1, 1, 0, 0, 5, 0, time.UTC)) {
+		return nil, fs.ErrPermission
 	}
 	return s.FS.Open(path)
 }
@@ -175,19 +179,24 @@ func swapInAnEdit(w *World, files fstest.MapFS, random *rand.Rand, timing uint64
 	if random.IntN(2) == 0 {
 		files["world.rules.yaml"] = textFile(string(files["world.rules.yaml"].Data) + "\n# edited")
 	}
-	rig.Is(w.T, w.Pipe.Swap(w.T.Context(), &lateSource{Source(files), timing}), nil)
+	if err := w.Pipe.Swap(w.T.Context(), &lateSource{Source(files), timing}); err != nil {
+		rig.Is(w.T, err, fs.ErrPermission)
+	}
 }
 
 // checkEveryEntityIsSomewhere activates all chunks, and looks for what neither was removed nor spawned.
 func checkEveryEntityIsSomewhere(g *Game) {
 	g.PinAll()
 	// The room may still be on its way to the last version.
-	g.Ticks(200)
+	g.Ticks(400)
 	g.Until(g.Ready)
 	g.Settle()
 	removed := strings.Count(string(rig.Must(g.Export())), "removed")
 	rig.Equal(g.T, "live entities", int(g.Stats().Spawned-g.Stats().Despawned), 6*4*3+2-removed)
-	rig.Equal(g.T, "errors and orphans", fmt.Sprint(g.Errors, g.Orphans), "[] []")
+	rig.Equal(g.T, "orphans", len(g.Orphans), 0)
+	for _, err := range g.Errors {
+		rig.Is(g.T, err, fs.ErrPermission)
+	}
 }
 
 func TestLockstepRoomsAgreeHoweverLoadsAreTimed(t *testing.T) {

@@ -241,6 +241,8 @@ func (s *Stream) stepLane(lane *chunkLane) bool {
 		s.work.Name = chunk.stepName
 	case &s.unloading:
 		chunk.unload()
+		// It may have been the last that an update was waiting for.
+		s.endUpdate()
 	case &s.rising:
 		chunk.riseStep()
 		s.work.Name = chunk.stepName

@@ -321,3 +321,16 @@ func TestAHostWithNoTickIsWokenForEverything(t *testing.T) {
 }
 
 func textFile(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
+
+func TestAWorldWithAMissingMapStreamsTheRest(t *testing.T) {
+	files := fstest.MapFS{
+		"town.world": textFile(`{"maps": [{"fileName": "street.tmx", "x": 0, "y": 0}, {"fileName": "gone.tmx", "x": 320, "y": 0}]}`),
+		"street.tmx": tiledMap(`<object id="1" type="rock"/>`),
+	}
+	Run(t, files, greenroom.Config{}, func(w *World) {
+		g := w.Play(Setup{Location: "town.world"})
+		g.PinAll()
+		g.Expect("street", "")
+		expectError(g, fs.ErrNotExist, "gone.tmx")
+	})
+}
