@@ -24,6 +24,7 @@ type bot struct {
 func (m *match) admitBots() {
 	chunks := m.stream.Level().Chunks
 	if len(chunks) == 0 {
+		m.over = m.options.tour
 		return
 	}
 	home := centreOf(&chunks[0])

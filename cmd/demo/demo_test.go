@@ -202,6 +202,10 @@ func TestALevelPlaysAnywhereOnDisk(t *testing.T) {
 		"scene.gltf":        smallScene,
 		"deep/er/two.world": `{"maps": [{"fileName": "../../shared/a.tmx"}, {"fileName": "../../shared/b.tmx", "x": 99}, {"fileName": "lost.tmx"}]}`,
 	})
+	write(t, folder, map[string]string{"empty.world": `{"type": "world", "maps": []}`})
+	if empty := demo(t.Context(), "-world", filepath.Join(folder, "empty.world"), "-tour", "-json"); empty.counts(t)["chunks"] != 0 {
+		t.Errorf("%+v", empty)
+	}
 	for level, warnings := range map[string]int{"deep/er/two.world": 1, "scene.gltf": 0} {
 		for _, mode := range []string{"-tour", "-players=2"} {
 			played := demo(t.Context(), "-world", filepath.Join(folder, level), mode, "-fast", "-json", "-ticks", "2000", "-rooms", "1")

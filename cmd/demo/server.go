@@ -72,11 +72,12 @@ func (s *server) loadLevel(ctx context.Context) error {
 	}
 	defer index.Release()
 	level := index.Value()
-	if len(level.Chunks) == 0 {
-		return errors.Join(append([]error{fmt.Errorf("%s: the level has no chunks", s.level)}, level.Problems...)...)
-	}
 	s.report.World, s.report.Chunks = s.level, len(level.Chunks)
 	s.narrate("%s: %d maps in %d chunks", s.level, len(level.Maps), len(level.Chunks))
+	// A level that has lost some of its maps is played, but not one that has lost them all.
+	if len(level.Chunks) == 0 {
+		return errors.Join(level.Problems...)
+	}
 
 	warming := s.pipe.Warm(ctx, s.level, greenroom.WarmConfig{Area: areaAt(centreOf(&level.Chunks[0])), Resolve: s.resolve})
 	// The rooms find the chunks in the cache and the objects idle in their pools, and report
