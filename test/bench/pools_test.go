@@ -130,26 +130,48 @@ func BenchmarkLiveObjects(b *testing.B) {
 
 const shotsPerFrame = 1000
 
-func BenchmarkFrame(b *testing.B) {
-	b.Run("room", func(b *testing.B) {
-		pipe := newShotPipeline(b)
-		room, stash := shotRoom(b, pipe, 1, shotsPerFrame)
-		leases := make([]pool.Lease[shot], shotsPerFrame)
-		defer countMessages(b, pipe)()
-		b.ReportAllocs()
-		for b.Loop() {
-			if _, err := stash.GetMany(leases); err != nil {
-				b.Fatal(err)
-			}
-			for _, lease := range leases {
-				lease.Value().words[0] = 1
-			}
-			if err := pool.ReleaseAll(leases); err != nil {
-				b.Fatal(err)
-			}
-			room.Tick(greenroom.Budget{})
+// frameInRoom gets and releases with the batch calls, or with one call per object.
+func frameInRoom(b *testing.B, singly bool) {
+	pipe := newShotPipeline(b)
+	room, stash := shotRoom(b, pipe, 1, shotsPerFrame)
+	leases := make([]pool.Lease[shot], shotsPerFrame)
+	getAll := func() (err error) {
+		if !singly {
+			_, err = stash.GetMany(leases)
 		}
-	})
+		for index := 0; singly && err == nil && index < len(leases); index++ {
+			leases[index], err = stash.Get()
+		}
+		return err
+	}
+	releaseAll := func() (err error) {
+		if !singly {
+			return pool.ReleaseAll(leases)
+		}
+		for index := 0; err == nil && index < len(leases); index++ {
+			err = leases[index].Release()
+		}
+		return err
+	}
+	defer countMessages(b, pipe)()
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := getAll(); err != nil {
+			b.Fatal(err)
+		}
+		for _, lease := range leases {
+			lease.Value().words[0] = 1
+		}
+		if err := releaseAll(); err != nil {
+			b.Fatal(err)
+		}
+		room.Tick(greenroom.Budget{})
+	}
+}
+
+func BenchmarkFrame(b *testing.B) {
+	b.Run("room", func(b *testing.B) { frameInRoom(b, false) })
+	b.Run("room-singly", func(b *testing.B) { frameInRoom(b, true) })
 	b.Run("syncpool", func(b *testing.B) {
 		shots := sync.Pool{New: func() any { return new(shot) }}
 		objects := make([]*shot, shotsPerFrame)
