@@ -72,8 +72,10 @@ func (s *Stream) tend() {
 func (p *streamInRoom) due() bool {
 	s := (*Stream)(p)
 	s.tend()
-	defer s.setRoomAlarm()
-	return s.prepareTick()
+	ready := s.prepareTick()
+	s.finish()
+	s.setRoomAlarm()
+	return ready
 }
 
 func (p *streamInRoom) plan() {
