@@ -24,3 +24,19 @@ func TestALockstepStreamClosesInAHostWithNoTick(t *testing.T) {
 		rig.Equal(w.T, "closed in the tick that unloads its last chunk", g.Closed(), true)
 	})
 }
+
+func TestAnUpdateEndsWhenTheChunkThatItComparesUnloads(t *testing.T) {
+	inCorridor(t, func(w *World) {
+		g := w.Play(follows)
+		pin := g.Pin("0,0")
+		g.Until(pin.Ready)
+		rig.Is(w.T, w.Pipe.Swap(w.T.Context(), Source(corridor())), nil)
+		// The first tick loads the new level. The second asks for the chunk again, and unloads it
+		// before the answer can come.
+		g.Ticks(1)
+		pin.Release()
+		g.Ticks(1)
+		rig.Equal(w.T, "version", g.Room.Version().Number, 2)
+		g.Until(g.Pin("2,0").Ready)
+	})
+}

@@ -128,6 +128,8 @@ func (c *Chunk) unload() {
 	}
 	c.data, c.stale, c.err, c.layout, c.pools = dataAbsent, false, nil, nil, nil
 	c.plan, c.resolved, c.needs, c.needOf, c.urgentEntities = nil, 0, nil, nil, 0
+	// Its comparison may have been the last that an update waited for.
+	s.endUpdate()
 }
 
 // streamAlarm is a retry. It goes by the real clock, since a lockstep room's time stands still
