@@ -266,6 +266,10 @@ func (e *Entity) despawn() {
 	if e.doomed = true; e.busy || e.chunk == nil {
 		return
 	}
+	if room := e.chunk.stream.room; !room.ticking {
+		room.asInTick(e.despawn)
+		return
+	}
 	for e.stage > 0 {
 		e.undoStage()
 	}

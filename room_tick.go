@@ -45,7 +45,7 @@ type TickReport struct {
 func (r *Room) Tick(budget Budget) TickReport {
 	start := r.pipe.env.Clock.Now()
 	r.lastTick.Store(int64(start))
-	if r.ticking || r.tenant.Ended() {
+	if r.ticking || r.closed || r.tenant.Ended() {
 		return TickReport{}
 	}
 	idle := len(r.participants) == 0 && r.queue.Len() == 0 && !r.alarm.wanted && r.following.settled(r.pipe)
@@ -99,11 +99,23 @@ func (r *Room) work(budget Budget, start time.Duration) (report TickReport) {
 		report.Used = clock.Now() - start
 	}
 	r.setAlarm(report, unsettled)
-	r.ticking = false
-	if r.closeAfterTick {
+	r.endTick()
+	return report
+}
+
+func (r *Room) endTick() {
+	if r.ticking = false; r.closeAfterTick {
 		r.Close()
 	}
-	return report
+}
+
+// asInTick runs callbacks that the game has set off between ticks. A Tick or a Close from inside
+// one would wait for ever for the entity that it was called for, so they are treated as in a tick.
+func (r *Room) asInTick(run func()) {
+	r.ticking = true
+	run()
+	r.tenant.Wake()
+	r.endTick()
 }
 
 // allDue asks every participant, so that each can hurry what it lacks.

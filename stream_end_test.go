@@ -40,3 +40,18 @@ func TestAnUpdateEndsWhenTheChunkThatItComparesUnloads(t *testing.T) {
 		g.Until(g.Pin("2,0").Ready)
 	})
 }
+
+func TestDespawnBetweenTicksMayTickAndCloseItsRoom(t *testing.T) {
+	inCorridor(t, func(w *World) {
+		var g *Game
+		g = w.Play(Setup{Room: greenroom.RoomConfig{Lockstep: true}, Stream: greenroom.StreamConfig{Despawn: func(*greenroom.Entity) {
+			g.Close()
+			rig.Equal(w.T, "steps of a Tick inside a callback", g.Room.Tick(greenroom.Budget{Steps: 100}).Steps, 0)
+			g.Room.Close()
+		}}})
+		g.Until(g.Pin("0,0", "1,0").Ready)
+		g.Entity("0,0/0").Remove()
+		rig.Equal(w.T, "closed", g.Closed(), true)
+		<-g.Room.Done()
+	})
+}
