@@ -177,6 +177,12 @@ func swapInAnEdit(w *World, files fstest.MapFS, random *rand.Rand, timing uint64
 		files[testworld.Path(cell.Name())] = cell.File()
 	}
 	if random.IntN(2) == 0 {
+		// An empty floor comes or goes, which changes the index's shape.
+		for path, file := range (testworld.Grid{Columns: 6, Rows: 4, Floors: random.IntN(2)}).Files() {
+			if files[path] == nil || path == testworld.Location {
+				files[path] = file
+			}
+		}
 		files["world.rules.yaml"] = textFile(string(files["world.rules.yaml"].Data) + "\n# edited")
 	}
 	if err := w.Pipe.Swap(w.T.Context(), &lateSource{Source(files), timing}); err != nil {

@@ -149,14 +149,12 @@ func (p *Planner) Fired() []Cause {
 // Restart replaces what has been fired, and ends every grace time. Observers that stand in a kept
 // trigger fire it again.
 func (p *Planner) Restart(fired []Cause) {
+	p.unlatch()
 	p.fired = nil
 	for _, cause := range fired {
 		p.fired = append(p.fired, &cause)
 	}
 	entries := p.sortedEntries()
-	for _, entry := range entries {
-		entry.latch = latch{}
-	}
 	p.replay()
 	for _, entry := range entries {
 		p.Expire(entry)
@@ -167,14 +165,27 @@ func (p *Planner) Restart(fired []Cause) {
 	p.surveyAll = true
 }
 
-func (p *Planner) replay() {
+func (p *Planner) latchAll() []*Entry {
 	touched := p.latch(&Cause{Kind: ByStart}, &p.Index.Rules.Start)
 	for _, cause := range p.fired {
 		touched = append(touched, p.latch(cause, p.Index.actionsOf(*cause))...)
 	}
-	for _, entry := range touched {
+	return touched
+}
+
+func (p *Planner) replay() {
+	for _, entry := range p.latchAll() {
 		p.Settle(entry)
 	}
+}
+
+// unlatch undoes what has been fired, and returns the entries that must be settled.
+func (p *Planner) unlatch() []*Entry {
+	touched := p.latchAll()
+	for _, entry := range touched {
+		entry.latch = latch{}
+	}
+	return touched
 }
 
 // latch returns the entries that it has changed, which must be settled.

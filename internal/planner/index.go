@@ -6,6 +6,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"slices"
 
@@ -24,6 +25,8 @@ type Index struct {
 	Span float64
 
 	tree
+	// shape is equal for levels whose maps and chunks have the same names and places.
+	shape uint64
 	flat     bool
 	manual   map[int]bool
 	events   map[string]*rules.Event
@@ -83,7 +86,7 @@ func readRules(file *loader.File, names *rules.Names) (*rules.Rules, error) {
 // NewIndex takes time in line with the size of the level.
 func NewIndex(level *world.Level, names *rules.Names, designed *rules.Rules) *Index {
 	index := &Index{
-		Level: level, Rules: designed, Names: names, Span: typicalSpan(level), tree: newTree(level),
+		Level: level, Rules: designed, Names: names, Span: typicalSpan(level), tree: newTree(level), shape: shapeOf(level),
 		manual: map[int]bool{}, events: map[string]*rules.Event{}, triggers: map[string]*rules.Trigger{},
 	}
 	yUp := slices.ContainsFunc(level.Maps, func(place world.Map) bool { return place.YUp })
@@ -101,6 +104,26 @@ func NewIndex(level *world.Level, names *rules.Names, designed *rules.Rules) *In
 		index.volumes.add(&zone{box: trigger.Box, inMap: trigger.Map, floor: trigger.Floor, oneFloor: trigger.OneFloor, trigger: trigger})
 	}
 	return index
+}
+
+var shapeSeed = maphash.MakeSeed()
+
+func shapeOf(level *world.Level) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(shapeSeed)
+	for number := range level.Maps {
+		place := &level.Maps[number]
+		maphash.WriteComparable(&hash, struct {
+			name   string
+			origin world.Vec
+			yUp    bool
+		}{place.Name, place.Origin, place.YUp})
+	}
+	for _, chunk := range level.Chunks {
+		chunk.Location, chunk.Objects = "", 0
+		maphash.WriteComparable(&hash, chunk)
+	}
+	return hash.Sum64()
 }
 
 func typicalSpan(level *world.Level) float64 {

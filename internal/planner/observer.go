@@ -25,6 +25,8 @@ type Observer struct {
 	queued  bool
 	// fresh is set when the neighbours must be searched for and looked at, wherever it is.
 	fresh bool
+	// renumbered is set while the neighbours' slots are those of another index.
+	renumbered bool
 	seated
 
 	spot Spot
@@ -135,8 +137,8 @@ func (o *Observer) queue() {
 	}
 }
 
-// rebase keeps the observer's claims across a change of index, until its next update.
-func (o *Observer) rebase() {
+// renumber keeps the observer's claims across a change of index.
+func (o *Observer) renumber() {
 	index := o.planner.Index
 	kept := o.neighbours[:0]
 	for _, near := range o.neighbours {
@@ -148,9 +150,7 @@ func (o *Observer) rebase() {
 		}
 	}
 	slices.SortFunc(kept, func(a, b neighbour) int { return int(a.slot - b.slot) })
-	o.neighbours = kept
-	o.SetRadii(o.given)
-	o.Jump(o.place)
+	o.neighbours, o.renumbered = kept, false
 }
 
 func (o *Observer) update() {
@@ -159,6 +159,9 @@ func (o *Observer) update() {
 		return
 	}
 	p := o.planner
+	if o.renumbered {
+		o.renumber()
+	}
 	o.travel(p.Index.Spot(o.inMap, o.place.Position, o.place.Floor))
 	if o.odometer >= o.search && !o.fresh {
 		o.search = o.odometer + o.margin() - o.spot.Position.Sub(o.searchedAt).Length()

@@ -92,18 +92,46 @@ func (p *Planner) Step(count int) {
 	}
 }
 
-// Rebase moves to another index. Chunks keep their entries by name.
+// Rebase moves to another index. Chunks keep their entries by name. Most edits leave the chunks
+// where they were, and then it touches only those that the rules speak of.
 func (p *Planner) Rebase(index *Index) {
-	old, entries := p.Index, p.sortedEntries()
-	p.Index, p.entries = index, make(map[int]*Entry, len(entries))
-	for _, entry := range entries {
-		number, known := index.Names.Chunk(old.Level.Chunks[entry.Chunk].Name)
-		if entry.Chunk, entry.latch = Gone, (latch{}); known {
-			entry.Chunk, p.entries[number] = number, entry
+	old := p.Index
+	touched := p.unlatch()
+	if old.Rules.ReplaceRadii != index.Rules.ReplaceRadii || !slices.Equal(old.Rules.Manual, index.Rules.Manual) || old.shape != index.shape && len(index.manual) > 0 {
+		touched = p.sortedEntries()
+	}
+	if p.Index = index; old.shape != index.shape || old == emptyIndex {
+		touched = append(touched, p.renumber(old)...)
+	}
+	p.surveyAll = p.surveyAll || old.volumes.count+index.volumes.count > 0
+	p.replay()
+	for _, entry := range touched {
+		p.Settle(entry)
+	}
+}
+
+// renumber fits every claim to the chunks of a new level, and returns the entries that it lacks.
+func (p *Planner) renumber(old *Index) (gone []*Entry) {
+	index, entries := p.Index, p.entries
+	p.entries = make(map[int]*Entry, len(entries))
+	for number, entry := range entries {
+		if name := old.Level.Chunks[number].Name; number >= len(index.Level.Chunks) || index.Level.Chunks[number].Name != name {
+			var known bool
+			if number, known = index.Names.Chunk(name); !known {
+				gone = append(gone, entry)
+				continue
+			}
 		}
+		entry.Chunk, p.entries[number] = number, entry
+	}
+	slices.SortFunc(gone, byChunk)
+	for _, entry := range gone {
+		entry.Chunk = Gone
 	}
 	for _, observer := range p.observers.members {
-		observer.rebase()
+		observer.renumbered = true
+		observer.SetRadii(observer.given)
+		observer.Jump(observer.place)
 	}
 	for _, pin := range p.pins.members {
 		pin.rebase()
@@ -112,14 +140,13 @@ func (p *Planner) Rebase(index *Index) {
 	for _, warp := range p.warps.members {
 		warp.place()
 	}
-	p.replay()
-	for _, entry := range entries {
-		p.Settle(entry)
-	}
+	return gone
 }
 
+func byChunk(a, b *Entry) int { return a.Chunk - b.Chunk }
+
 func (p *Planner) sortedEntries() []*Entry {
-	return slices.SortedFunc(maps.Values(p.entries), func(a, b *Entry) int { return a.Chunk - b.Chunk })
+	return slices.SortedFunc(maps.Values(p.entries), byChunk)
 }
 
 // Entries returns how many chunks the planner keeps anything for.

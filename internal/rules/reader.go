@@ -161,7 +161,7 @@ func (r *reader) chunks(node *yaml.Node) []string {
 
 func (r *reader) scalar(node *yaml.Node, into any, want string) bool {
 	if node.Kind != yaml.ScalarNode || isNull(node) || node.Decode(into) != nil {
-		r.fail(node, "want %s, not %.80q", want, node.Value)
+		r.fail(node, "want %s without quotes, not %.80q", want, node.Value)
 		return false
 	}
 	return true

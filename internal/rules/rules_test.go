@@ -86,7 +86,7 @@ func TestEveryFaultIsReportedWithItsLine(t *testing.T) {
 		{"a.json", "{\"triggers\": {\n\"a\": {\"map\":\n\"castel\",\n\"floor\": 1.5,\n\"min\": [1],\n\"max\": [1, \"x\"],\n\"keep\": 2}}}", []string{
 			`a.json:3: malformed: unknown map "castel"; did you mean "castle"?`,
 			"a.json:4: malformed: want a whole number", "a.json:5: malformed: want a list of two or three",
-			`a.json:6: malformed: want a number, not "x"`, "a.json:7: malformed: want true or false",
+			`a.json:6: malformed: want a number without quotes, not "x"`, "a.json:7: malformed: want true or false",
 		}},
 		{"a.yaml", "triggers:\n  a: {}\n  b: {min: [2, 0], max: [1, 0]}\n  c: {min: [0, 0], max: [1, 1], release: hall}\nevents: [x]\nmanual: [[x]]", []string{
 			`a.yaml:2: malformed: the trigger "a" needs the corners`, `a.yaml:3: malformed: in the trigger "b", min lies beyond max`,

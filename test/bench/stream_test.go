@@ -2,10 +2,13 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/greenroom/greenroom"
@@ -28,7 +31,7 @@ func newGridPipeline(b *testing.B, grid testworld.Grid, frames greenroom.FrameCo
 }
 
 func openGrid(b *testing.B, pipe *greenroom.Pipeline, config greenroom.StreamConfig) (*greenroom.Room, *greenroom.Stream) {
-	room := pipe.NewRoom(context.WithoutCancel(b.Context()), greenroom.RoomConfig{})
+	room := pipe.NewRoom(context.WithoutCancel(b.Context()), greenroom.RoomConfig{Follow: true})
 	config.Prefabs, config.OnError = rockPrefabs, func(err error) { b.Error(err) }
 	stream, err := room.Stream(testworld.Location, config)
 	mustLoad(b, err)
@@ -94,6 +97,7 @@ func BenchmarkInstances(b *testing.B) {
 
 // crowd is observers that each walk round a circle of three chunks' radius, one unit per tick.
 type crowd struct {
+	pipe      *greenroom.Pipeline
 	room      *greenroom.Room
 	stream    *greenroom.Stream
 	observers []*greenroom.Observer
@@ -107,7 +111,7 @@ type crowd struct {
 func newCrowd(b *testing.B, side, count int) *crowd {
 	const radius = 3 * testworld.Size
 	pipe, _ := newGridPipeline(b, testworld.Grid{Columns: side, Rows: side, Objects: 1}, greenroom.FrameConfig{})
-	c, random := &crowd{}, rand.New(rand.NewPCG(1, 1))
+	c, random := &crowd{pipe: pipe}, rand.New(rand.NewPCG(1, 1))
 	c.room, c.stream = openGrid(b, pipe, greenroom.StreamConfig{})
 	b.Cleanup(c.room.Close)
 	for step := 0.0; step < 2*math.Pi*radius; step++ {
@@ -183,4 +187,40 @@ func BenchmarkObservers(b *testing.B) {
 	}
 	b.Run("1k", run(100, 1000))
 	b.Run("10k", run(316, 10000))
+}
+
+// BenchmarkStreamSwap moves a room with 1,000 observers to another content version, on a budget of
+// 2 ms, and reports the longest tick of the median swap. In "rules" only the designer's file has
+// changed. In "grown" the world has more chunks, and the one file of them all has changed.
+func BenchmarkStreamSwap(b *testing.B) {
+	run := func(addedRows int) func(*testing.B) {
+		return func(b *testing.B) {
+			const side = 100
+			c := newCrowd(b, side, 1000)
+			before := c.stream.Stats().Deactivations
+			var longest []time.Duration
+			for b.Loop() {
+				files := testworld.Grid{Columns: side, Rows: side + addedRows*(1+len(longest)), Objects: 1, OneFile: true}.Files()
+				files["world.rules.yaml"] = &fstest.MapFile{Data: fmt.Append(nil, "radii: combine # ", len(longest))}
+				mustLoad(b, c.pipe.Swap(b.Context(), files))
+				longest = append(longest, c.follow(len(longest)+2))
+			}
+			slices.Sort(longest)
+			b.ReportMetric(float64(longest[len(longest)/2].Microseconds()), "longest-tick-us")
+			b.ReportMetric(float64(c.stream.Stats().Active+c.stream.Stats().Preloaded), "chunks")
+			b.ReportMetric(float64(c.stream.Stats().Deactivations-before)/float64(b.N), "deactivations/op")
+		}
+	}
+	b.Run("rules", run(0))
+	b.Run("grown", run(1))
+}
+
+func (c *crowd) follow(version int) (longest time.Duration) {
+	for backlog := true; backlog || c.room.Version().Number != version || !c.stream.Ready(); time.Sleep(time.Millisecond) {
+		start := time.Now()
+		backlog = c.room.Tick(greenroom.Budget{Time: 2 * time.Millisecond, IgnoreGrant: true}).Backlog > 0
+		took := time.Since(start)
+		longest = max(longest, took)
+	}
+	return longest
 }
