@@ -29,7 +29,7 @@ func (m *match) admitBots() {
 	}
 	home := centreOf(&chunks[0])
 	if m.lobby == nil {
-		m.lobby = m.stream.PinArea(areaAt(home))
+		m.lobby = m.stream.PinArea(home.Within(0))
 	}
 	if !m.options.tour && !m.lobby.Ready() && m.lobby.Err() == nil {
 		return
@@ -116,7 +116,7 @@ func (b *bot) walk(to greenroom.Place) {
 
 // enter goes through a door or up the stairs, once the other side is ready.
 func (b *bot) enter(place greenroom.Place) {
-	pin := b.stream.PinArea(areaAt(place))
+	pin := b.stream.PinArea(place.Within(0))
 	defer pin.Release()
 	b.until(func() bool { return pin.Ready() || pin.Err() != nil })
 	b.observer.Teleport(place)
@@ -141,8 +141,4 @@ func (b *bot) roam() {
 
 func centreOf(chunk *world.ChunkInfo) greenroom.Place {
 	return greenroom.Place{Position: chunk.Bounds.Center(), Floor: chunk.Floor}
-}
-
-func areaAt(place greenroom.Place) greenroom.Area {
-	return greenroom.Area{Map: place.Map, Position: place.Position, Floor: place.Floor}
 }

@@ -23,12 +23,7 @@ func (m *match) spawn(entity *greenroom.Entity) error {
 		thing.heading = m.randomHeading(entity.Chunk().Map().YUp)
 		m.lively = append(m.lively, entity)
 	}
-	placed := placedObject{id: entity.Object().ID}
-	// A wanderer may spawn in another map than its own.
-	if thing.prefab.Speed == 0 {
-		placed.mapName = entity.Chunk().Map().Name
-	}
-	m.seen[placed] = true
+	m.seen[placedObject{entity.Home().Name, entity.Object().ID}] = true
 	m.editions[thing.prefab.Edition] = true
 	m.editions[entity.Object().Properties.Text("edition", "")] = true
 	m.report.Spawned.Add(1)
@@ -55,7 +50,7 @@ func (m *match) wire(entity *greenroom.Entity) (err error) {
 	}
 	if to := object.Properties.Text("to", ""); object.Class == "portal" && m.mapNamed(to) != nil {
 		warp, err := m.stream.Warp(greenroom.WarpConfig{
-			From: areaAt(greenroom.Place{Position: entity.Position(), Floor: entity.Place().Floor}), To: greenroom.Area{Map: to},
+			From: greenroom.Area{Position: entity.Position(), Floor: entity.Place().Floor}, To: greenroom.Area{Map: to},
 		})
 		if err != nil {
 			return err

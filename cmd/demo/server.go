@@ -79,7 +79,7 @@ func (s *server) loadLevel(ctx context.Context) error {
 		return errors.Join(level.Problems...)
 	}
 
-	warming := s.pipe.Warm(ctx, s.level, greenroom.WarmConfig{Area: areaAt(centreOf(&level.Chunks[0])), Resolve: s.resolve})
+	warming := s.pipe.Warm(ctx, s.level, greenroom.WarmConfig{Area: centreOf(&level.Chunks[0]).Within(0), Resolve: s.resolve})
 	// The rooms find the chunks in the cache and the objects idle in their pools, and report
 	// whatever failed here.
 	defer warming.Release()

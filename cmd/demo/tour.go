@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom"
@@ -47,7 +46,7 @@ func (b *bot) visit(info *world.ChunkInfo) (err error) {
 		if err == nil && time.Now().After(deadline) {
 			err = fmt.Errorf("it is still %v after %v", chunk.State(), tourPatience)
 		}
-		return err != nil || chunk.State() == greenroom.ChunkActive && len(slices.Collect(chunk.Entities())) >= len(chunk.Content().Objects)
+		return err != nil || chunk != nil && chunk.Complete()
 	})
 	return err
 }
