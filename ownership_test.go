@@ -147,3 +147,19 @@ func TestUnchangedAssetDoesNotKeepItsFirstSource(t *testing.T) {
 		rig.Equal(t, "the first source is in memory", first.Value() != nil, false)
 	})
 }
+
+func TestTickInsideResetDoesNotTrimTheObject(t *testing.T) {
+	rig.Run(t, greenroom.Config{}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		room := rig.Room(t, pipe, greenroom.RoomConfig{})
+		bullets := rig.Must(greenroom.RegisterPrototype(pipe, "bullet", nil, pool.Hooks[bulletSpec, bullet]{
+			New:   func(*bulletSpec) (*bullet, error) { return &bullet{}, nil },
+			Reset: func(*bullet) { rig.Tick(room) },
+		}))
+		stash := bullets.In(room, pool.StashConfig{})
+		rig.Tick(room)
+		lease := rig.Must(stash.Get())
+		rig.Is(t, bullets.Trim(t.Context(), 0), nil)
+		rig.Is(t, lease.Release(), nil)
+		rig.Equal(t, "totals", pipe.Totals(), greenroom.Totals{Made: 1})
+	})
+}

@@ -206,7 +206,8 @@ func (s *Stash) discardExpired() bool {
 	}
 	cutoff := time.Duration(s.holder.cutoff.Swap(0))
 	var items chain
-	for s.spares() > 0 && s.ring.previous.stamp < cutoff {
+	// An object whose Reset is running counts as a spare, but is not among the idle ones.
+	for s.spares() > 0 && s.free != &s.ring && s.ring.previous.stamp < cutoff {
 		items.add(s.vacate(s.ring.previous))
 	}
 	return items.first != nil && s.desk.note(Entry{event: discarded, holder: &s.holder, items: items.first})
