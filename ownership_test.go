@@ -163,3 +163,30 @@ func TestTickInsideResetDoesNotTrimTheObject(t *testing.T) {
 		rig.Equal(t, "totals", pipe.Totals(), greenroom.Totals{Made: 1})
 	})
 }
+
+func TestStashLoadsWhileItsRoomWaitsToMove(t *testing.T) {
+	files := map[string]string{"a.json": `{"speed": 1}`, "late.json": "{}", "slow.json": "{}"}
+	rig.Run(t, greenroom.Config{Loaders: 3}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		first, second := testsource.New(files), testsource.New(files)
+		rig.Is(t, pipe.Swap(t.Context(), first), nil)
+		registration := rig.Must(greenroom.Register(pipe, "*.json", new(armoury).hooks()))
+		room := rig.Room(t, pipe, greenroom.RoomConfig{Follow: true})
+		second.Set("a.json", `{"speed": 2}`)
+		rig.Is(t, pipe.Swap(t.Context(), second), nil)
+		resume := second.Hold("slow.json")
+		defer resume()
+		registration.Pool("slow.json").In(room, pool.StashConfig{})
+		rig.Tick(room)
+
+		// One stash is new, and the other has failed once.
+		first.Fail("late.json", errJammed)
+		fresh, late := registration.Pool("a.json").In(room, pool.StashConfig{}), registration.Pool("late.json").In(room, pool.StashConfig{})
+		rig.Until(t, func() bool { return fresh.State() == greenroom.Ready && late.State() == greenroom.Failed }, room)
+		first.Fail("late.json", nil)
+		rig.Until(t, func() bool { return errOf(late.Get()) == nil }, room)
+		rig.Equal(t, "speed before the move", rig.Must(fresh.Get()).Value().spec.Speed, 1)
+		resume()
+		rig.Until(t, func() bool { return room.Version() == pipe.Version() }, room)
+		rig.Equal(t, "speed after it", rig.Must(fresh.Get()).Value().spec.Speed, 2)
+	})
+}

@@ -22,9 +22,10 @@ type Holder struct {
 	// The ledger owns the rest.
 	items        []*Item
 	set, offered *Set
-	lookup       *lookup
-	stopWatching func() bool
-	index        int32
+	// lookup is for the version that the room is on, and ahead for the one that it is moving to.
+	lookup, ahead *lookup
+	stopWatching  func() bool
+	index         int32
 	// missed is a demand beyond the reserve, met once.
 	missed                  int32
 	admitted, leaving, gone bool
@@ -62,4 +63,11 @@ func (h *Holder) mail(letter Letter) bool { return h.stash.tenant.Post(letter) }
 func (h *Holder) retract(desk *Desk) {
 	desk.record.InUse.Add(-h.inUse.Swap(0))
 	desk.spares.Add(-h.spares.Swap(0))
+}
+
+func (h *Holder) lookupOf(attachment Attachment) **lookup {
+	if attachment.ahead {
+		return &h.ahead
+	}
+	return &h.lookup
 }

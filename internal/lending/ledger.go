@@ -99,6 +99,7 @@ func (l *Ledger) apply(entry Entry) {
 	case moved:
 		l.assign(holder, entry.set)
 		l.use(&holder.offered, nil)
+		l.withdraw(&holder.lookup)
 	case left:
 		l.dismiss(holder)
 	case ended:
@@ -206,8 +207,10 @@ func (l *Ledger) demand(holder *Holder, missed int) {
 	} else {
 		holder.told, holder.blocked = false, false
 	}
-	if holder.lookup != nil {
-		holder.lookup.prioritise(l.loads, holder.loadPriority())
+	for _, pending := range [...]*lookup{holder.lookup, holder.ahead} {
+		if pending != nil {
+			pending.prioritise(l.loads, holder.loadPriority())
+		}
 	}
 }
 
@@ -235,6 +238,7 @@ func (l *Ledger) dismiss(holder *Holder) {
 	l.use(&holder.set, nil)
 	l.use(&holder.offered, nil)
 	l.withdraw(&holder.lookup)
+	l.withdraw(&holder.ahead)
 }
 
 // review files a holder where its state now belongs.

@@ -36,8 +36,6 @@ type Attachment struct {
 	Version *asset.Version
 
 	holder *Holder
-	// sequence lets the stash ignore the answer to a request that it has since replaced.
-	sequence int
 	// ahead asks for a version that the room has yet to move to.
 	ahead bool
 }
@@ -65,13 +63,14 @@ func (l *Ledger) Attach(attachment Attachment) {
 	l.named = l.named || attachment.Handle.Kind != nil
 	l.admit(holder)
 	holder.mail(welcome{holder.stash, &l.desk})
-	l.withdraw(&holder.lookup)
+	pending := holder.lookupOf(attachment)
+	l.withdraw(pending)
 	if set := l.knownSet(attachment.Version); set != nil {
 		l.offer(attachment, set, nil)
 		return
 	}
-	holder.lookup = &lookup{holder: holder, attachment: attachment}
-	l.start(holder.lookup, attachment.Version, holder.loadPriority())
+	*pending = &lookup{holder: holder, attachment: attachment}
+	l.start(*pending, attachment.Version, holder.loadPriority())
 }
 
 // knownSet returns the set for a version, if that needs no load.
@@ -109,7 +108,7 @@ func (l *Ledger) withdraw(request **lookup) {
 func (l *Ledger) resolve(request *lookup) {
 	pending := &l.lookup
 	if request.holder != nil {
-		pending = &request.holder.lookup
+		pending = request.holder.lookupOf(request.attachment)
 	}
 	if *pending != request {
 		return
@@ -155,13 +154,17 @@ func (l *Ledger) offer(attachment Attachment, set *Set, err error) {
 		l.withdraw(&l.lookup)
 		l.openCounter(set, version)
 	}
-	if attachment.ahead {
+	switch {
+	case attachment.ahead:
 		l.use(&holder.offered, set)
-	} else {
+	case attachment.Version != holder.stash.tenant.Version():
+		// The room has moved on meanwhile.
+		return
+	default:
 		l.assign(holder, set)
 		l.review(holder)
 	}
-	holder.mail(offer{stash: holder.stash, sequence: attachment.sequence, ahead: attachment.ahead, set: set, err: err})
+	holder.mail(offer{stash: holder.stash, version: attachment.Version.Number, ahead: attachment.ahead, set: set, err: err})
 }
 
 // openCounter makes set, which may be nil, the one for preloads and for borrowers outside a room.

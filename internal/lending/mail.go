@@ -34,22 +34,27 @@ func (s *Stash) meet(desk *Desk) { s.desk, s.init, s.reset = desk, desk.kind.Ini
 
 // offer answers an Attachment.
 type offer struct {
-	stash    *Stash
-	sequence int
-	ahead    bool
-	set      *Set
-	err      error
+	stash *Stash
+	// version lets the stash ignore an answer that has been overtaken.
+	version int
+	ahead   bool
+	set     *Set
+	err     error
 }
 
 func (o offer) Open() {
 	stash := o.stash
+	wanted := stash.tenant.Version()
+	if o.ahead {
+		wanted = stash.tenant.upcoming
+	}
 	switch {
-	case stash.fatal != nil:
-	case !o.ahead:
-		stash.use(o.set, o.err)
-	case o.sequence == stash.sequence:
+	case stash.fatal != nil || wanted == nil || wanted.Number != o.version:
+	case o.ahead:
 		stash.ahead = &o
 		stash.tenant.stopAwaiting(stash)
+	default:
+		stash.use(o.set, o.err)
 	}
 }
 

@@ -78,7 +78,7 @@ func (l *Ledger) Report(maxItems int) Report {
 		}
 	}
 	for _, holder := range l.holders {
-		report.Loading = report.Loading || holder.lookup != nil
+		report.Loading = report.Loading || holder.lookup != nil || holder.ahead != nil
 		report.Holders = append(report.Holders, holder.report(maxItems))
 	}
 	if len(l.desk.outside.items) > 0 {

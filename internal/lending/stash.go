@@ -54,7 +54,6 @@ type Stash struct {
 	delivered     int
 	demandChanged bool
 
-	sequence int
 	ahead    *offer
 	awaiting bool
 	retrying bool

@@ -58,7 +58,7 @@ func (s *Stash) askAgain() {
 	}
 	s.shortfall, s.demandChanged = nil, true
 	s.tenant.markDirty(s)
-	if s.failure != nil && !s.retrying && s.tenant.upcoming == nil {
+	if s.failure != nil && !s.retrying {
 		s.retrying = true
 		s.attach(s.tenant.Version(), false)
 	}
@@ -112,8 +112,7 @@ func (s *Stash) attach(version *asset.Version, ahead bool) {
 	if version == nil || !version.Retain() {
 		return
 	}
-	s.sequence++
-	s.tenant.router.Attach(Attachment{Handle: s.handle, Version: version, holder: &s.holder, sequence: s.sequence, ahead: ahead})
+	s.tenant.router.Attach(Attachment{Handle: s.handle, Version: version, holder: &s.holder, ahead: ahead})
 }
 
 // settle brings the pool up to date, with one message at most. It reports whether the stash needs
