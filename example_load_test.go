@@ -54,7 +54,7 @@ func ExampleRequest() {
 
 	ticket := greenroom.Request(room, "sword.json", greenroom.RequestConfig[Weapon]{
 		Priority: 1,
-		Done:     func(sword *Weapon, err error) { fmt.Println(sword, err) },
+		OnResult: func(sword *Weapon, err error) { fmt.Println(sword, err) },
 	})
 	defer ticket.Release()
 	for ticket.State() < greenroom.Ready {

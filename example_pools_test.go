@@ -182,8 +182,8 @@ func ExampleTransfer() {
 	goblin.Value().Health = 4
 	var refugee pool.Lease[Monster]
 	_ = greenroom.Transfer(goblin, greenroom.TransferConfig[pool.Lease[Monster]]{
-		To:      forest,
-		Arrived: func(lease pool.Lease[Monster]) { refugee = lease }, // In the forest's Tick.
+		To:       forest,
+		OnArrive: func(lease pool.Lease[Monster]) { refugee = lease }, // In the forest's Tick.
 	})
 	forest.Tick(greenroom.Budget{})
 	fmt.Println(goblin.Valid(), refugee.Value().Health)

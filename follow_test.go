@@ -73,7 +73,7 @@ func TestFollowingRoomMovesWholeAndRetiresOldObjects(t *testing.T) {
 	withBullets(t, greenroom.Config{Source: ammunition("1")}, func(b *bench) {
 		ammo := rig.Must(greenroom.Register(b.pipe, "*.yaml", b.hooks()))
 		var told greenroom.ContentChange
-		room := rig.Room(b.T, b.pipe, greenroom.RoomConfig{Follow: true, ContentChanged: func(change greenroom.ContentChange) { told = change }})
+		room := rig.Room(b.T, b.pipe, greenroom.RoomConfig{Follow: true, OnContentChange: func(change greenroom.ContentChange) { told = change }})
 		changing, same := ammo.Pool("changing.yaml").In(room, pool.StashConfig{}), ammo.Pool("same.yaml").In(room, pool.StashConfig{})
 		rig.Tick(room)
 		old, kept := rig.Must(changing.Get()), rig.Must(same.Get())

@@ -62,7 +62,7 @@ func TestParcelOfADestroyedPoolLeavesItsSuccessorsStash(t *testing.T) {
 	withBullets(t, greenroom.Config{}, func(b *bench) {
 		_, stash := b.stash(pool.StashConfig{})
 		to := rig.Room(b.T, b.pipe, greenroom.RoomConfig{})
-		b.is(greenroom.Transfer(rig.Must(stash.Get()), greenroom.TransferConfig[pool.Lease[bullet]]{To: to, Arrived: func(pool.Lease[bullet]) {}}), nil)
+		b.is(greenroom.Transfer(rig.Must(stash.Get()), greenroom.TransferConfig[pool.Lease[bullet]]{To: to, OnArrive: func(pool.Lease[bullet]) {}}), nil)
 		b.is(b.bullets.Destroy(b.Context()), nil)
 		b.bullets = b.register("bullet")
 		live := b.bullets.In(to, pool.StashConfig{})

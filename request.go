@@ -12,10 +12,10 @@ import (
 type RequestConfig[T any] struct {
 	// Priority is as [LoadConfig.Priority]. The default is 0.
 	Priority int
-	// Done, if set, runs in the Tick that delivers the value or the error, and again with the new
+	// OnResult, if set, runs in the Tick that delivers the value or the error, and again with the new
 	// value whenever the room moves to a content version in which the asset differs. It never runs
 	// after Release, or once the room has ended.
-	Done func(value *T, err error)
+	OnResult func(value *T, err error)
 }
 
 // Ticket is a room's request for an asset, and then its reference to it. It is used on the room's
@@ -32,7 +32,7 @@ type Ticket[T any] struct{ request request }
 // Release the ticket when the asset is no longer needed. A failure, or the room's end, releases it.
 func Request[T any](room *Room, location string, config RequestConfig[T]) *Ticket[T] {
 	ticket := &Ticket[T]{request{room: room, id: idOf[T](location), priority: config.Priority}}
-	if done := config.Done; done != nil {
+	if done := config.OnResult; done != nil {
 		ticket.request.done = func(loaded *asset.Loaded, err error) { done(valueOf[T](loaded), err) }
 	}
 	ticket.request.begin()
@@ -134,7 +134,7 @@ func (r *request) deliver(loaded *asset.Loaded, err error) {
 		r.end(err)
 	}
 	if r.done != nil && !r.room.tenant.Ended() {
-		r.room.callback("Done of "+r.id.Location, func() { r.done(loaded, err) })
+		r.room.callback("OnResult of "+r.id.Location, func() { r.done(loaded, err) })
 	}
 }
 

@@ -33,8 +33,8 @@ type RoomConfig struct {
 	// Follow moves the room to each new content version. By default it keeps the one that it opened
 	// on, unless that is a folder that was reloaded in place.
 	Follow bool
-	// ContentChanged, if set, runs in the Tick in which the room moves to another content version.
-	ContentChanged func(ContentChange)
+	// OnContentChange, if set, runs in the Tick in which the room moves to another content version.
+	OnContentChange func(ContentChange)
 }
 
 // Room is one match or zone. Unless a method says otherwise it is used on one goroutine at a time,

@@ -72,9 +72,9 @@ func (r *Room) followContent() {
 	for _, each := range r.participants {
 		each.follow()
 	}
-	if tell := r.config.ContentChanged; tell != nil {
+	if tell := r.config.OnContentChange; tell != nil {
 		change := ContentChange{From: versionOf(left), To: versionOf(next), Changed: next.ChangedSince(left)}
-		r.callback("ContentChanged", func() { tell(change) })
+		r.callback("OnContentChange", func() { tell(change) })
 	}
 }
 

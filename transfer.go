@@ -11,16 +11,16 @@ import (
 // TransferConfig says where a lease or a group goes. L is [pool.Lease] or *[pool.Group].
 type TransferConfig[L any] struct {
 	To *Room
-	// Arrived runs in To's Tick, with that room's own lease or group.
-	Arrived func(L)
-	// Returned runs in the sender's Tick instead, if To ends before it has ticked. If both have
+	// OnArrive runs in To's Tick, with that room's own lease or group.
+	OnArrive func(L)
+	// OnReturn runs in the sender's Tick instead, if To ends before it has ticked. If both have
 	// ended, the objects are written off. The default releases what came back.
-	Returned func(L)
+	OnReturn func(L)
 }
 
 func (c TransferConfig[L]) check() error {
-	if c.To == nil || c.Arrived == nil {
-		return errors.New("TransferConfig needs To and Arrived")
+	if c.To == nil || c.OnArrive == nil {
+		return errors.New("TransferConfig needs To and OnArrive")
 	}
 	return nil
 }
@@ -34,10 +34,10 @@ func Transfer[T any](lease pool.Lease[T], config TransferConfig[pool.Lease[T]]) 
 	if err := config.check(); err != nil {
 		return fmt.Errorf("%s: %w", lease.Location(), err)
 	}
-	if config.Returned == nil {
-		config.Returned = func(lease pool.Lease[T]) { _ = lease.Release() }
+	if config.OnReturn == nil {
+		config.OnReturn = func(lease pool.Lease[T]) { _ = lease.Release() }
 	}
-	return lending.Lease(lease).Transfer(config.To.tenant, leaseHook(config.Arrived), leaseHook(config.Returned))
+	return lending.Lease(lease).Transfer(config.To.tenant, leaseHook(config.OnArrive), leaseHook(config.OnReturn))
 }
 
 // TransferGroup is [Transfer] for everything under a group, which is left empty.
@@ -45,10 +45,10 @@ func TransferGroup(group *pool.Group, config TransferConfig[*pool.Group]) error 
 	if err := config.check(); err != nil {
 		return err
 	}
-	if config.Returned == nil {
-		config.Returned = func(group *pool.Group) { _ = group.Close() }
+	if config.OnReturn == nil {
+		config.OnReturn = func(group *pool.Group) { _ = group.Close() }
 	}
 	return (*lending.Group)(group).Transfer(config.To.tenant,
-		func(group *lending.Group) { config.Arrived((*pool.Group)(group)) },
-		func(group *lending.Group) { config.Returned((*pool.Group)(group)) })
+		func(group *lending.Group) { config.OnArrive((*pool.Group)(group)) },
+		func(group *lending.Group) { config.OnReturn((*pool.Group)(group)) })
 }

@@ -17,8 +17,8 @@ type courier struct{ arrived, returned pool.Lease[bullet] }
 func (c *courier) send(lease pool.Lease[bullet], to *greenroom.Room) error {
 	return greenroom.Transfer(lease, greenroom.TransferConfig[pool.Lease[bullet]]{
 		To:       to,
-		Arrived:  func(lease pool.Lease[bullet]) { c.arrived = lease },
-		Returned: func(lease pool.Lease[bullet]) { c.returned = lease },
+		OnArrive: func(lease pool.Lease[bullet]) { c.arrived = lease },
+		OnReturn: func(lease pool.Lease[bullet]) { c.returned = lease },
 	})
 }
 
@@ -53,7 +53,7 @@ func TestTransferGroupKeepsItsShape(t *testing.T) {
 		rig.Must(stash.GetUnder(party.NewGroup()))
 		to := rig.Room(b.T, b.pipe, greenroom.RoomConfig{})
 		var arrived *pool.Group
-		b.is(greenroom.TransferGroup(party, greenroom.TransferConfig[*pool.Group]{To: to, Arrived: func(group *pool.Group) { arrived = group }}), nil)
+		b.is(greenroom.TransferGroup(party, greenroom.TransferConfig[*pool.Group]{To: to, OnArrive: func(group *pool.Group) { arrived = group }}), nil)
 		rig.Equal(b.T, "left behind", stash.InUse()+party.Len(), 0)
 
 		rig.Tick(to)

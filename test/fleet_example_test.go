@@ -85,8 +85,8 @@ func Example_contentVersions() {
 	match := pipe.NewRoom(ctx, greenroom.RoomConfig{})
 	defer match.Close()
 	lobby := pipe.NewRoom(ctx, greenroom.RoomConfig{
-		Follow:         true,
-		ContentChanged: func(change greenroom.ContentChange) { fmt.Println("changed:", change.Changed) },
+		Follow:          true,
+		OnContentChange: func(change greenroom.ContentChange) { fmt.Println("changed:", change.Changed) },
 	})
 	defer lobby.Close()
 	inLobby := awaitGoblin(lobby)

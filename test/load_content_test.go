@@ -101,7 +101,7 @@ func TestTicketsMoveTogetherWithTheirRoom(t *testing.T) {
 			seen    []int
 		)
 		room := rig.Room(t, s.pipe, greenroom.RoomConfig{Follow: true})
-		greenroom.Request(room, "1.yaml", greenroom.RequestConfig[dossier]{Done: func(*dossier, error) {
+		greenroom.Request(room, "1.yaml", greenroom.RequestConfig[dossier]{OnResult: func(*dossier, error) {
 			if seen = nil; len(tickets) == 3 {
 				for _, ticket := range tickets {
 					seen = append(seen, ticket.Value().Value)

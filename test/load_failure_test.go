@@ -118,7 +118,7 @@ func TestOverload(t *testing.T) {
 		served, refused := 0, 0
 		for index := range perTick * ticks {
 			var ticket *greenroom.Ticket[slow]
-			ticket = greenroom.Request(room, dossierName(index), greenroom.RequestConfig[slow]{Done: func(_ *slow, err error) {
+			ticket = greenroom.Request(room, dossierName(index), greenroom.RequestConfig[slow]{OnResult: func(_ *slow, err error) {
 				if ticket.Release(); err == nil {
 					served++
 					return

@@ -161,7 +161,7 @@ func requestDossier(room *greenroom.Room, location string, priority int) *dossie
 	ticket := &dossierTicket{}
 	ticket.Ticket = greenroom.Request(room, location, greenroom.RequestConfig[dossier]{
 		Priority: priority,
-		Done:     func(value *dossier, err error) { ticket.calls, ticket.value, ticket.err = ticket.calls+1, value, err },
+		OnResult: func(value *dossier, err error) { ticket.calls, ticket.value, ticket.err = ticket.calls+1, value, err },
 	})
 	return ticket
 }

@@ -129,7 +129,7 @@ func TestLoadingModeHurriesRequests(t *testing.T) {
 func TestResultsArriveOnlyInTick(t *testing.T) {
 	onShelf(t, greenroom.Config{}, numberedDossiers(3), func(t *testing.T, s *shelf) {
 		room := rig.Room(t, s.pipe, greenroom.RoomConfig{})
-		greenroom.Request(room, "2.yaml", greenroom.RequestConfig[dossier]{Done: func(*dossier, error) { panic("deliberate") }})
+		greenroom.Request(room, "2.yaml", greenroom.RequestConfig[dossier]{OnResult: func(*dossier, error) { panic("deliberate") }})
 		ticket := requestDossier(room, "2.yaml", 0)
 		synctest.Wait()
 		rig.Equal(t, "state before the tick", ticket.State(), greenroom.Loading)

@@ -76,7 +76,7 @@ func (m *match) open(ctx context.Context, round int) (err error) {
 	// Ctrl-C must not cancel the room: Close gives its objects back, and cancelling writes them off.
 	m.room = m.pipe.NewRoom(context.WithoutCancel(ctx), greenroom.RoomConfig{
 		Name: fmt.Sprintf("room-%d.%d", m.number+1, round), TickInterval: tickInterval,
-		Follow: m.options.follow, ContentChanged: m.contentChanged,
+		Follow: m.options.follow, OnContentChange: m.contentChanged,
 	})
 	m.shots = m.projectiles.In(m.room, pool.StashConfig{Reserve: m.options.players * shotsPerBot})
 	m.stream, err = m.room.Stream(m.level, greenroom.StreamConfig{

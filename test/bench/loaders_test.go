@@ -32,7 +32,7 @@ type lootDrop struct {
 func awaitAll[T any](b *testing.B, room *greenroom.Room, locations []string) {
 	b.Helper()
 	left := len(locations)
-	config := greenroom.RequestConfig[T]{Done: func(_ *T, err error) {
+	config := greenroom.RequestConfig[T]{OnResult: func(_ *T, err error) {
 		if left--; err != nil {
 			b.Error(err)
 		}
