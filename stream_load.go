@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// maxFetching bounds the chunks that one stream has in the loaders' queue.
-	maxFetching = 256
+	// maxFetching bounds the chunks that one stream has in the loaders' queue. Those that
+	// somebody is waiting for may join it up to maxUrgentFetching.
+	maxFetching, maxUrgentFetching = 256, 1024
 	// firstRetry doubles after each failure, up to lastRetry.
 	firstRetry, lastRetry = 250 * time.Millisecond, 16 * time.Second
 )

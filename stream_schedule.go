@@ -161,11 +161,15 @@ func (s *Stream) hasPlanning() bool {
 }
 
 func (s *Stream) canFetch() bool {
-	return s.fetching.Len() > 0 && !s.update.running && (s.inFlight < maxFetching || s.fetching.First().rank >= freshUnderfootRank)
+	if s.fetching.Len() == 0 || s.update.running {
+		return false
+	}
+	next := s.fetching.First()
+	return s.inFlight < maxFetching || s.inFlight < maxUrgentFetching && (next.hurried || next.entry.Underfoot())
 }
 
 func (s *Stream) hasBackstage() bool {
-	return s.canFetch() || s.resolving.Len()+s.unloading.Len()+len(s.update.left) > 0 || s.audit.hasStep()
+	return s.canFetch() || s.resolving.Len()+s.unloading.Len() > 0 || s.update.canCompare() || s.audit.hasStep()
 }
 
 func (s *Stream) hasChunkWork() bool {
@@ -241,8 +245,6 @@ func (s *Stream) stepLane(lane *chunkLane) bool {
 		s.work.Name = chunk.stepName
 	case &s.unloading:
 		chunk.unload()
-		// It may have been the last that an update was waiting for.
-		s.endUpdate()
 	case &s.rising:
 		chunk.riseStep()
 		s.work.Name = chunk.stepName

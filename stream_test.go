@@ -206,6 +206,22 @@ func TestAFailedChunkIsRetriedAndBlocksNoNeighbour(t *testing.T) {
 	})
 }
 
+func TestAStreamNeverFloodsTheLoaders(t *testing.T) {
+	const side = 50
+	Run(t, testworld.Grid{Columns: side, Rows: side, OneFile: true}.Files(), greenroom.Config{MaxQueuedLoads: 2100}, func(w *World) {
+		g := w.Play(Setup{})
+		g.Until(g.Ready)
+		resume := w.Source.Hold(testworld.Location)
+		for number := range side * side {
+			g.Observe(At(number%side, number/side))
+		}
+		g.Ticks(100)
+		resume()
+		g.Until(g.Ready)
+		rig.Equal(w.T, "errors", len(g.Errors), 0)
+	})
+}
+
 func TestAMissingLevelIsReportedAndRetried(t *testing.T) {
 	inCorridor(t, func(w *World) {
 		w.Source.Fail(testworld.Location, fs.ErrNotExist)

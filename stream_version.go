@@ -18,6 +18,8 @@ type streamUpdate struct {
 	comparing int
 }
 
+func (u *streamUpdate) canCompare() bool { return len(u.left) > 0 && u.comparing < maxUrgentFetching }
+
 // prepare loads the level of the version that the room is about to move to.
 func (p *streamInRoom) prepare(upcoming *asset.Version) {
 	s := (*Stream)(p)
@@ -110,7 +112,7 @@ func (s *Stream) levelArrived(load *streamLoad) {
 
 // compareStep asks for one chunk in the new version, and reports whether there was one.
 func (s *Stream) compareStep() bool {
-	if len(s.update.left) == 0 {
+	if !s.update.canCompare() {
 		return false
 	}
 	chunk := s.update.left[0]
@@ -144,6 +146,7 @@ func (c *Chunk) compared(err error) {
 		c.replace()
 	}
 	c.stream.endUpdate()
+	c.stream.wake()
 }
 
 func (c *Chunk) stopComparing() {

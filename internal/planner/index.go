@@ -26,7 +26,7 @@ type Index struct {
 
 	tree
 	// shape is equal for levels whose maps and chunks have the same names and places.
-	shape uint64
+	shape    uint64
 	flat     bool
 	manual   map[int]bool
 	events   map[string]*rules.Event

@@ -149,9 +149,6 @@ func (p *Planner) sortedEntries() []*Entry {
 	return slices.SortedFunc(maps.Values(p.entries), byChunk)
 }
 
-// Entries returns how many chunks the planner keeps anything for.
-func (p *Planner) Entries() int { return len(p.entries) }
-
 // roster is a set with a repeatable order, from which a member leaves in constant time.
 type roster[T interface{ seat() *int }] struct{ members []T }
 

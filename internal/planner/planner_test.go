@@ -89,8 +89,8 @@ func TestPlannerAgreesWithBruteForce(t *testing.T) {
 		for number := range observers {
 			observers[number].Remove()
 		}
-		if p.Entries() != 0 {
-			t.Fatalf("seed %d: %d entries are left", seed, p.Entries())
+		if len(p.entries) != 0 {
+			t.Fatalf("seed %d: %d entries are left", seed, len(p.entries))
 		}
 	}
 }

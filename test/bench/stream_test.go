@@ -38,14 +38,11 @@ func openGrid(b *testing.B, pipe *greenroom.Pipeline, config greenroom.StreamCon
 	return room, stream
 }
 
-// tickUntilSettled returns the time spent in ticks.
-func tickUntilSettled(room *greenroom.Room, stream *greenroom.Stream) (spent time.Duration) {
+func tickUntilSettled(room *greenroom.Room, stream *greenroom.Stream) {
 	for {
-		start := time.Now()
 		report := room.Tick(unbounded)
-		spent += time.Since(start)
 		if stats := stream.Stats(); stream.Ready() && stats.Loading+stats.Warming+report.Backlog == 0 {
-			return spent
+			return
 		}
 		if report.Steps == 0 {
 			time.Sleep(200 * time.Microsecond)
