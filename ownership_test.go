@@ -190,3 +190,17 @@ func TestStashLoadsWhileItsRoomWaitsToMove(t *testing.T) {
 		rig.Equal(t, "speed after it", rig.Must(fresh.Get()).Value().spec.Speed, 2)
 	})
 }
+
+func TestRoomCancelledDuringNewFreesItsPlace(t *testing.T) {
+	withBullets(t, greenroom.Config{}, func(b *bench) {
+		b.preload(pool.Config{AutoExpand: true, Max: 1})
+		ctx, cancel := context.WithCancel(b.Context())
+		room := b.pipe.NewRoom(ctx, greenroom.RoomConfig{})
+		stash := b.bullets.In(room, pool.StashConfig{})
+		rig.Tick(room)
+		b.newTakes = time.Second
+		time.AfterFunc(time.Millisecond, cancel)
+		b.is(errOf(stash.Get()), greenroom.ErrClosed)
+		b.count("written off", &b.writtenOff, 1)
+	})
+}

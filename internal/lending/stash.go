@@ -223,6 +223,10 @@ func (s *Stash) whyEmpty(mayMake bool) error {
 
 // receive gives an item that the ledger counts as this stash's an idle slot.
 func (s *Stash) receive(item *Item) {
+	if s.tenant.ended.Load() {
+		// No settlement will follow to make the actor read that the stash has it.
+		item.set.desk.ring()
+	}
 	s.held++
 	s.makeFirstIdle(&Slot{value: item.value, address: item.address(), item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load())})
 }
