@@ -27,6 +27,7 @@ type Pipeline struct {
 	pools  *actors.Pools
 
 	roomsOpened atomic.Uint64
+	overruns    atomic.Int64
 }
 
 // New starts a pipeline. It reads nothing yet and does not block.

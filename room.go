@@ -12,6 +12,7 @@ import (
 	"github.com/greenroom/greenroom/internal/fault"
 	"github.com/greenroom/greenroom/internal/frame"
 	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -55,6 +56,9 @@ type Room struct {
 
 	following following
 	alarm     alarm
+	// door and watch are the inspector's.
+	door  probe.Door
+	watch probe.Watch
 	// loadingHolds counts the reasons to be in loading mode, of which the game's own is one.
 	loadingHolds int
 	gameLoading  bool

@@ -98,6 +98,9 @@ func (r *Room) work(budget Budget, start time.Duration) (report TickReport) {
 	if report.Steps > 0 {
 		report.Used = clock.Now() - start
 	}
+	if report.OverrunTime > 0 || r.watch.Watched() {
+		r.recordTick(start, limit, &report)
+	}
 	r.setAlarm(report, unsettled)
 	r.endTick()
 	return report

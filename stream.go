@@ -74,6 +74,8 @@ type Stream struct {
 	// notices are calls to the game that wait for a step.
 	notices []func()
 	totals  StreamStats
+	// inspected is what the inspector keeps here.
+	inspected any
 	// A warming stream activates nothing. It has handedBack once it has left its objects to the pools.
 	warming, handedBack       bool
 	wasReady, closing, closed bool

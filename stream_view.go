@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
 )
@@ -25,6 +26,28 @@ type viewedStream Stream
 func (v *viewedStream) Public() any               { return (*Stream)(v) }
 func (v *viewedStream) Warming() bool             { return v.warming }
 func (v *viewedStream) Planner() *planner.Planner { return v.planner }
+func (v *viewedStream) Kept() *any                { return &v.inspected }
+
+func (v *viewedStream) Held(into []streamview.Held) ([]streamview.Held, bool) {
+	if len(v.chunks) > cap(into)-len(into) {
+		return into, false
+	}
+	for _, chunk := range v.chunks {
+		into = append(into, chunk.held())
+	}
+	return into, true
+}
+
+func (v *viewedStream) HeldAt(number int) streamview.Held {
+	if chunk := chunkOf(v.planner.Entry(number)); chunk != nil {
+		return chunk.held()
+	}
+	return streamview.Held{}
+}
+
+func (c *Chunk) held() streamview.Held {
+	return streamview.Held{Info: c.info, Public: c, State: uint8(c.State()), Entities: int32(c.live)}
+}
 
 func (v *viewedStream) Chunk(number int) streamview.Chunk {
 	entry := v.planner.Entry(number)
@@ -47,7 +70,7 @@ func (v *viewedStream) Chunk(number int) streamview.Chunk {
 	view.Unsliced, view.Activating, view.Entities = between(at.eligible, at.began), between(at.began, at.ready), chunk.live
 	for _, load := range chunk.holds {
 		if load.ticket.ID.Type == chunkType {
-			view.Timing = load.ticket.Timing()
+			view.Timing, view.Begun = load.ticket.Timing(), load.ticket.State() != asset.Queued
 		}
 		if load.loaded != nil {
 			view.Bytes += load.loaded.Size

@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/world"
 )
 
 // Streams returns the streams of a *greenroom.Room, oldest first. Package greenroom fills it in.
@@ -24,6 +25,22 @@ type Stream interface {
 	Planner() *planner.Planner
 	// Chunk describes the chunk with a number in the planner's level.
 	Chunk(number int) Chunk
+	// Held appends the chunks that the stream holds, unless they don't fit into's capacity.
+	Held(into []Held) (held []Held, fits bool)
+	// HeldAt returns the chunk with a number in the planner's level. Its Info is nil if it is unloaded.
+	HeldAt(number int) Held
+	// Kept is a place for the inspector's own state, which ends with the stream.
+	Kept() *any
+}
+
+// Held is the little of a chunk that a map shows.
+type Held struct {
+	// Info is immutable.
+	Info *world.ChunkInfo
+	// Public is the *greenroom.Chunk, and State its greenroom.ChunkState.
+	Public   any
+	State    uint8
+	Entities int32
 }
 
 // Chunk is why a chunk is wanted, where its time went, and what it holds.
@@ -35,6 +52,8 @@ type Chunk struct {
 
 	// Timing is that of the chunk's file. The other durations run on while the chunk waits.
 	Timing asset.Timing
+	// Begun is set once a loader has taken the file up.
+	Begun bool
 	// Unrequested is the wait for a step that asks for the data, and Loading the wait for all of that.
 	Unrequested, Loading time.Duration
 	// Warming is the wait for the resolver's steps and the prefabs.

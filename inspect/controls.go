@@ -1,0 +1,158 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/world"
+)
+
+// ownName is what the inspector's pins and its observer are called.
+const ownName = "inspector"
+
+// controls answer POST.
+var controls = map[string]func(*handler, *request) error{
+	"pin":     func(h *handler, asked *request) error { return h.override(asked, "pin", planner.Activates) },
+	"unload":  func(h *handler, asked *request) error { return h.override(asked, "unload", planner.Bans) },
+	"release": (*handler).release,
+	"reset":   (*handler).reset,
+	"scout":   (*handler).scout,
+	"move":    (*handler).move,
+	"fire":    (*handler).fire,
+	"loading": (*handler).loading,
+	"recall":  func(h *handler, asked *request) error { return orderPool(asked, h.inside.Recall) },
+	"destroy": func(h *handler, asked *request) error { return orderPool(asked, h.inside.Destroy) },
+}
+
+// override goes to the planner, since Stream.Pin takes a chunk that is named as its map for the whole map.
+func (h *handler) override(asked *request, verb string, effect planner.Effect) error {
+	name := asked.text("chunk")
+	return h.inStream(asked, func(s *stream) error {
+		if _, err := s.chunkNumber(name); err != nil {
+			return err
+		}
+		if _, again := s.overrides[name]; !again && len(s.overrides) >= maxMarks {
+			return refusal(http.StatusConflict, "%d chunks are held by hand already; release some", maxMarks)
+		}
+		pin := s.view.Planner().Pin(ownName, effect, func(index *planner.Index) []int {
+			if number, known := index.Names.Chunk(name); known {
+				return []int{number}
+			}
+			return nil
+		})
+		s.release(name)
+		s.overrides[name] = override{pin, verb}
+		return nil
+	})
+}
+
+func (s *stream) release(name string) {
+	if held, found := s.overrides[name]; found {
+		held.pin.Release()
+		delete(s.overrides, name)
+	}
+}
+
+func (h *handler) release(asked *request) error {
+	name := asked.text("chunk")
+	return h.inStream(asked, func(s *stream) error {
+		if _, found := s.overrides[name]; !found {
+			return refusal(http.StatusNotFound, "the chunk %.200q is not held by hand", name)
+		}
+		s.release(name)
+		return nil
+	})
+}
+
+// reset gives a stream back to the game.
+func (h *handler) reset(asked *request) error {
+	return h.inStream(asked, func(s *stream) error {
+		for name := range s.overrides {
+			s.release(name)
+		}
+		if s.scout != nil {
+			s.scout.Remove()
+			s.scout = nil
+		}
+		return nil
+	})
+}
+
+// scout puts the inspector's own observer in the middle of a chunk. No game moves it away again.
+func (h *handler) scout(asked *request) error {
+	name := asked.text("chunk")
+	return h.inStream(asked, func(s *stream) error {
+		number, err := s.chunkNumber(name)
+		if err != nil {
+			return err
+		}
+		info := &s.index().Level.Chunks[number]
+		place := greenroom.Place{Position: info.Bounds.Center(), Floor: info.Floor}
+		if s.scout != nil {
+			s.scout.Teleport(place)
+			return nil
+		}
+		s.scout = s.public.Observe(place)
+		s.scout.SetName(ownName)
+		return nil
+	})
+}
+
+// move keeps an observer's height and floor, and the map that it is confined to.
+func (h *handler) move(asked *request) error {
+	name, seat := asked.text("observer"), optional(asked, "seat", asked.integer, -1)
+	to := point{bounded(asked.number("x")), bounded(asked.number("y"))}
+	return h.inStream(asked, func(s *stream) error {
+		observers := s.view.Planner().Observers()
+		// Seats change when an observer leaves.
+		if seat < 0 || seat >= len(observers) || observers[seat].Name != name {
+			seat = slices.IndexFunc(observers, func(each *planner.Observer) bool { return each.Name == name })
+		}
+		if seat < 0 {
+			return refusal(http.StatusNotFound, "%s has no observer %.200q", s.public.Location(), name)
+		}
+		observer, index := observers[seat].Owner.(*greenroom.Observer), s.index()
+		place, origin := observer.Place(), world.Vec{}
+		if number, confined := index.Names.Map(place.Map); confined && place.Map != "" {
+			origin = index.Level.Maps[number].Origin
+		}
+		place.Position = to.above(index, place.Position.Add(origin)).Sub(origin)
+		observer.Teleport(place)
+		return nil
+	})
+}
+
+func (h *handler) fire(asked *request) error {
+	event := asked.text("event")
+	return h.inStream(asked, func(s *stream) error { return s.public.Fire(event) })
+}
+
+// loading holds the room in loading mode beside the game's own reasons, which it leaves alone.
+func (h *handler) loading(asked *request) error {
+	hold := asked.boolean("on")
+	return h.inRoom(asked, func(room probe.Room) error {
+		if watch := room.Watch(); watch.HoldsLoading != hold {
+			watch.HoldsLoading = hold
+			room.HoldLoading(hold)
+		}
+		return nil
+	})
+}
+
+func orderPool(asked *request, order func(context.Context, string) error) error {
+	location := asked.text("location")
+	if asked.err != nil {
+		return asked.err
+	}
+	err := order(asked.ctx, location)
+	if errors.Is(err, context.DeadlineExceeded) {
+		// The pool has the order, and nothing takes it back.
+		return refusal(http.StatusAccepted, "%s: under way, but not finished yet", location)
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/probe"
+)
+
+// roomView is a room's recent ticks, and what one of its streams holds in a window.
+type roomView struct {
+	roomSummary
+	Version greenroom.Version
+	Ticks   []probe.Tick
+	// Scene is nil unless the stream's level has loaded.
+	Scene *scene `json:",omitempty"`
+}
+
+type scene struct {
+	Stream int
+	// Merged is set when there were too many chunks, so that each of Chunks is a block with the state
+	// of one of its chunks, and no name.
+	Merged bool
+	Chunks []heldChunk
+	// Entities is nil unless they were asked for and are few enough.
+	Entities  []entityMark
+	Observers []observerMark
+	Warps     []warpMark
+	Overrides []overrideMark
+}
+
+type heldChunk struct {
+	namedRectangle
+	State    string
+	Entities int32
+}
+
+type entityMark struct {
+	Class string
+	At    point
+}
+
+type observerMark struct {
+	// Seat tells apart observers of one name.
+	Seat                    int
+	Name                    string
+	At                      point
+	Floor                   int
+	Active, Preload, Unload float64
+	Stalled, Scout          bool
+}
+
+type warpMark struct {
+	Name string
+	At   point
+}
+
+type overrideMark struct {
+	Chunk, Effect string
+}
+
+// room copies as little as it can in the tick, and shapes the answer here.
+func (h *handler) room(asked *request) (any, error) {
+	id, after := optional(asked, "stream", asked.integer, 0), time.Duration(optional(asked, "after", asked.integer, -1))
+	taken := newSample(readWindow(asked), optional(asked, "entities", asked.boolean, true))
+	defer taken.recycle()
+	var answer roomView
+	err := h.inRoom(asked, func(room probe.Room) error {
+		answer = roomView{roomSummary: summarise(room), Version: room.Public().(*greenroom.Room).Version()}
+		answer.Ticks = room.Watch().Ticks(after, answer.Now)
+		if found := findStream(room, id); found != nil && found.public.Level() != nil {
+			taken.take(found)
+		}
+		return nil
+	})
+	if err == nil && taken.crowded {
+		taken.blocks, taken.merged = taken.index.Outline(taken.query, maxChunks)
+		err = h.inRoom(asked, func(probe.Room) error { taken.takeBlocks(); return nil })
+	}
+	if err == nil && taken.stream != nil {
+		answer.Scene = taken.scene()
+	}
+	return answer, err
+}
+
+func (s *sample) scene() *scene {
+	shown := &scene{Stream: s.stream.id, Merged: s.merged, Observers: slices.Clone(s.observers), Overrides: s.overrides}
+	slices.SortFunc(shown.Overrides, func(a, b overrideMark) int { return cmp.Compare(a.Chunk, b.Chunk) })
+	for number, held := range s.held {
+		if !s.shows(held) {
+			continue
+		}
+		chunk := heldChunk{namedRectangle{held.Info.Name, rectangleOf(s.index, held.Info.Bounds)}, greenroom.ChunkState(held.State).String(), held.Entities}
+		if s.merged {
+			chunk.namedRectangle, chunk.Entities = namedRectangle{Bounds: rectangleOf(s.index, s.blocks[number].Box)}, 0
+		}
+		shown.Chunks = append(shown.Chunks, chunk)
+	}
+	if s.withEntities {
+		shown.Entities = make([]entityMark, len(s.entities))
+		for number, entity := range s.entities {
+			shown.Entities[number] = entityMark{entity.object.Class, pointOf(s.index, entity.position)}
+		}
+	}
+	for _, warp := range s.warps {
+		spot, known := s.index.Locate(warp.from)
+		if at := pointOf(s.index, spot.Position); known && spot.Floor == s.window.floor && s.window.reaches(at, 0) {
+			shown.Warps = append(shown.Warps, warpMark{warp.name, at})
+		}
+	}
+	return shown
+}

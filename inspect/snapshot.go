@@ -1,0 +1,135 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/streamview"
+)
+
+const (
+	// censusPatience is how long a snapshot waits for all the rooms' ticks.
+	censusPatience = 500 * time.Millisecond
+	maxItems       = 1000
+)
+
+// snapshot is a pipeline's, with what each room adds from inside its tick.
+type snapshot struct {
+	greenroom.Snapshot
+	Rooms    []roomSnapshot
+	Overruns int64
+	Controls bool
+}
+
+type roomSnapshot struct {
+	greenroom.RoomSnapshot
+	// Summary is nil for a room that wasn't asked, or didn't tick in time.
+	Summary *roomSummary `json:",omitempty"`
+}
+
+type roomSummary struct {
+	// Tick is the number of the last tick, and Now a reading of the clock of probe.Tick.Start.
+	Tick int64
+	Now  time.Duration
+	// HoldsLoading is set if the inspector is one of the reasons for Loading.
+	Loading, HoldsLoading bool
+	Overruns              int64
+	LastOverrun           probe.Tick `json:",omitzero"`
+	Streams               []streamSummary
+}
+
+type streamSummary struct {
+	ID       int
+	Location string
+	// Loaded is set once the level's index is there. Warming marks a stream that activates nothing.
+	Loaded, Ready, Warming bool
+	Error                  string `json:",omitempty"`
+	Stats                  greenroom.StreamStats
+}
+
+func (h *handler) snapshot(asked *request) (any, error) {
+	summaries := optional(asked, "summaries", asked.boolean, true)
+	if asked.err != nil {
+		return nil, asked.err
+	}
+	taken, err := takeSnapshot(asked.ctx, h.pipe, summaries)
+	taken.Controls = h.config.Controls
+	return taken, err
+}
+
+func takeSnapshot(ctx context.Context, pipe *greenroom.Pipeline, summaries bool) (snapshot, error) {
+	inside := probe.Open(pipe)
+	whole, err := pipe.Snapshot(ctx)
+	var rooms map[uint64]probe.Room
+	if err == nil && summaries {
+		rooms, err = inside.Rooms(ctx)
+	}
+	if err != nil {
+		return snapshot{}, fmt.Errorf("the pipeline: %w", err)
+	}
+	taken := snapshot{Snapshot: whole, Rooms: make([]roomSnapshot, len(whole.Rooms)), Overruns: inside.Overruns()}
+	var visits []*probe.Visit
+	for index, each := range whole.Rooms {
+		taken.Rooms[index].RoomSnapshot = each
+		if room := rooms[each.ID]; room != nil {
+			visits = append(visits, room.Visit(func() error {
+				taken.Rooms[index].Summary = new(summarise(room))
+				return nil
+			}))
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, censusPatience)
+	defer cancel()
+	for _, visit := range visits {
+		// A room that doesn't answer is left without a summary.
+		_ = visit.Wait(ctx)
+	}
+	return taken, nil
+}
+
+// summarise runs in the room's tick.
+func summarise(room probe.Room) roomSummary {
+	public, watch := room.Public().(*greenroom.Room), room.Watch()
+	summary := roomSummary{Loading: public.Loading(), HoldsLoading: watch.HoldsLoading, Overruns: watch.Overruns, LastOverrun: watch.LastOverrun}
+	summary.Now, summary.Tick = room.Now()
+	for _, view := range streamview.Streams(public) {
+		each := streamOf(room, view)
+		summary.Streams = append(summary.Streams, streamSummary{
+			ID: each.id, Location: each.public.Location(), Loaded: each.public.Level() != nil, Ready: each.public.Ready(),
+			Warming: view.Warming(), Error: textOf(each.public.Err()), Stats: each.public.Stats(),
+		})
+	}
+	return summary
+}
+
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (h *handler) pool(asked *request) (any, error) {
+	location := asked.text("location")
+	if asked.err != nil {
+		return nil, asked.err
+	}
+	return h.inside.Pool(asked.ctx, location, maxItems)
+}
+
+func (h *handler) manifest(asked *request) (any, error) {
+	format := optional(asked, "format", asked.text, "yaml")
+	if format != "yaml" && format != "json" && format != "msgpack" {
+		return nil, refusal(http.StatusBadRequest, `the parameter "format" must be yaml, json or msgpack, not %.80q`, format)
+	}
+	manifest, err := h.pipe.SuggestManifest(asked.ctx)
+	if err != nil {
+		return nil, err
+	}
+	data, err := manifest.Encode("." + format)
+	return file{"application/" + format, "preload." + format, data}, err
+}

@@ -1,0 +1,73 @@
+package inspect
+
+import (
+	"net/http"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/streamview"
+)
+
+// stream is the inspector's state for one stream. The stream keeps it, so it belongs to the room's
+// goroutine, is shared by all viewers, and ends with the stream.
+type stream struct {
+	id     int
+	view   streamview.Stream
+	public *greenroom.Stream
+	// overrides are by the chunk's name.
+	overrides map[string]override
+	// scout is the inspector's own observer, or nil.
+	scout *greenroom.Observer
+}
+
+// override is a chunk that was pinned or unloaded by hand.
+type override struct {
+	pin    *planner.Pin
+	effect string
+}
+
+func streamOf(room probe.Room, view streamview.Stream) *stream {
+	kept := view.Kept()
+	if *kept == nil {
+		room.Watch().StreamsSeen++
+		*kept = &stream{id: room.Watch().StreamsSeen, view: view, public: view.Public().(*greenroom.Stream), overrides: map[string]override{}}
+	}
+	return (*kept).(*stream)
+}
+
+// findStream returns nil if there is none. The id 0 stands for the oldest.
+func findStream(room probe.Room, id int) *stream {
+	for _, view := range streamview.Streams(room.Public()) {
+		if each := streamOf(room, view); each.id == id || id == 0 {
+			return each
+		}
+	}
+	return nil
+}
+
+// inStream is inRoom for the request's stream, whose level must have loaded.
+func (h *handler) inStream(asked *request, run func(*stream) error) error {
+	id := optional(asked, "stream", asked.integer, 0)
+	return h.inRoom(asked, func(room probe.Room) error {
+		found := findStream(room, id)
+		switch {
+		case found == nil:
+			return refusal(http.StatusNotFound, "the room has no such stream")
+		case found.public.Level() == nil:
+			return refusal(http.StatusConflict, "%s has not loaded", found.public.Location())
+		}
+		return run(found)
+	})
+}
+
+func (s *stream) index() *planner.Index { return s.view.Planner().Index }
+
+// chunkNumber leaves out the suggestion of a near name, which would take a large level's tick.
+func (s *stream) chunkNumber(name string) (int, error) {
+	number, known := s.index().Names.Chunk(name)
+	if !known {
+		return 0, refusal(http.StatusNotFound, "%s has no chunk %.200q", s.public.Location(), name)
+	}
+	return number, nil
+}

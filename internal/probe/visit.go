@@ -1,0 +1,93 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/fault"
+)
+
+const (
+	// Patience is how long a room may leave a visit waiting before later ones are refused at once.
+	Patience = 2 * time.Second
+	// MaxVisits bounds the letters that pile up in a room that doesn't tick.
+	MaxVisits = 64
+)
+
+// These say why a visit's function did not run. It never will.
+var (
+	ErrNotTicking = errors.New("the room is not ticking")
+	ErrBusy       = errors.New("too many requests wait for the room's tick")
+)
+
+// Door admits visits to one room. Its zero value is ready, and it is safe on any goroutine.
+type Door struct {
+	waiting atomic.Int32
+	// since is when the room was first written to after it last opened a visit, or nil.
+	since atomic.Pointer[time.Time]
+}
+
+// Visit is a function on its way to a room.
+type Visit struct {
+	door *Door
+	run  func() error
+	// taken goes to whoever is first: the room, to run it, or the sender, to withdraw it.
+	taken  atomic.Bool
+	result chan error
+	ended  <-chan struct{}
+}
+
+// Send hands a visit to post, which reports whether the room took it. ended is closed with the room.
+func (d *Door) Send(run func() error, post func(*Visit) bool, ended <-chan struct{}) *Visit {
+	visit := &Visit{door: d, run: run, result: make(chan error, 1), ended: ended}
+	now := time.Now()
+	if since := d.since.Load(); since != nil && now.Sub(*since) >= Patience {
+		return visit.refuse(ErrNotTicking)
+	}
+	if d.waiting.Add(1) > MaxVisits {
+		d.waiting.Add(-1)
+		return visit.refuse(ErrBusy)
+	}
+	// This comes before the letter, whose opening is then sure to clear it.
+	d.since.CompareAndSwap(nil, &now)
+	if !post(visit) {
+		return visit.refuse(fault.ErrClosed)
+	}
+	return visit
+}
+
+func (v *Visit) refuse(err error) *Visit {
+	v.taken.Store(true)
+	v.result <- err
+	return v
+}
+
+// Open runs on the room's goroutine, as a letter.
+func (v *Visit) Open() {
+	v.door.since.Store(nil)
+	v.door.waiting.Add(-1)
+	if !v.taken.Swap(true) {
+		v.result <- fault.Guard(v.run)
+	}
+}
+
+// Wait returns the function's result. If ctx or the room ends first it withdraws the visit, unless
+// the function has begun: so the caller always learns whether it ran. Call it once.
+func (v *Visit) Wait(ctx context.Context) error {
+	var cause error
+	select {
+	case err := <-v.result:
+		return err
+	case <-ctx.Done():
+		cause = ErrNotTicking
+	case <-v.ended:
+		cause = fault.ErrClosed
+	}
+	if v.taken.Swap(true) {
+		return <-v.result
+	}
+	v.run = nil
+	return cause
+}
