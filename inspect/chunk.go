@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
 	"github.com/greenroom/greenroom/world"
@@ -119,10 +120,12 @@ func phasesOf(chunk streamview.Chunk) []phase {
 		phases = append(phases, phase{Name: "queued", Time: chunk.Loading})
 	case loading:
 		phases = append(phases, phase{Name: "queued", Time: timing.Queued}, phase{Name: "reading and decoding", Time: timing.Reading + timing.Decoding + rest})
+	case timing == asset.Timing{}:
+		phases = append(phases, phase{Name: "coming from the cache", Time: rest}, phase{Name: "warming prefabs", Time: chunk.Warming})
 	default:
 		phases = append(phases,
 			phase{Name: "queued", Time: timing.Queued}, phase{Name: "reading", Time: timing.Reading}, phase{Name: "decoding", Time: timing.Decoding},
-			phase{Name: "waiting for other files or a tick", Time: rest}, phase{Name: "warming prefabs", Time: chunk.Warming})
+			phase{Name: "waiting to be delivered", Time: rest}, phase{Name: "warming prefabs", Time: chunk.Warming})
 	}
 	active := chunk.State == greenroom.ChunkActive.String() || chunk.State == greenroom.ChunkDeactivating.String()
 	begun := active || chunk.State == greenroom.ChunkActivating.String()

@@ -16,7 +16,7 @@ const (
 )
 
 type options struct {
-	world                             string
+	world, http                       string
 	rooms, players, ticks, matchTicks int
 	budget                            time.Duration
 	seed                              int64
@@ -42,6 +42,7 @@ func parseOptions(arguments []string, help io.Writer) (options, error) {
 	flags.BoolVar(&o.fast, "fast", false, "don't wait between ticks")
 	flags.BoolVar(&o.tour, "tour", false, "one room and one observer, who visits every chunk until it is active, and then exits")
 	flags.BoolVar(&o.json, "json", false, "print the summary as one JSON object, and no progress")
+	flags.StringVar(&o.http, "http", "", "serve the inspector, with its controls, and /metrics at this `address`, such as 127.0.0.1:8080; runs until Ctrl-C unless -ticks is given")
 	flags.BoolVar(&o.watch, "watch", false, "reload the files of -world when they are saved")
 	flags.StringVar(&o.content, "content", "", "follow the channel at this `URL`: http(s)://host/path, s3://bucket/prefix or a folder")
 	flags.StringVar(&o.cache, "cache", "", "the `folder` that keeps the packs of -content (default: the user's cache folder)")
@@ -65,7 +66,9 @@ func parseOptions(arguments []string, help io.Writer) (options, error) {
 	if o.matchTicks == 0 || o.tour {
 		o.matchTicks = math.MaxInt
 	}
-	if o.forever || o.tour {
+	counted := false
+	flags.Visit(func(given *flag.Flag) { counted = counted || given.Name == "ticks" })
+	if o.forever || o.tour || o.http != "" && !counted {
 		o.ticks = math.MaxInt
 	}
 	if o.tour {

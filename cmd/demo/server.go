@@ -61,6 +61,9 @@ func serve(ctx context.Context, options options, console *console, report *repor
 	if err := s.loadLevel(ctx); err != nil {
 		return err
 	}
+	if err := s.serveInspector(); err != nil {
+		return err
+	}
 	return s.runRooms(ctx)
 }
 
@@ -103,7 +106,8 @@ func (s *server) runRooms(ctx context.Context) error {
 			}
 		})
 	}
-	if !s.options.json {
+	// Progress would scroll the inspector's address away.
+	if !s.options.json && s.options.http == "" {
 		progress.Go(func() { s.showProgress(ctx) })
 	}
 	rooms.Wait()

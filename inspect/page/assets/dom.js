@@ -72,7 +72,7 @@ export const rows = cells => element('ul', {class: 'rows'}, ...cells.map(row => 
 /** A line of a bar chart. @param {Child} label @param {number} share From 0 to 1. @param {string} figure @param {string} key */
 export function barRow(label, share, figure, key) {
   const bar = element('span', {class: 'bar'});
-  bar.style.width = `${Math.round(100 * (share || 0))}%`;
+  bar.style.width = `${share > 0 ? Math.max(Math.round(100 * share), 2) : 0}%`;
   return element('li', {'data-key': key}, element('span', {}, label), bar, element('span', {}, figure));
 }
 

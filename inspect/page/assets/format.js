@@ -3,6 +3,9 @@
 const whole = new Intl.NumberFormat('en');
 const rounded = new Intl.NumberFormat('en', {maximumSignificantDigits: 3});
 
+/** Puts room-2 before room-10. */
+export const compareNames = new Intl.Collator('en', {numeric: true}).compare;
+
 /** @param {number} number */
 export const count = number => whole.format(number);
 

@@ -8,6 +8,12 @@ import {ago, duration, sum} from './format.js';
 
 const shownTicks = 150, shownOverruns = 50, axisWidth = 46;
 
+/** @param {Tick} tick */
+const overran = ({OverrunTime, Used, Budget}) => OverrunTime > 0 || Budget > 0 && Used > Budget;
+
+/** @param {Tick} tick */
+const culpritOf = ({Overrun, OverrunTime}) => OverrunTime ? Overrun || 'an unnamed job' : 'no step: results, releases or settling';
+
 export class FrameChart {
   /** @type {Tick[]} */
   #ticks = [];
@@ -38,14 +44,14 @@ export class FrameChart {
     this.after = Ticks.at(-1)?.Start ?? this.after;
     this.#newest = Tick;
     this.#ticks = [...this.#ticks, ...Ticks].filter(({Number}) => Number > Tick - shownTicks).slice(-4 * shownTicks);
-    for (const tick of [...Ticks, LastOverrun]) {
-      if (tick?.OverrunTime && tick.Start > (this.#overruns.at(0)?.Start ?? -1)) this.#overruns.unshift(tick);
+    for (const tick of [LastOverrun ?? [], Ticks].flat().sort((a, b) => a.Start - b.Start)) {
+      if (overran(tick) && tick.Start > (this.#overruns.at(0)?.Start ?? -1)) this.#overruns.unshift(tick);
     }
     this.#overruns.splice(shownOverruns);
     fill(byID('overruns'), this.#overruns.length === 0 ? element('p', {class: 'empty'}, 'No step has overrun the budget.') : rows(
-      this.#overruns.map(({Overrun, OverrunTime, Start}) => [
-        Overrun || 'an unnamed job',
-        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(OverrunTime)), `, ${ago(Now - Start)}`),
+      this.#overruns.map(tick => [
+        element('span', {title: `${culpritOf(tick)}, in a tick of ${duration(tick.Used)}`}, culpritOf(tick)),
+        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(tick.OverrunTime || tick.Used)), `, ${ago(Now - tick.Start)}`),
       ])));
     this.#point(this.#pointer);
   }
@@ -75,19 +81,24 @@ export class FrameChart {
     const yOf = (/** @type {number} */ time) => Math.round(base * (1 - Math.sqrt(Math.min(time / top, 1))));
 
     pen.textAlign = 'right';
-    const mark = top > 4 * usual ? 10 ** Math.floor(Math.log10(top / 1.2)) : usual;
-    for (const time of ticks.length > 0 ? [0, mark / 4, mark] : [0]) {
+    const decade = 10 ** Math.floor(Math.log10(top / 1.3));
+    /** @type {number[]} */
+    const marked = [];
+    for (const time of ticks.length > 0 ? [0, usual, decade * 5, decade, usual / 4, decade / 4] : [0]) {
+      if (time > top / 1.2 || marked.some(y => Math.abs(y - yOf(time)) < 16)) continue;
+      marked.push(yOf(time));
       pen.fillStyle = colour('line');
       pen.fillRect(axisWidth, yOf(time), width, 1);
       pen.fillStyle = colour('dim');
-      if (time === 0 || base - yOf(time) > 12) pen.fillText(time ? duration(time) : '0', axisWidth - 6, yOf(time));
+      pen.fillText(time ? duration(time) : '0', axisWidth - 6, yOf(time));
     }
-    for (const {Number, Used, Budget, Allowed, OverrunTime} of ticks) {
+    for (const tick of ticks) {
+      const {Number, Used, Budget, Allowed} = tick;
       const x = width - (this.#newest - Number + 1) * pitch, y = Math.min(yOf(Used), base - 1);
-      pen.fillStyle = colour(OverrunTime ? 'failed' : 'active');
+      pen.fillStyle = colour(overran(tick) ? 'failed' : 'active');
       pen.fillRect(x, y, Math.max(pitch - 0.5, 1), base - y);
       pen.fillStyle = colour('text');
-      if (Budget) pen.fillRect(x, yOf(Budget), pitch + 0.5, 1);
+      if (Budget && Budget < top) pen.fillRect(x, yOf(Budget), pitch + 0.5, 1);
       pen.fillStyle = colour('loading');
       if (Allowed && Allowed < Budget) pen.fillRect(x, yOf(Allowed), pitch + 0.5, 2);
     }

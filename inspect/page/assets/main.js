@@ -3,7 +3,7 @@
 import {explain, get, Poller, post} from './api.js';
 import {byID, fillSelect, find, label, onAction, toast} from './dom.js';
 import {showFigures} from './figures.js';
-import {ago, since} from './format.js';
+import {ago, compareNames, since} from './format.js';
 import {PoolDialog} from './pool.js';
 import {RoomFollower} from './room.js';
 import {Tables} from './tables.js';
@@ -41,7 +41,7 @@ function showStatus() {
 /** A room that has closed gives way to one that ticks. @param {number} wanted */
 function chooseRoom(wanted) {
   if (!snapshot) return;
-  const {Rooms, Controls} = snapshot;
+  const {Controls} = snapshot, Rooms = snapshot.Rooms.toSorted((a, b) => compareNames(a.Name, b.Name));
   const id = (Rooms.find(({ID}) => ID === wanted) ?? Rooms.find(({Stale}) => !Stale) ?? Rooms.at(0))?.ID ?? 0;
   fillSelect(rooms, Rooms.map(({ID, Name}) => [String(ID), Name]), String(id));
   room.follow(id, Controls);

@@ -20,7 +20,7 @@ import {count} from './format.js';
  */
 
 const leastPixels = 3;
-const maxLabels = 400;
+const maxLabels = 600;
 
 export class MapPainter {
   #pen;
@@ -90,7 +90,7 @@ export class MapPainter {
   #entities(entities) {
     const pen = this.#pen, size = entities.length > 400 ? 2 : 3;
     pen.fillStyle = colour('entity');
-    pen.globalAlpha = 0.7;
+    pen.globalAlpha = 0.6;
     for (const {At} of entities) {
       const [x, y] = this.#camera.toPixels(At);
       pen.fillRect(Math.round(x - size / 2), Math.round(y - size / 2), size, size);
@@ -134,7 +134,8 @@ export class MapPainter {
     pen.fill();
     pen.stroke();
     const remark = !onFloor ? ` (floor ${observer.Floor})` : observer.Stalled ? ' (stalled)' : '';
-    this.#label(observer.Name + remark, [x + 9, y], 160, onFloor ? tone : 'dim');
+    this.#label(observer.Name + remark, [x + 11, y], 160, onFloor ? tone : 'dim');
+    this.#labelled.push([x - 6, y - 6, x + 6, y + 6]);
   }
 
   /** @param {Point} at */
@@ -169,33 +170,35 @@ export class MapPainter {
     for (const {Name, Bounds} of [...held.values(), ...outline?.Chunks?.filter(chunk => !held.has(chunk.Name)) ?? []]) {
       const [x, y, width, height] = this.#box(Bounds), live = held.get(Name)?.Entities;
       if (!Name || width < 44 || height < 22) continue;
-      // The end of a name tells the pieces of one map apart.
-      this.#label(Name, [x + 5, y + 11], width - 8, held.has(Name) ? 'text' : 'dim', true);
+      this.#label(Name, [x + 5, y + 11], width - 8, held.has(Name) ? 'text' : 'dim');
       const remark = byHand.get(Name) ?? (live && !scene?.Entities ? `${count(live)} live` : '');
       if (remark && height >= 40) this.#label(remark, [x + 5, y + height - 10], width - 8, byHand.has(Name) ? 'loading' : 'dim');
     }
   }
 
   /**
-   * Writes text unless it would cover another label.
-   * @param {string} text @param {Point} pixel @param {number} room @param {string} tone @param {boolean} keepEnd
+   * Writes text unless it would cover another label, or too little of it would fit.
+   * @param {string} text @param {Point} pixel @param {number} room @param {string} tone
    */
-  #label(text, [x, y], room, tone, keepEnd = false) {
+  #label(text, [x, y], room, tone) {
     const pen = this.#pen, {width, height} = this.#camera;
     if (this.#labelled.length >= maxLabels || !overlap([x, y - 6, x + room, y + 6], [0, 0, width, height])) return;
     const full = pen.measureText(text).width;
-    if (full > room) {
-      const kept = Math.max(Math.floor(text.length * (room - 11) / full), 1);
-      text = keepEnd ? `…${text.slice(-kept)}` : `${text.slice(0, kept)}…`;
+    // The canvas squeezes text that is a little too wide.
+    if (full > 1.2 * room) {
+      const kept = Math.floor(text.length * (room - 8) / full);
+      if (kept < 7) return;
+      // Names in one level tend to begin alike.
+      text = `…${text.slice(-kept)}`;
     }
     /** @type {Rectangle} */
-    const taken = [x, y - 6, x + Math.min(full, room), y + 6];
+    const taken = [x - 2, y - 7, x + Math.min(full, room) + 2, y + 6];
     if (this.#labelled.some(other => overlap(taken, other))) return;
     this.#labelled.push(taken);
-    pen.lineJoin = 'round';
-    pen.lineWidth = 3;
-    pen.strokeStyle = `${colour('ground')}99`;
-    pen.strokeText(text, x, y, room);
+    pen.fillStyle = `${colour('ground')}${tone === 'dim' ? '00' : 'a0'}`;
+    pen.beginPath();
+    pen.roundRect(taken[0], taken[1], taken[2] - taken[0], taken[3] - taken[1], 3);
+    pen.fill();
     pen.fillStyle = colour(tone);
     pen.fillText(text, x, y, room);
   }

@@ -33,6 +33,8 @@ export class WorldMap {
   #listener;
   /** @type {{from: Point, last: Point, moved: boolean, observer: Observer | undefined} | null} */
   #press = null;
+  /** @type {Point | null} */
+  #pointer = null;
 
   /** @param {MapListener} listener */
   constructor(listener) {
@@ -84,8 +86,13 @@ export class WorldMap {
     this.#moved();
   }
 
+  /** Shows a picture that has changed. */
+  refresh() {
+    this.#hover(this.#pointer);
+  }
+
   #moved() {
-    this.repaint();
+    this.refresh();
     this.#listener.moved();
   }
 
@@ -135,6 +142,7 @@ export class WorldMap {
   /** @param {Point | null} pixel */
   #hover(pixel) {
     const {scene, backdrop} = this.picture, parts = [];
+    this.#pointer = pixel;
     const chunks = pixel ? this.#chunksAt(pixel) : [];
     if (pixel && backdrop) {
       const [x, y] = this.camera.toGround(pixel);
@@ -180,6 +188,7 @@ export class WorldMap {
       this.picture.dragged = {...press.observer, At: this.camera.toGround(pixel)};
       this.repaint();
     } else {
+      this.#pointer = pixel;
       this.camera.pan(press.last[0] - pixel[0], press.last[1] - pixel[1]);
       this.#moved();
     }

@@ -246,7 +246,7 @@ export class RoomFollower {
     byID('map-message').hidden = !message;
     fill(byID('map-note'), outline?.Merged || scene?.Merged ? 'Zoom in for single chunks' : scene && !scene.Entities && 'Zoom in for single objects');
     showLevel(this.#current(), backdrop, scene, this.#map.controls);
-    this.#map.repaint();
+    this.#map.refresh();
     this.#changed();
   }
 }

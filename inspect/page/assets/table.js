@@ -1,7 +1,7 @@
 // A table that can be sorted and searched, and that is updated in place.
 
 import {element, fill, link} from './dom.js';
-import {count} from './format.js';
+import {compareNames, count} from './format.js';
 
 /**
  * @template Row
@@ -15,7 +15,6 @@ import {count} from './format.js';
  */
 
 const maxRows = 200;
-const collator = new Intl.Collator('en', {numeric: true});
 
 /** @template Row @param {Column<Row>} column @param {Row} row */
 const textOf = ({text, number, format = count}, row) => text?.(row) ?? format(number?.(row) ?? 0);
@@ -75,7 +74,7 @@ export class Table {
     const found = this.#rows.filter(row => !search || this.#columns.some(({text}) => text?.(row).toLowerCase().includes(search)));
     if (sorted) {
       const {number} = sorted, sign = this.#descending ? -1 : 1;
-      found.sort((a, b) => sign * (number ? number(a) - number(b) : collator.compare(textOf(sorted, a), textOf(sorted, b))));
+      found.sort((a, b) => sign * (number ? number(a) - number(b) : compareNames(textOf(sorted, a), textOf(sorted, b))));
     }
     fill(this.#body, ...found.slice(0, maxRows).map(row => element('tr', {}, ...this.#columns.map(column => cell(column, row)))));
     this.#note.hidden = found.length > 0 && found.length <= maxRows;
