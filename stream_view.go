@@ -45,6 +45,18 @@ func (v *viewedStream) HeldAt(number int) streamview.Held {
 	return streamview.Held{}
 }
 
+func (v *viewedStream) Entities(of streamview.Held, into []streamview.Entity) []streamview.Entity {
+	chunk := of.Public.(*Chunk)
+	for entity := range chunk.Entities() {
+		listed := streamview.Entity{Object: entity.object, At: chunk.place.Origin}
+		if entity.record != nil {
+			listed.At, listed.Moved = entity.Position(), true
+		}
+		into = append(into, listed)
+	}
+	return into
+}
+
 func (c *Chunk) held() streamview.Held {
 	return streamview.Held{Info: c.info, Public: c, State: uint8(c.State()), Entities: int32(c.live)}
 }

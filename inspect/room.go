@@ -101,7 +101,7 @@ func (s *sample) scene() *scene {
 	if s.withEntities {
 		shown.Entities = make([]entityMark, len(s.entities))
 		for number, entity := range s.entities {
-			shown.Entities[number] = entityMark{entity.object.Class, pointOf(s.index, entity.position)}
+			shown.Entities[number] = entityMark{entity.Object.Class, pointOf(s.index, entity.Position())}
 		}
 	}
 	for _, warp := range s.warps {

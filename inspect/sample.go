@@ -6,7 +6,6 @@ import (
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
-	"github.com/greenroom/greenroom/world"
 )
 
 // maxEntities is the most that a map shows one by one.
@@ -31,14 +30,9 @@ type sample struct {
 // buffers have their full capacity beforehand, so that the tick allocates nothing for them.
 type buffers struct {
 	held      []streamview.Held
-	entities  []sampledEntity
+	entities  []streamview.Entity
 	observers []observerMark
 	warps     []sampledWarp
-}
-
-type sampledEntity struct {
-	object   *world.Object
-	position world.Vec
 }
 
 type sampledWarp struct {
@@ -49,7 +43,7 @@ type sampledWarp struct {
 // spareBuffers keeps a viewer from feeding the garbage collector, whose work rooms share.
 var spareBuffers = sync.Pool{New: func() any {
 	return &buffers{
-		make([]streamview.Held, 0, maxChunks), make([]sampledEntity, 0, maxEntities),
+		make([]streamview.Held, 0, maxChunks), make([]streamview.Entity, 0, maxEntities),
 		make([]observerMark, 0, maxMarks), make([]sampledWarp, 0, maxMarks),
 	}
 }}
@@ -112,9 +106,7 @@ func (s *sample) takeEntities() {
 	}
 	for _, held := range s.held {
 		if s.withEntities && held.Entities > 0 && s.shows(held) {
-			for entity := range held.Public.(*greenroom.Chunk).Entities() {
-				s.entities = append(s.entities, sampledEntity{entity.Object(), entity.Position()})
-			}
+			s.entities = s.stream.view.Entities(held, s.entities)
 		}
 	}
 }

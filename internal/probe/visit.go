@@ -14,6 +14,8 @@ const (
 	Patience = 2 * time.Second
 	// MaxVisits bounds the letters that pile up in a room that doesn't tick.
 	MaxVisits = 64
+
+	pollInterval = 5 * time.Millisecond
 )
 
 // These say why a visit's function did not run. It never will.
@@ -31,36 +33,38 @@ type Door struct {
 
 // Visit is a function on its way to a room.
 type Visit struct {
-	door *Door
-	run  func() error
+	door  *Door
+	run   func() error
+	ended <-chan struct{}
 	// taken goes to whoever is first: the room, to run it, or the sender, to withdraw it.
-	taken  atomic.Bool
-	result chan error
-	ended  <-chan struct{}
+	taken atomic.Bool
+	// result may be read once done is set.
+	done   atomic.Bool
+	result error
 }
 
 // Send hands a visit to post, which reports whether the room took it. ended is closed with the room.
 func (d *Door) Send(run func() error, post func(*Visit) bool, ended <-chan struct{}) *Visit {
-	visit := &Visit{door: d, run: run, result: make(chan error, 1), ended: ended}
+	visit := &Visit{door: d, run: run, ended: ended}
 	now := time.Now()
 	if since := d.since.Load(); since != nil && now.Sub(*since) >= Patience {
-		return visit.refuse(ErrNotTicking)
+		return visit.finish(ErrNotTicking)
 	}
 	if d.waiting.Add(1) > MaxVisits {
 		d.waiting.Add(-1)
-		return visit.refuse(ErrBusy)
+		return visit.finish(ErrBusy)
 	}
 	// This comes before the letter, whose opening is then sure to clear it.
 	d.since.CompareAndSwap(nil, &now)
 	if !post(visit) {
-		return visit.refuse(fault.ErrClosed)
+		return visit.finish(fault.ErrClosed)
 	}
 	return visit
 }
 
-func (v *Visit) refuse(err error) *Visit {
-	v.taken.Store(true)
-	v.result <- err
+func (v *Visit) finish(result error) *Visit {
+	v.result = result
+	v.done.Store(true)
 	return v
 }
 
@@ -69,25 +73,29 @@ func (v *Visit) Open() {
 	v.door.since.Store(nil)
 	v.door.waiting.Add(-1)
 	if !v.taken.Swap(true) {
-		v.result <- fault.Guard(v.run)
+		v.finish(fault.Guard(v.run))
 	}
 }
 
 // Wait returns the function's result. If ctx or the room ends first it withdraws the visit, unless
 // the function has begun: so the caller always learns whether it ran. Call it once.
+//
+// It polls, because waking the caller would cost the tick a system call, and often its core.
 func (v *Visit) Wait(ctx context.Context) error {
-	var cause error
-	select {
-	case err := <-v.result:
-		return err
-	case <-ctx.Done():
-		cause = ErrNotTicking
-	case <-v.ended:
-		cause = fault.ErrClosed
+	for !v.done.Load() {
+		var cause error
+		select {
+		case <-v.ended:
+			cause = fault.ErrClosed
+		case <-ctx.Done():
+			cause = ErrNotTicking
+		default:
+		}
+		if cause != nil && !v.taken.Swap(true) {
+			v.run = nil
+			return cause
+		}
+		time.Sleep(pollInterval)
 	}
-	if v.taken.Swap(true) {
-		return <-v.result
-	}
-	v.run = nil
-	return cause
+	return v.result
 }

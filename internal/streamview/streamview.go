@@ -29,6 +29,8 @@ type Stream interface {
 	Held(into []Held) (held []Held, fits bool)
 	// HeldAt returns the chunk with a number in the planner's level. Its Info is nil if it is unloaded.
 	HeldAt(number int) Held
+	// Entities appends the live entities of a chunk, in the tick in which it was returned.
+	Entities(of Held, into []Entity) []Entity
 	// Kept is a place for the inspector's own state, which ends with the stream.
 	Kept() *any
 }
@@ -41,6 +43,23 @@ type Held struct {
 	Public   any
 	State    uint8
 	Entities int32
+}
+
+// Entity is a live entity. It may be kept, and used on any goroutine.
+type Entity struct {
+	Object *world.Object
+	// At is its position if it has Moved, and otherwise the origin of its map. So the room need not
+	// fetch the object from memory, which would be most of the cost of listing it.
+	At    world.Vec
+	Moved bool
+}
+
+// Position is in the world's coordinates.
+func (e Entity) Position() world.Vec {
+	if e.Moved {
+		return e.At
+	}
+	return e.At.Add(e.Object.Transform.Position)
 }
 
 // Chunk is why a chunk is wanted, where its time went, and what it holds.
