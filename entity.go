@@ -17,14 +17,16 @@ import (
 //
 // Releasing or recalling its pooled object despawns it until then.
 type Entity struct {
+	// The inspector reads these two of every entity in view, so they share a cache line.
 	object *world.Object
-	home   *entityHome
+	record *entityRecord
+
+	home *entityHome
 	// chunk is nil once it has despawned.
 	chunk  *Chunk
 	prefab *prefab
 	lease  lending.Lease
 	value  any
-	record *entityRecord
 	// next and previous are a ring of the live entities of one object id.
 	next, previous *Entity
 

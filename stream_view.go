@@ -47,7 +47,10 @@ func (v *viewedStream) HeldAt(number int) streamview.Held {
 
 func (v *viewedStream) Entities(of streamview.Held, into []streamview.Entity) []streamview.Entity {
 	chunk := of.Public.(*Chunk)
-	for entity := range chunk.Entities() {
+	for _, entity := range chunk.entities {
+		if entity == nil {
+			continue
+		}
 		listed := streamview.Entity{Object: entity.object, At: chunk.place.Origin}
 		if entity.record != nil {
 			listed.At, listed.Moved = entity.Position(), true

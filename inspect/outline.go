@@ -26,6 +26,8 @@ type outline struct {
 	Merged   bool
 	Chunks   []namedRectangle
 	Triggers []namedRectangle
+	// MoreTriggers is set when some were left out.
+	MoreTriggers bool
 }
 
 type namedRectangle struct {
@@ -60,10 +62,11 @@ func (h *handler) outline(asked *request) (any, error) {
 		answer.Chunks = append(answer.Chunks, shown)
 	}
 	for _, trigger := range index.Rules.Triggers {
-		if len(answer.Triggers) < maxMarks && (!trigger.OneFloor || trigger.Floor == seen.floor) && trigger.Box.Intersects(query.Box) {
+		if (!trigger.OneFloor || trigger.Floor == seen.floor) && trigger.Box.Intersects(query.Box) {
 			answer.Triggers = append(answer.Triggers, namedRectangle{trigger.Name, rectangleOf(index, trigger.Box)})
 		}
 	}
+	answer.Triggers, answer.MoreTriggers = first(answer.Triggers, maxMarks), len(answer.Triggers) > maxMarks
 	return answer, nil
 }
 

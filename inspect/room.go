@@ -24,8 +24,8 @@ type scene struct {
 	// of one of its chunks, and no name.
 	Merged bool
 	Chunks []heldChunk
-	// Entities is nil unless they were asked for and are few enough.
-	Entities  []entityMark
+	// WithMarks is set if the chunks' entities were asked for, and are few enough.
+	WithMarks bool
 	Observers []observerMark
 	Warps     []warpMark
 	Overrides []overrideMark
@@ -35,6 +35,7 @@ type heldChunk struct {
 	namedRectangle
 	State    string
 	Entities int32
+	Marks    []entityMark `json:",omitempty"`
 }
 
 type entityMark struct {
@@ -86,23 +87,26 @@ func (h *handler) room(asked *request) (any, error) {
 }
 
 func (s *sample) scene() *scene {
-	shown := &scene{Stream: s.stream.id, Merged: s.merged, Observers: slices.Clone(s.observers), Overrides: s.overrides}
+	shown := &scene{Stream: s.stream.id, Merged: s.merged, WithMarks: s.withEntities, Observers: slices.Clone(s.observers), Overrides: s.overrides}
 	slices.SortFunc(shown.Overrides, func(a, b overrideMark) int { return cmp.Compare(a.Chunk, b.Chunk) })
+	entities := s.entities
 	for number, held := range s.held {
 		if !s.shows(held) {
 			continue
 		}
-		chunk := heldChunk{namedRectangle{held.Info.Name, rectangleOf(s.index, held.Info.Bounds)}, greenroom.ChunkState(held.State).String(), held.Entities}
+		chunk := heldChunk{State: greenroom.ChunkState(held.State).String()}
 		if s.merged {
-			chunk.namedRectangle, chunk.Entities = namedRectangle{Bounds: rectangleOf(s.index, s.blocks[number].Box)}, 0
+			chunk.Bounds = rectangleOf(s.index, s.blocks[number].Box)
+		} else {
+			chunk.Name, chunk.Bounds, chunk.Entities = held.Info.Name, rectangleOf(s.index, held.Info.Bounds), held.Entities
+		}
+		if s.withEntities {
+			for _, entity := range entities[:held.Entities] {
+				chunk.Marks = append(chunk.Marks, entityMark{entity.Object.Class, pointOf(s.index, entity.Position())})
+			}
+			entities = entities[held.Entities:]
 		}
 		shown.Chunks = append(shown.Chunks, chunk)
-	}
-	if s.withEntities {
-		shown.Entities = make([]entityMark, len(s.entities))
-		for number, entity := range s.entities {
-			shown.Entities[number] = entityMark{entity.Object.Class, pointOf(s.index, entity.Position())}
-		}
 	}
 	for _, warp := range s.warps {
 		spot, known := s.index.Locate(warp.from)

@@ -104,9 +104,11 @@ func (s *sample) takeEntities() {
 			s.withEntities = count <= maxEntities
 		}
 	}
-	for _, held := range s.held {
+	for number, held := range s.held {
 		if s.withEntities && held.Entities > 0 && s.shows(held) {
+			before := len(s.entities)
 			s.entities = s.stream.view.Entities(held, s.entities)
+			s.held[number].Entities = int32(len(s.entities) - before)
 		}
 	}
 }

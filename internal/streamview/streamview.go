@@ -29,7 +29,7 @@ type Stream interface {
 	Held(into []Held) (held []Held, fits bool)
 	// HeldAt returns the chunk with a number in the planner's level. Its Info is nil if it is unloaded.
 	HeldAt(number int) Held
-	// Entities appends the live entities of a chunk, in the tick in which it was returned.
+	// Entities appends the entities that a Held counts, in the tick in which that was returned.
 	Entities(of Held, into []Entity) []Entity
 	// Kept is a place for the inspector's own state, which ends with the stream.
 	Kept() *any

@@ -1,11 +1,11 @@
 // Paints the map.
 
-import {overlap} from './camera.js';
+import {areaOf, overlap} from './camera.js';
 import {colour} from './canvas.js';
 import {count} from './format.js';
 
 /** @import {Camera} from './camera.js' */
-/** @import {NamedRectangle, Observer, Outline, Point, Rectangle, Scene} from './types.js' */
+/** @import {HeldChunk, NamedRectangle, Observer, Outline, Point, Rectangle, Scene} from './types.js' */
 
 /**
  * @typedef {object} Picture
@@ -20,7 +20,10 @@ import {count} from './format.js';
  */
 
 const leastPixels = 3;
-const maxLabels = 600;
+const maxLabels = 1500;
+
+/** @param {Observer} observer */
+const toneOf = ({Stalled, Scout}) => Stalled ? 'failed' : Scout ? 'loading' : 'observer';
 
 export class MapPainter {
   #pen;
@@ -39,14 +42,15 @@ export class MapPainter {
     if (backdrop) this.#backdrop(backdrop, outline?.covers);
     if (outline) this.#chunks(outline.Chunks ?? [], 'unloaded', outline.Merged);
     for (const [state, chunks] of Map.groupBy(scene?.Chunks ?? [], chunk => chunk.State)) this.#chunks(chunks, state, scene?.Merged ?? false);
-    this.#entities(scene?.Entities ?? []);
+    for (const chunk of scene?.Chunks ?? []) this.#entities(chunk);
     const observers = (scene?.Observers ?? []).map(observer => observer.Seat === dragged?.Seat ? dragged : observer);
     for (const observer of observers) if (observer.Floor === floor) this.#radii(observer, observers.length);
     for (const {At} of scene?.Warps ?? []) this.#warp(At);
     if (hovered) this.#frame(hovered, 'dim', 1);
     if (selected) this.#frame(selected, 'text', 2);
-    // Whatever is labelled first keeps its label.
     for (const observer of observers) this.#observer(observer, observer.Floor === floor);
+    // Whatever is labelled first keeps its label.
+    for (const observer of observers) this.#observerName(observer, observer.Floor === floor);
     for (const trigger of outline?.Triggers ?? []) this.#trigger(trigger);
     this.#names(outline, scene);
     if (aiming) this.#crosshair();
@@ -78,20 +82,21 @@ export class MapPainter {
     for (const {Bounds} of chunks) {
       const [x, y, width, height] = this.#box(Bounds);
       const gap = merged || Math.min(width, height) < 6 ? 0 : 1, edged = !merged && Math.min(width, height) >= 12;
-      pen.globalAlpha = idle ? (edged ? 0.16 : 0.3) : (edged ? 0.3 : 0.85);
+      pen.globalAlpha = idle ? (edged ? 0.2 : 0.4) : (edged ? 0.3 : 0.85);
       pen.fillRect(x + gap, y + gap, width - gap, height - gap);
-      pen.globalAlpha = idle ? 0.4 : 0.75;
+      pen.globalAlpha = idle ? 0.55 : 0.75;
       if (edged) pen.strokeRect(x + 1.5, y + 1.5, width - 2, height - 2);
     }
     pen.globalAlpha = 1;
   }
 
-  /** @param {{At: Point}[]} entities */
-  #entities(entities) {
-    const pen = this.#pen, size = entities.length > 400 ? 2 : 3;
+  /** The more closely they stand, the smaller they are. @param {HeldChunk} chunk */
+  #entities({Marks = [], Bounds}) {
+    const spacing = this.#camera.scale * Math.sqrt(areaOf(Bounds) / Marks.length);
+    const pen = this.#pen, size = !spacing || spacing > 20 ? 3 : spacing > 7.5 ? 2 : 1;
     pen.fillStyle = colour('entity');
     pen.globalAlpha = 0.6;
-    for (const {At} of entities) {
+    for (const {At} of Marks) {
       const [x, y] = this.#camera.toPixels(At);
       pen.fillRect(Math.round(x - size / 2), Math.round(y - size / 2), size, size);
     }
@@ -126,16 +131,20 @@ export class MapPainter {
   /** @param {Observer} observer @param {boolean} onFloor */
   #observer(observer, onFloor) {
     const pen = this.#pen, [x, y] = this.#camera.toPixels(observer.At);
-    const tone = observer.Stalled ? 'failed' : observer.Scout ? 'loading' : 'observer';
-    pen.fillStyle = colour(onFloor ? tone : 'ground');
+    pen.fillStyle = colour(onFloor ? toneOf(observer) : 'ground');
     pen.strokeStyle = colour(onFloor ? 'ground' : 'dim');
     pen.lineWidth = 2;
     this.#circle([x, y], onFloor ? 6 : 4);
     pen.fill();
     pen.stroke();
+    this.#labelled.push([x - 4, y - 4, x + 4, y + 4]);
+  }
+
+  /** @param {Observer} observer @param {boolean} onFloor */
+  #observerName(observer, onFloor) {
+    const [x, y] = this.#camera.toPixels(observer.At);
     const remark = !onFloor ? ` (floor ${observer.Floor})` : observer.Stalled ? ' (stalled)' : '';
-    this.#label(observer.Name + remark, [x + 11, y], 160, onFloor ? tone : 'dim');
-    this.#labelled.push([x - 6, y - 6, x + 6, y + 6]);
+    this.#label(observer.Name + remark, [x + 11, y], 160, onFloor ? toneOf(observer) : 'dim');
   }
 
   /** @param {Point} at */
@@ -171,7 +180,7 @@ export class MapPainter {
       const [x, y, width, height] = this.#box(Bounds), live = held.get(Name)?.Entities;
       if (!Name || width < 44 || height < 22) continue;
       this.#label(Name, [x + 5, y + 11], width - 8, held.has(Name) ? 'text' : 'dim');
-      const remark = byHand.get(Name) ?? (live && !scene?.Entities ? `${count(live)} live` : '');
+      const remark = byHand.get(Name) ?? (live && !scene?.WithMarks ? `${count(live)} live` : '');
       if (remark && height >= 40) this.#label(remark, [x + 5, y + height - 10], width - 8, byHand.has(Name) ? 'loading' : 'dim');
     }
   }

@@ -146,7 +146,7 @@ export class WorldMap {
     const chunks = pixel ? this.#chunksAt(pixel) : [];
     if (pixel && backdrop) {
       const [x, y] = this.camera.toGround(pixel);
-      const warp = this.#nearest(scene?.Warps, pixel, 6), entity = this.#nearest(scene?.Entities, pixel, 5);
+      const warp = this.#nearest(scene?.Warps, pixel, 6), entity = this.#nearest(scene?.Chunks?.flatMap(({Marks}) => Marks ?? []), pixel, 5);
       parts.push(`x ${position(x)}, ${backdrop.YUp ? 'z' : 'y'} ${position(y)}`);
       if (chunks.length > 0) parts.push(`${chunks[0].Name}: ${chunks[0].State ?? 'unloaded'}`);
       if (chunks.length > 1) parts.push(`${chunks.length - 1} more below`);

@@ -8,13 +8,23 @@ import {FrameChart} from './frames.js';
 import {showLevel} from './level.js';
 import {WorldMap} from './map.js';
 
-/** @import {Chunk, Command, Outline, Query, Rectangle, RoomView, Stream} from './types.js' */
+/** @import {Chunk, Command, Outline, Query, Rectangle, RoomView, Scene, Stream} from './types.js' */
 
 /** Pixels beyond the map's edge that are asked for, so that a small pan shows no gap. */
 const sceneMargin = 60, outlineMargin = 200;
 
 /** @param {Rectangle} bounds */
 const edges = ([left, top, right, bottom]) => ({left, top, right, bottom});
+
+/** Entities cost the room the most, so they are asked for less often than the rest, in milliseconds. */
+const entityInterval = 1000;
+
+/** @param {Scene} from @param {Scene} into */
+function keepMarks(from, into) {
+  const marks = new Map(from.Chunks?.map(({Name, Marks}) => [Name, Marks]));
+  for (const chunk of into.Chunks ?? []) if (chunk.Entities > 0) chunk.Marks = marks.get(chunk.Name);
+  into.WithMarks = from.WithMarks;
+}
 
 export class RoomFollower {
   /** The room's id, or 0 for none. */
@@ -30,13 +40,14 @@ export class RoomFollower {
   #choice = 0;
   /** What the backdrop and the outline were fetched for, and the level that the camera was fitted to. */
   #fetched = {backdrop: '', scale: 0, floor: 0, location: ''};
+  #entitiesAsked = 0;
   #frames = new FrameChart();
   #panel;
   #changed;
   #map;
   #scenes = new Poller(250, () => this.#guarded(() => this.#refreshScene()));
   #outlines = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
-  #chunks = new Poller(500, () => this.#refreshChunk());
+  #chunks = new Poller(1000, () => this.#refreshChunk());
 
   /** @param {Command} send @param {() => void} changed Told when trouble or view has changed. */
   constructor(send, changed) {
@@ -134,16 +145,25 @@ export class RoomFollower {
   }
 
   async #refreshScene() {
+    const before = this.#map.picture.scene, entities = !before || performance.now() - this.#entitiesAsked >= entityInterval;
+    if (entities) this.#entitiesAsked = performance.now();
     /** @type {RoomView | null} */
-    const view = await this.#ask('room', {after: this.#frames.after, ...edges(this.#map.camera.view(sceneMargin))});
+    const view = await this.#ask('room', {after: this.#frames.after, entities, ...edges(this.#map.camera.view(sceneMargin))});
     if (!view) return;
+    if (view.Scene && before && !entities) keepMarks(before, view.Scene);
     [this.view, this.trouble, this.#map.picture.scene] = [view, '', view.Scene ?? null];
     this.#frames.add(view);
     const oldest = view.Streams?.at(0)?.ID ?? 0;
     this.#stream ||= oldest;
     if (!this.#current() && this.#stream !== oldest) this.#chooseStream(oldest);
+    if (this.#stateOf(view.Scene) !== this.#stateOf(before)) this.#chunks.now();
     if (this.#current()?.Loaded && this.#fetched.backdrop !== this.#levelKey()) this.#outlines.now();
     this.#render();
+  }
+
+  /** The selected chunk's. @param {Scene | null | undefined} scene */
+  #stateOf(scene) {
+    return scene?.Chunks?.find(({Name}) => Name === this.#map.selection)?.State;
   }
 
   #levelKey() {
@@ -162,7 +182,7 @@ export class RoomFollower {
       this.#adopt(stream);
     }
     const {backdrop, outline} = picture, covers = camera.view(outlineMargin);
-    if (backdrop && !backdrop.Merged && (backdrop.Triggers?.length ?? 0) < 1000) {
+    if (backdrop && !backdrop.Merged && !backdrop.MoreTriggers) {
       picture.outline = {...backdrop, covers: [-Infinity, -Infinity, Infinity, Infinity]};
     } else if (!outline || !encloses(outline.covers, camera.view(outlineMargin / 4)) || camera.scale > 1.3 * fetched.scale) {
       fetched.scale = camera.scale;
@@ -244,7 +264,7 @@ export class RoomFollower {
     fill(byID('floor-range'), `${backdrop?.LowFloor} to ${backdrop?.HighFloor}`);
     fill(byID('map-message'), message);
     byID('map-message').hidden = !message;
-    fill(byID('map-note'), outline?.Merged || scene?.Merged ? 'Zoom in for single chunks' : scene && !scene.Entities && 'Zoom in for single objects');
+    fill(byID('map-note'), outline?.Merged || scene?.Merged ? 'Zoom in for single chunks' : scene && !scene.WithMarks && 'Zoom in for single objects');
     showLevel(this.#current(), backdrop, scene, this.#map.controls);
     this.#map.refresh();
     this.#changed();

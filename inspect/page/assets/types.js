@@ -60,7 +60,7 @@
  */
 
 /** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Scene?: Scene}} RoomView */
-/** @typedef {NamedRectangle & {State: string, Entities: number}} HeldChunk */
+/** @typedef {NamedRectangle & {State: string, Entities: number, Marks?: {Class: string, At: Point}[]}} HeldChunk */
 
 /**
  * @typedef {{Seat: number, Name: string, At: Point, Floor: number, Active: number, Preload: number, Unload: number,
@@ -72,7 +72,7 @@
  * @property {number} Stream
  * @property {boolean} Merged
  * @property {HeldChunk[] | null} Chunks
- * @property {{Class: string, At: Point}[] | null} Entities Null when there are too many.
+ * @property {boolean} WithMarks Whether the chunks list their entities.
  * @property {Observer[] | null} Observers
  * @property {{Name: string, At: Point}[] | null} Warps
  * @property {{Chunk: string, Effect: string}[] | null} Overrides
@@ -80,7 +80,8 @@
 
 /**
  * @typedef {{ChunkCount: number, Bounds: Rectangle, LowFloor: number, HighFloor: number, YUp: boolean, Events: string[] | null,
- *   Problems: string[] | null, Merged: boolean, Chunks: NamedRectangle[] | null, Triggers: NamedRectangle[] | null}} Outline
+ *   Problems: string[] | null, Merged: boolean, Chunks: NamedRectangle[] | null, Triggers: NamedRectangle[] | null,
+ *   MoreTriggers: boolean}} Outline
  */
 
 /** @typedef {{Kind: string, Name: string, Want: string}} Reason */
