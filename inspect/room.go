@@ -14,6 +14,8 @@ type roomView struct {
 	roomSummary
 	Version greenroom.Version
 	Ticks   []probe.Tick
+	// Pause is how long a viewer should wait before it asks for entities again.
+	Pause time.Duration
 	// Scene is nil unless the stream's level has loaded.
 	Scene *scene `json:",omitempty"`
 }
@@ -81,9 +83,23 @@ func (h *handler) room(asked *request) (any, error) {
 		err = h.inRoom(asked, func(probe.Room) error { taken.takeBlocks(); return nil })
 	}
 	if err == nil && taken.stream != nil {
-		answer.Scene = taken.scene()
+		answer.Scene, answer.Pause = taken.scene(), pauseAfter(taken.entityTime, answer.Ticks, answer.Now)
 	}
 	return answer, err
+}
+
+// pauseAfter keeps the listing of entities, which is most of what a viewer costs, to a small share of
+// the time that the room has lately spent in its ticks.
+func pauseAfter(cost time.Duration, ticks []probe.Tick, now time.Duration) time.Duration {
+	const share, longest = 0.01, 4 * time.Second
+	var used time.Duration
+	for _, tick := range ticks {
+		used += tick.Used
+	}
+	if used == 0 {
+		return time.Second
+	}
+	return time.Duration(min(float64(cost)/(share*float64(used))*float64(now-ticks[0].Start), float64(longest)))
 }
 
 func (s *sample) scene() *scene {

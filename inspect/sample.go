@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"sync"
+	"time"
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/planner"
@@ -24,6 +25,7 @@ type sample struct {
 	crowded, merged bool
 	blocks          []planner.Block
 	overrides       []overrideMark
+	entityTime      time.Duration
 	*buffers
 }
 
@@ -97,13 +99,17 @@ func (s *sample) shows(held streamview.Held) bool {
 }
 
 func (s *sample) takeEntities() {
-	count := 0
+	if !s.withEntities {
+		return
+	}
+	began, count := time.Now(), 0
+	defer func() { s.entityTime = time.Since(began) }()
 	for _, held := range s.held {
-		if s.withEntities && held.Entities > 0 && s.shows(held) {
+		if held.Entities > 0 && s.shows(held) {
 			count += int(held.Entities)
-			s.withEntities = count <= maxEntities
 		}
 	}
+	s.withEntities = count <= maxEntities
 	for number, held := range s.held {
 		if s.withEntities && held.Entities > 0 && s.shows(held) {
 			before := len(s.entities)

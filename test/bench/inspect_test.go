@@ -22,8 +22,10 @@ import (
 const (
 	// ticksPerSecond makes one operation a second of the game, in which the page asks for everything once at least.
 	ticksPerSecond = 20
-	inspectedSide  = 12
-	inspectedBots  = 8
+	// longestPause is the most ticks that the inspector has a viewer wait for entities.
+	longestPause  = 4 * ticksPerSecond
+	inspectedSide = 12
+	inspectedBots = 8
 	// inspectedPause lets the goroutines and their threads fall asleep between ticks, as in a real server.
 	inspectedPause = 500 * time.Microsecond
 )
@@ -62,48 +64,69 @@ func (g *inspectedGame) tick() time.Duration {
 	return time.Since(began)
 }
 
-// pageRequests are those of the page at its intervals, with the whole level in view and a chunk selected.
-func pageRequests(tick int) (addresses []string) {
-	if tick%5 == 0 {
-		addresses = append(addresses, fmt.Sprintf("room?room=1&entities=%t", tick%ticksPerSecond == 0))
+// pageViewer asks as the page does, with the whole level in view and a chunk selected.
+type pageViewer struct {
+	b       *testing.B
+	handler http.Handler
+	asking  sync.WaitGroup
+	// after is the start of the last tick seen, and entitiesDue the tick from which to ask for entities.
+	after, entitiesDue atomic.Int64
+	listings           atomic.Int64
+}
+
+func (v *pageViewer) ask(tick int) {
+	if tick%(ticksPerSecond/4) == 0 {
+		v.asking.Go(func() { v.askRoom(int64(tick)) })
 	}
 	if tick%ticksPerSecond == 0 {
-		addresses = append(addresses, "chunk?room=1&chunk=6,3", "snapshot?summaries=false")
+		v.asking.Go(func() { v.get("chunk?room=1&chunk=6,3") })
+		v.asking.Go(func() { v.get("snapshot?summaries=false") })
 	}
-	return addresses
+}
+
+func (v *pageViewer) get(address string) []byte {
+	answer := httptest.NewRecorder()
+	if v.handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://localhost/api/"+address, nil)); answer.Code != http.StatusOK {
+		v.b.Errorf("%s: %s", address, answer.Body)
+	}
+	return answer.Body.Bytes()
+}
+
+func (v *pageViewer) askRoom(tick int64) {
+	var view struct {
+		Now, Pause int64
+		Ticks      []struct{ Start int64 }
+		Scene      struct{ WithMarks bool }
+	}
+	entities := tick >= v.entitiesDue.Load()
+	if err := json.Unmarshal(v.get(fmt.Sprintf("room?room=1&entities=%t&after=%d", entities, v.after.Load())), &view); err != nil || len(view.Ticks) == 0 {
+		return
+	}
+	v.after.Store(view.Ticks[len(view.Ticks)-1].Start)
+	if view.Scene.WithMarks {
+		v.listings.Add(1)
+		// The game runs faster than a real one, so the pause is counted in its ticks.
+		v.entitiesDue.Store(tick + min(view.Pause*int64(len(view.Ticks))/(view.Now-view.Ticks[0].Start), longestPause))
+	}
 }
 
 // BenchmarkInspector measures the time spent in Tick. Beside the inspected room a twin plays the same
 // game unseen, tick for tick, and x-unseen is the median ratio of their seconds. With no viewer that
 // shows the noise.
 func BenchmarkInspector(b *testing.B) {
-	b.Run("none", func(b *testing.B) { measureInspector(b, func(int) []string { return nil }) })
-	b.Run("viewer", func(b *testing.B) { measureInspector(b, pageRequests) })
+	b.Run("none", func(b *testing.B) { measureInspector(b, false) })
+	b.Run("viewer", func(b *testing.B) { measureInspector(b, true) })
 }
 
-func measureInspector(b *testing.B, requests func(tick int) []string) {
+func measureInspector(b *testing.B, viewed bool) {
 	pipe, _ := newGridPipeline(b, testworld.Grid{Columns: inspectedSide, Rows: inspectedSide, Objects: 40}, greenroom.FrameConfig{Interval: time.Millisecond, Budget: time.Second})
-	handler := inspect.NewHandler(pipe, inspect.Config{})
+	viewer := &pageViewer{b: b, handler: inspect.NewHandler(pipe, inspect.Config{})}
 	seen, unseen := newInspectedGame(b, pipe), newInspectedGame(b, pipe)
-	var asking sync.WaitGroup
-	// Like the page, the viewer asks only for the ticks that it has not seen.
-	var after atomic.Int64
-	ask := func(address string) {
-		address = fmt.Sprint("http://localhost/api/", address, "&after=", after.Load())
-		answer := httptest.NewRecorder()
-		if handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, address, nil)); answer.Code != http.StatusOK {
-			b.Errorf("%s: %s", address, answer.Body)
-		}
-		var view struct{ Ticks []struct{ Start int64 } }
-		if json.Unmarshal(answer.Body.Bytes(), &view) == nil && len(view.Ticks) > 0 {
-			after.Store(view.Ticks[len(view.Ticks)-1].Start)
-		}
-	}
-	playSecond := func(requests func(tick int) []string) {
+	playSecond := func(viewed bool) {
 		spent := map[*inspectedGame]time.Duration{}
 		for tick := range ticksPerSecond {
-			for _, address := range requests(tick) {
-				asking.Go(func() { ask(address) })
+			if viewed {
+				viewer.ask(seen.ticks)
 			}
 			// Whichever goes first warms the caches for the other.
 			order := [2]*inspectedGame{seen, unseen}
@@ -117,18 +140,17 @@ func measureInspector(b *testing.B, requests func(tick int) []string) {
 		}
 		seen.seconds, unseen.seconds = append(seen.seconds, spent[seen]), append(unseen.seconds, spent[unseen])
 	}
-	nobody := func(int) []string { return nil }
 	const warmUp = 30
 	for range warmUp {
-		playSecond(nobody)
+		playSecond(false)
 	}
 	runtime.GC()
 	for b.Loop() {
-		playSecond(requests)
+		playSecond(viewed)
 	}
 	seconds := seen.seconds[warmUp:]
-	playSecond(nobody)
-	asking.Wait()
+	playSecond(false)
+	viewer.asking.Wait()
 
 	ratios := make([]float64, len(seconds))
 	for index, spent := range seconds {
@@ -140,4 +162,5 @@ func measureInspector(b *testing.B, requests func(tick int) []string) {
 	b.ReportMetric(float64(seconds[len(seconds)/2]), "ns/op")
 	b.ReportMetric(ratios[len(ratios)/2], "x-unseen")
 	b.ReportMetric(float64(stats.Spawned-stats.Despawned), "entities")
+	b.ReportMetric(float64(viewer.listings.Load())/float64(b.N), "listings/op")
 }

@@ -16,10 +16,7 @@ const sceneMargin = 60, outlineMargin = 200;
 /** @param {Rectangle} bounds */
 const edges = ([left, top, right, bottom]) => ({left, top, right, bottom});
 
-/** Entities cost the room the most, so they are asked for less often than the rest, in milliseconds. */
-const entityInterval = 1000;
-
-/** @param {Scene} from @param {Scene} into */
+/** Entities are asked for less often than the rest. @param {Scene} from @param {Scene} into */
 function keepMarks(from, into) {
   const marks = new Map(from.Chunks?.map(({Name, Marks}) => [Name, Marks]));
   for (const chunk of into.Chunks ?? []) if (chunk.Entities > 0) chunk.Marks = marks.get(chunk.Name);
@@ -40,7 +37,7 @@ export class RoomFollower {
   #choice = 0;
   /** What the backdrop and the outline were fetched for, and the level that the camera was fitted to. */
   #fetched = {backdrop: '', scale: 0, floor: 0, location: ''};
-  #entitiesAsked = 0;
+  #entitiesDue = 0;
   #frames = new FrameChart();
   #panel;
   #changed;
@@ -114,6 +111,7 @@ export class RoomFollower {
   }
 
   #moved() {
+    this.#entitiesDue = Math.min(this.#entitiesDue, performance.now() + 500);
     if (this.#map.picture.floor !== this.#fetched.floor) {
       this.#fetched.floor = this.#map.picture.floor;
       this.#choice++;
@@ -145,12 +143,12 @@ export class RoomFollower {
   }
 
   async #refreshScene() {
-    const before = this.#map.picture.scene, entities = !before || performance.now() - this.#entitiesAsked >= entityInterval;
-    if (entities) this.#entitiesAsked = performance.now();
+    const before = this.#map.picture.scene, entities = !before || performance.now() >= this.#entitiesDue;
     /** @type {RoomView | null} */
     const view = await this.#ask('room', {after: this.#frames.after, entities, ...edges(this.#map.camera.view(sceneMargin))});
     if (!view) return;
-    if (view.Scene && before && !entities) keepMarks(before, view.Scene);
+    if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
+    else if (view.Scene && before) keepMarks(before, view.Scene);
     [this.view, this.trouble, this.#map.picture.scene] = [view, '', view.Scene ?? null];
     this.#frames.add(view);
     const oldest = view.Streams?.at(0)?.ID ?? 0;

@@ -59,7 +59,7 @@
  *   Streams: Stream[] | null}} RoomSummary
  */
 
-/** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Scene?: Scene}} RoomView */
+/** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Pause: number, Scene?: Scene}} RoomView */
 /** @typedef {NamedRectangle & {State: string, Entities: number, Marks?: {Class: string, At: Point}[]}} HeldChunk */
 
 /**
