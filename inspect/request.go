@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -89,6 +90,7 @@ func statusOf(err error) int {
 
 var statuses = map[error]int{
 	greenroom.ErrUnknownName: http.StatusNotFound,
+	asset.ErrLocation:        http.StatusBadRequest,
 	pool.ErrNotRegistered:    http.StatusNotFound,
 	pool.ErrDestroyed:        http.StatusNotFound,
 	greenroom.ErrClosed:      http.StatusGone,

@@ -12,7 +12,7 @@ const shownTicks = 150, shownOverruns = 50, axisWidth = 46;
 const overran = ({OverrunTime, Used, Budget}) => OverrunTime > 0 || Budget > 0 && Used > Budget;
 
 /** @param {Tick} tick */
-const culpritOf = ({Overrun, OverrunTime}) => OverrunTime ? Overrun || 'an unnamed job' : 'no step: results, releases or settling';
+const culpritOf = ({Overrun, OverrunTime}) => OverrunTime ? Overrun : 'no step: results, releases or settling';
 
 export class FrameChart {
   /** @type {Tick[]} */

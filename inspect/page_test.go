@@ -1,0 +1,274 @@
+package inspect_test
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/inspect"
+	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/streamrig"
+	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/pool"
+)
+
+func TestPage(t *testing.T) {
+	browser := startBrowser(t)
+	for _, each := range []struct {
+		name string
+		test func(*testing.T, opener)
+	}{
+		{"map and controls", pageMapAndControls}, {"keyboard", pageKeyboard}, {"tables and frames", pageTablesAndFrames},
+		{"names stay text", pageNamesStayText}, {"large world", pageLargeWorld}, {"3D", page3D},
+		{"read only, and trouble", pageTrouble}, {"another origin", pageOtherOrigin},
+	} {
+		t.Run(each.name, func(t *testing.T) { each.test(t, func(g *liveGame) *tab { return openTab(browser, t, g) }) })
+	}
+}
+
+type opener func(*liveGame) *tab
+
+func pageMapAndControls(t *testing.T, open opener) {
+	g, ada := startTown(t, inspect.Config{Controls: true})
+	page := open(g)
+	page.painted(85, 80, "active")
+	page.painted(50, 50, "observer")
+	page.painted(285, 280, "unloaded")
+	page.act(chromedp.MouseClickXY(page.pixel(85, 80)))
+	page.sees("#chunk", "observer ada active")
+	page.sees("#chunk", "rock 2")
+	page.sees("#chunk", "prefabs/rock.json 2 reserved")
+	page.sees("#phases", "waiting for a slice")
+
+	page.click("#unload")
+	page.sees("#chunk", "excluded by inspector")
+	page.painted(85, 80, "unloaded")
+	page.act(chromedp.MouseClickXY(page.pixel(285, 280)))
+	page.sees("#chunk", "Nothing wants it")
+	page.click("#pin")
+	page.sees("#chunk", "pin inspector active")
+	page.painted(285, 280, "active")
+	page.click("#chunk-close")
+	page.sees("#level", "0,0 kept out 2,2 pinned")
+	page.click("[data-action=reset]")
+	page.painted(285, 280, "unloaded")
+
+	fromX, fromY := page.pixel(50, 50)
+	toX, toY := page.pixel(150, 50)
+	page.act(chromedp.DragAndDropXY(fromX, fromY, toX, toY))
+	page.inGame(g, "ada at the gate", func() bool { return ada.Place().Position.Sub(testworld.Center(1, 0)).Length() < 3 })
+	page.painted(385, 80, "preloaded")
+	page.click("#fire")
+	page.painted(385, 280, "active")
+	page.click("#loading")
+	page.sees("#status", "in loading mode")
+
+	// Dragging the ground pans it.
+	fromX, fromY = page.pixel(385, 280)
+	toX, toY = page.pixel(85, 280)
+	page.act(chromedp.DragAndDropXY(fromX, fromY, toX, toY))
+	page.painted(85, 280, "active")
+}
+
+func pageKeyboard(t *testing.T, open opener) {
+	g, ada := startTown(t, inspect.Config{Controls: true})
+	page := open(g)
+	page.painted(85, 80, "active")
+	page.press("#map", "+"+kb.ArrowLeft+kb.Enter)
+	page.sees("#chunk-name", "1,1")
+	page.press("#mover", "a")
+	page.press("#move-here", kb.Enter)
+	page.inGame(g, "ada in 1,1", func() bool { return ada.Place() == streamrig.At(1, 1) })
+
+	page.press("#map", kb.Escape+kb.PageUp)
+	page.sees("#readout", "1,1,1: unloaded")
+	page.press("#find", "3,0"+kb.Enter)
+	page.sees("#chunk-name", "3,0")
+	rig.Equal(t, "floor", evaluate[string](page, `document.getElementById("floor").value`), "0")
+	page.press("#find", "0"+kb.Enter)
+	page.sees("#toast", `has no chunk "3,00"`)
+
+	page.press("#tab-pools", kb.ArrowRight)
+	page.sees("#table", "match ticking")
+}
+
+func registerCounter(g *liveGame, name string, count int) *greenroom.Pool[int] {
+	made := rig.Must(greenroom.RegisterPrototype(g.pipe, name, nil, pool.Hooks[struct{}, int]{New: func(*struct{}) (*int, error) { return new(int), nil }}))
+	if err := made.Preload(pool.Config{Count: count}).Wait(context.Background()); err != nil {
+		panic(err)
+	}
+	return made
+}
+
+func (g *liveGame) hitch(name string) {
+	g.do(func() {
+		g.room.Schedule(greenroom.JobConfig{Name: name, Step: func() bool { time.Sleep(10 * time.Millisecond); return true }})
+	})
+}
+
+func pageTablesAndFrames(t *testing.T, open opener) {
+	source := streamrig.Source(town())
+	g := startGame(t, source, testworld.Location, inspect.Config{Controls: true})
+	registerCounter(g, "arrows", 9)
+	bolts := registerCounter(g, "bolts", 30)
+	registerCounter(g, "coins", 100)
+	var stash *greenroom.Stash[int]
+	g.do(func() { stash = bolts.In(g.room, pool.StashConfig{Reserve: 4}) })
+	page := open(g)
+	var lease pool.Lease[int]
+	page.inGame(g, "a bolt", func() bool { lease, _ = stash.Get(); return lease.Valid() })
+
+	const names = "#table td:first-child"
+	page.sees(names, "arrows bolts coins")
+	page.click("#table th:nth-child(2) button")
+	page.sees(names, "coins bolts arrows")
+	page.press("#search", "BOL")
+	rig.Equal(t, "found", page.text(names), "bolts")
+	page.click("#table .link")
+	page.sees("#holders", "match 4 1 4")
+	page.sees("#items", "in use match 1")
+	page.click("#recall")
+	page.inGame(g, "the bolt recalled", func() bool { return !lease.Valid() })
+	page.click("#destroy")
+	page.sees("#destroy", "for good?")
+	page.click("#destroy")
+	page.sees("#table", "Nothing matches")
+	_, err := bolts.Get(t.Context())
+	rig.Is(t, err, pool.ErrDestroyed)
+	rig.Equal(t, "download", evaluate[string](page, `fetch(document.getElementById("manifest").href).then(answer => answer.headers.get("Content-Type"))`), "application/yaml")
+
+	defer source.Hold(testworld.Path("1,1"))()
+	source.Set(testworld.Path("2,2"), "{")
+	g.do(func() { g.stream.Pin("2,2") })
+	page.click("#tab-failures")
+	page.sees("#table", "chunks/2,2.cell")
+	page.painted(285, 280, "failed")
+	g.do(func() { g.stream.Pin("1,1") })
+	page.click("#tab-loads")
+	page.sees("#table", "chunks/1,1.cell")
+	page.act(chromedp.MouseClickXY(page.pixel(185, 180)))
+	page.sees("#phases", "reading and decoding, still")
+	page.click("#tab-versions")
+	page.sees("#table", "current")
+
+	g.hitch("pathfinding")
+	page.sees("#overruns", "pathfinding")
+	page.until("a red bar", func() (any, bool) {
+		g.hitch("pathfinding")
+		return "none", evaluate[bool](page, `(({data}) => data.some((red, at) => at %% 4 == 0 && red > 240 && data[at + 1] < 120))(
+			document.getElementById("frames").getContext("2d").getImageData(0, 0, 400, 200))`)
+	})
+}
+
+func pageNamesStayText(t *testing.T, open opener) {
+	const markup = `<img src=x onerror=document.title=1>&amp;"'`
+	g := startGrid(t, fstest.MapFS{
+		markup + ".tmx": {Data: fmt.Appendf(nil, `<map orientation="orthogonal" width="4" height="3" tilewidth="100" tileheight="100">
+			<objectgroup name="%[1]s"><object id="1" type="%[1]s" x="10" y="10"/></objectgroup></map>`, html.EscapeString(markup))},
+		markup + ".rules.yaml": {Data: fmt.Appendf(nil, "events: {%[1]q: {activate: [%[1]q]}}\ntriggers: {%[1]q: {min: [0, 0], max: [9, 9], preload: [%[1]q]}}", markup)},
+	}, markup+".tmx")
+	g.do(func() {
+		g.room.Close()
+		g.open(markup, markup+".tmx")
+		g.stream.Observe(greenroom.Place{}).SetName(markup)
+	})
+	registerCounter(g, markup, 1)
+	_, err := greenroom.Load[[]byte](t.Context(), g.pipe, markup)
+	rig.Equal(t, "the load failed", err != nil, true)
+	page := open(g)
+	for _, place := range []string{"#room", "#stream", "#event", "#observers", "#table"} {
+		page.sees(place, markup)
+	}
+	g.hitch(markup)
+	page.sees("#overruns", markup)
+	page.click("#fire")
+	page.sees("#toast", "Fired "+markup)
+	page.act(chromedp.MouseClickXY(page.pixel(200, 150)))
+	for _, text := range []string{"event " + markup, "trigger " + markup, "observer " + markup, markup + " 1"} {
+		page.sees("#chunk-body", text)
+	}
+	page.click("#table .link")
+	page.sees("#pool-summary", "1 idle")
+	page.click("#pool-close")
+	page.click("#tab-failures")
+	page.sees("#table td:nth-child(3)", markup)
+	rig.Equal(t, "images and title", evaluate[string](page, `document.images.length + document.title`), "1Greenroom inspector")
+}
+
+func pageLargeWorld(t *testing.T, open opener) {
+	side := 1000
+	if raceDetector {
+		side = 200
+	}
+	page := open(startGrid(t, testworld.Grid{Columns: side, Rows: side, OneFile: true}.Files(), testworld.Location))
+	page.sees("#map-note", "Zoom in for single chunks")
+	page.press("#find", "123,123"+kb.Enter)
+	page.sees("#chunk-name", "123,123")
+	page.press("#map", kb.ArrowRight+kb.ArrowRight)
+	page.sees("#readout", "124,123: unloaded")
+	page.click("#move-here")
+	page.sees("#chunk", "observer inspector active")
+	if largest := evaluate[float64](page, `Math.max(...performance.getEntriesByType("resource").map(each => each.decodedBodySize))`); largest > 256<<10 {
+		t.Errorf("an answer has %v bytes", largest)
+	}
+}
+
+func page3D(t *testing.T, open opener) {
+	page := open(startGrid(t, tilted, "halls.level.yaml"))
+	page.sees("#level", "0 held of 1")
+	page.press("#map", kb.Enter)
+	page.sees("#readout", "x 105, z 210 · hall: unloaded")
+	page.click("#move-here")
+	page.sees("#chunk-state", "active")
+}
+
+func pageTrouble(t *testing.T, open opener) {
+	g, _ := startTown(t, inspect.Config{})
+	page := open(g)
+	page.painted(85, 80, "active")
+	page.act(chromedp.MouseClickXY(page.pixel(85, 80)))
+	page.sees("#chunk", "observer ada")
+	rig.Equal(t, "controls", page.text(".control, #read-only"), "Read only")
+
+	g.paused.Store(true)
+	page.sees("#status", "The room last ticked")
+	page.painted(85, 80, "active")
+	g.paused.Store(false)
+	page.sees("#status", "Live")
+
+	g.do(g.room.Close)
+	page.sees("#map-message", "No room is open")
+	g.do(func() { g.open("rematch", "missing.grid") })
+	page.sees("#map-message", "missing.grid")
+	page.sees("#level-state", "failed")
+	g.server.Close()
+	page.sees("#status", "Offline")
+}
+
+func pageOtherOrigin(t *testing.T, open opener) {
+	g, _ := startTown(t, inspect.Config{Controls: true})
+	page := open(g)
+	pin := func(chunk string) {
+		evaluate[string](page, `fetch(%q, {method: "POST", mode: "no-cors"}).then(answer => answer.type, String)`, g.server.URL+"/debug/greenroom/api/pin?room=1&chunk="+chunk)
+	}
+	page.painted(85, 80, "active")
+	pin("1,1")
+	neighbour := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><p>Another origin") }))
+	defer neighbour.Close()
+	page.act(chromedp.Navigate(neighbour.URL))
+	pin("2,2")
+	g.do(func() {
+		if own, other := g.stream.Chunk("1,1"), g.stream.Chunk("2,2"); own == nil || other != nil {
+			t.Errorf("the page's own pin gave %v, and the other origin's %v", own.State(), other.State())
+		}
+	})
+}
