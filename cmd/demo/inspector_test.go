@@ -15,16 +15,20 @@ func TestHTTPServesTheInspectorUntilInterrupted(t *testing.T) {
 	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
 	defer interrupt()
 	lines, stderr := io.Pipe()
+	// The demo counts the goroutines that are born after its start.
+	first := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(lines).ReadString('\n')
+		first <- line
+		_, _ = io.Copy(io.Discard, lines)
+	}()
 	var stdout strings.Builder
 	status := make(chan int, 1)
 	go func() {
 		status <- run(ctx, []string{"-http", ":0", "-rooms", "1", "-players", "2", "-json"}, &stdout, stderr)
 		stderr.Close()
 	}()
-	console := bufio.NewReader(lines)
-	line, err := console.ReadString('\n')
-	must(t, err)
-	go func() { _, _ = io.Copy(io.Discard, console) }()
+	line := <-first
 	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).FindString(line)
 	if address == "" {
 		t.Fatalf("%q has no address on loopback", line)
