@@ -273,7 +273,15 @@ func (g *Graph) publish(u *update) {
 	u.Done(next.version, err)
 }
 
+// joinErrors gives each text once, since all the assets that read one file fail alike.
 func joinErrors(all []error) error {
+	seen := map[string]bool{}
+	all = slices.DeleteFunc(slices.Clone(all), func(err error) bool {
+		text := err.Error()
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
 	if more := len(all) - maxReportedErrors; more > 0 {
 		all = append(all[:maxReportedErrors:maxReportedErrors], fmt.Errorf("and %d more", more))
 	}

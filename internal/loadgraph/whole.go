@@ -3,6 +3,7 @@ package loadgraph
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/world"
@@ -59,6 +60,14 @@ func (g *Graph) keepLastGood(u *update, cause *failure) {
 	u.candidate.failures.remove(id)
 }
 
+// isChunkData reports a chunk, or what is derived from one. The location alone doesn't tell: a level
+// of one map shares it with its chunk.
+func isChunkData(t *trace) bool {
+	return t.id.Type == reflect.TypeFor[world.Chunk]() || slices.ContainsFunc(t.needs, func(need tracedNeed) bool {
+		return need.trace.id.Location == t.id.Location && isChunkData(need.trace)
+	})
+}
+
 func listedChunks(in *content) map[string]bool {
 	listed := map[string]bool{}
 	for _, e := range in.bound {
@@ -89,9 +98,11 @@ func (g *Graph) judge(u *update) {
 	// altogether.
 	deliberate := u.checked && survivors > 0
 	wasListed, isListed := listedChunks(u.current), listedChunks(u.candidate)
-	delisted := func(location string) bool { return wasListed[location] && !isListed[location] }
+	delisted := func(id asset.ID, before *entry) bool {
+		return wasListed[id.Location] && !isListed[id.Location] && (before == nil || isChunkData(before.trace))
+	}
 	for _, cause := range u.stoodInFor {
-		if id := cause.trace.id; delisted(id.Location) {
+		if id := cause.trace.id; delisted(id, u.current.bound[id]) {
 			g.unbind(u.candidate, u.candidate.bound[id])
 			u.changed = append(u.changed, id.Location)
 		} else {
@@ -102,7 +113,7 @@ func (g *Graph) judge(u *update) {
 		location, cause := p.id.Location, p.failure
 		missed := isListed[location] || p.before == nil || p.before.required > 0 && !deliberate && u.current.bound[p.id] != nil
 		switch {
-		case delisted(location) || cause.removed && !missed:
+		case delisted(p.id, p.before) || cause.removed && !missed:
 			u.changed = append(u.changed, location)
 			u.candidate.failures.remove(p.id)
 		case u.isReload() && u.current.bound[p.id] != nil && u.candidate.bound[p.id] == nil:
