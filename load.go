@@ -61,8 +61,12 @@ func LoadWith[T any](ctx context.Context, pipe *Pipeline, location string, confi
 // Value returns the value, which is shared and must not be changed. After Release it returns nil.
 func (a *Asset[T]) Value() *T { return a.value.Load() }
 
-// Release gives up the reference. The value may then be disposed of. It may be called again.
+// Release gives up the reference. The value may then be disposed of. It may be called again, and on
+// the nil asset of a failed load.
 func (a *Asset[T]) Release() {
+	if a == nil {
+		return
+	}
 	a.value.Store(nil)
 	a.pipe.loads.Release(&a.ticket)
 }

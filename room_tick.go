@@ -7,14 +7,19 @@ import (
 	"github.com/greenroom/greenroom/internal/frame"
 )
 
-const defaultTickTime = 2 * time.Millisecond
+const (
+	defaultTickTime = 2 * time.Millisecond
+	// A lockstep room ignores the clock, so without a count nothing would end its tick.
+	defaultLockstepSteps = 100
+)
 
 // Budget is what one Tick may spend. A tick that has work always takes at least one step. The zero
 // Budget is 2 ms.
 type Budget struct {
 	// Time is the most time to spend. A step that is expected not to fit waits for the next tick.
 	Time time.Duration
-	// Steps is the most steps to take. With Time, whichever runs out first ends the tick.
+	// Steps is the most steps to take. With Time, whichever runs out first ends the tick. A
+	// lockstep room counts only these, and there the default is 100.
 	Steps int
 	// IgnoreGrant spends the budget even if the room's share of the frame is smaller: for a quiet
 	// moment that the game knows of.
@@ -135,6 +140,9 @@ func (r *Room) takeSteps(budget Budget, start time.Duration, report *TickReport)
 		return
 	}
 	ordinary, steps := r.timeLimit(budget), max(budget.Steps, 0)
+	if r.config.Lockstep {
+		steps = cmp.Or(steps, defaultLockstepSteps)
+	}
 	promised, spare := ordinary, ordinary
 	lifted := r.Loading() && !r.config.Lockstep
 	if lifted {

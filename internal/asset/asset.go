@@ -60,7 +60,14 @@ func Split(location string) (path, part string) {
 
 // CheckLocation refuses a location that could leave the source's root.
 func CheckLocation(location string) error {
-	if path, _ := Split(location); !fs.ValidPath(path) || strings.ContainsRune(path, '\\') {
+	switch path, _ := Split(location); {
+	case path == "":
+		return fmt.Errorf("%w: it is empty", ErrLocation)
+	case strings.ContainsRune(path, '\\'):
+		return fmt.Errorf("%w: write / in place of \\", ErrLocation)
+	case strings.HasPrefix(path, "/") || strings.HasPrefix(path, "./"):
+		return fmt.Errorf("%w: start from the source's root, with no leading / or ./", ErrLocation)
+	case !fs.ValidPath(path):
 		return ErrLocation
 	}
 	return nil
@@ -75,6 +82,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e.Location == "" {
+		return fmt.Sprintf(`"": %v`, e.Err)
+	}
 	if e.Line > 0 {
 		return fmt.Sprintf("%s:%d: %v", e.Location, e.Line, e.Err)
 	}

@@ -145,6 +145,9 @@ func (s *shape) find(name []byte, ignoreCase bool) (int, error) {
 			return index, nil
 		}
 	}
+	if len(s.fields) == 0 {
+		return 0, fmt.Errorf("unknown field %.80q; the Go struct has no exported fields", name)
+	}
 	names := slices.Sorted(maps.Keys(s.byName))
 	if nearest := Nearest(string(name), names); nearest != "" {
 		return 0, fmt.Errorf("unknown field %.80q; did you mean %q?", name, nearest)

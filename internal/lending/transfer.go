@@ -61,6 +61,9 @@ func (l Lease) Transfer(to *Tenant, arrived, returned func(Lease)) error {
 
 // Transfer is Lease.Transfer for everything under a group, which is left empty.
 func (g *Group) Transfer(to *Tenant, arrived, returned func(*Group)) error {
+	if g == nil {
+		return ErrStale
+	}
 	if err := g.admits(g.tenant); err != nil {
 		return err
 	}
