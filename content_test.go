@@ -1,15 +1,19 @@
 package greenroom_test
 
 import (
+	"bytes"
 	"io/fs"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/bake"
 	"github.com/greenroom/greenroom/internal/rig"
 	"github.com/greenroom/greenroom/internal/testsource"
 	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/loader/pack"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -38,4 +42,49 @@ func TestASwapThatLosesAStreamedMapIsRefused(t *testing.T) {
 			rig.Equal(t, "version", pipe.Version().Number, 1)
 		})
 	}
+}
+
+func TestAStreamedMapOutlivesItsFile(t *testing.T) {
+	source := testsource.New(map[string]string{"a.tmx": emptyMap})
+	rig.Run(t, greenroom.Config{Source: source}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		room := rig.Room(t, pipe, greenroom.RoomConfig{})
+		stream := rig.Must(room.Stream("a.tmx", greenroom.StreamConfig{}))
+		rig.Until(t, stream.PinAll().Ready, room)
+		source.Remove("a.tmx")
+		rig.Is(t, pipe.Reload(t.Context(), "a.tmx"), fs.ErrNotExist)
+		for range 10 {
+			rig.Tick(room)
+		}
+		rig.Equal(t, "deactivations", stream.Stats().Deactivations, 0)
+
+		source.Set("a.tmx", strings.Replace(emptyMap, "<map", `<map class="mended"`, 1))
+		rig.Is(t, pipe.Reload(t.Context(), "a.tmx"), nil)
+		rig.Until(t, func() bool { return stream.Level().Maps[0].Class == "mended" && stream.Ready() }, room)
+	})
+}
+
+// A pack names its layers and tilesets by their hashes, so an edit leaves the cached ones behind.
+func TestSwapsBetweenPacksAndFoldersLeaveOldEntriesBehind(t *testing.T) {
+	folder := func(name string) fs.FS {
+		return fstest.MapFS{"a.tmx": {Data: []byte(`<map orientation="orthogonal" width="1" height="1" tilewidth="1" tileheight="1">
+			<tileset firstgid="1" name="` + name + `" tilewidth="1" tileheight="1"/>
+			<layer name="` + name + `" width="1" height="1"><data encoding="csv">1</data></layer></map>`)}}
+	}
+	baked := func(name string) fs.FS {
+		data := rig.Must(bake.Bytes(t.Context(), folder(name)))
+		return rig.Must(pack.NewReader(bytes.NewReader(data), int64(len(data))))
+	}
+	sources := []fs.FS{folder("0"), baked("1"), baked("2"), folder("3")}
+	rig.Run(t, greenroom.Config{Source: sources[0]}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		room := rig.Room(t, pipe, greenroom.RoomConfig{Follow: true})
+		stream := rig.Must(room.Stream("a.tmx", greenroom.StreamConfig{}))
+		rig.Until(t, stream.PinAll().Ready, room)
+		for number := 1; number < len(sources); number++ {
+			rig.Is(t, pipe.Swap(t.Context(), sources[number]), nil)
+			rig.Until(t, func() bool {
+				content := stream.Chunk("a").Content()
+				return stream.Ready() && content != nil && content.Layers[0].Name == strconv.Itoa(number)
+			}, room)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package asset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,13 +111,25 @@ func (f *File) begin(decoders *Decoders) (err error) {
 		return err
 	}
 	if f.decoder, err = decoders.Find(f.id.Type, f.Format()); err != nil {
-		return err
+		return cmp.Or(f.absence(), err)
 	}
 	value, err := f.decoder.decode(f)
 	if err != nil {
 		return err
 	}
 	return f.SetValue(value)
+}
+
+// absence returns an error if the file is missing. A source can't say the format of a file that it
+// lacks, such as an entry of an earlier pack, and that must count as removed and not as broken.
+func (f *File) absence() error {
+	own, _ := Split(f.id.Location)
+	_, err := fs.Stat(f.source, own)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	f.record(ReadBytes, own, nil, err)
+	return err
 }
 
 // SetValue sets the result of the decode, a pointer.

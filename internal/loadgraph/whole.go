@@ -71,13 +71,21 @@ func isChunkData(t *trace) bool {
 func listedChunks(in *content) map[string]bool {
 	listed := map[string]bool{}
 	for _, e := range in.bound {
-		if level, ok := e.loaded.Value.(*world.Level); ok {
-			for _, chunk := range level.Chunks {
-				listed[chunk.Location] = true
-			}
-		}
+		listChunks(listed, e)
 	}
 	return listed
+}
+
+// listChunks adds the chunks of e, if that is a level.
+func listChunks(listed map[string]bool, e *entry) {
+	if e == nil {
+		return
+	}
+	if level, ok := e.loaded.Value.(*world.Level); ok {
+		for _, chunk := range level.Chunks {
+			listed[chunk.Location] = true
+		}
+	}
 }
 
 // judge sorts the probes that failed into assets that the new version removes, and errors.
@@ -98,6 +106,12 @@ func (g *Graph) judge(u *update) {
 	// altogether.
 	deliberate := u.checked && survivors > 0
 	wasListed, isListed := listedChunks(u.current), listedChunks(u.candidate)
+	for _, p := range failed {
+		// A level that the game holds keeps its last good value, and with that its chunks.
+		if u.isReload() && p.before != nil && p.before.required > 0 && !isChunkData(p.before.trace) {
+			listChunks(isListed, u.current.bound[asset.ID{Location: p.id.Location, Type: reflect.TypeFor[world.Level]()}])
+		}
+	}
 	delisted := func(id asset.ID, before *entry) bool {
 		return wasListed[id.Location] && !isListed[id.Location] && (before == nil || isChunkData(before.trace))
 	}
