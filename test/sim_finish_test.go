@@ -216,7 +216,7 @@ func (s *simulation) fill(ctx context.Context, of *simPool) error {
 	brief, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 	defer cancel()
 	if _, err := handle.GetMany(brief, leases[of.max:]); !errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("a Get past the maximum of %d did not wait: %w", of.max, err)
+		return errors.Join(fmt.Errorf("a Get past the maximum of %d did not wait", of.max), err)
 	}
 	return nil
 }

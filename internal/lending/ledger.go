@@ -148,7 +148,10 @@ func (l *Ledger) move(item *Item, event event, holder *Holder) {
 	case discarded:
 		l.condemn(item)
 	case detached:
-		l.forget(item)
+		// Before the place is free, or another room could take it from under the reserve.
+		if l.forget(item); holder != nil && holder.deficit() > 0 {
+			l.desk.permits.earmarked.Add(1)
+		}
 		l.desk.permits.taken.Add(-1)
 		l.desk.env.Totals.Detached.Add(1)
 	case lost:
