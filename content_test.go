@@ -70,11 +70,7 @@ func TestSwapsBetweenPacksAndFoldersLeaveOldEntriesBehind(t *testing.T) {
 			<tileset firstgid="1" name="` + name + `" tilewidth="1" tileheight="1"/>
 			<layer name="` + name + `" width="1" height="1"><data encoding="csv">1</data></layer></map>`)}}
 	}
-	baked := func(name string) fs.FS {
-		data := rig.Must(bake.Bytes(t.Context(), folder(name)))
-		return rig.Must(pack.NewReader(bytes.NewReader(data), int64(len(data))))
-	}
-	sources := []fs.FS{folder("0"), baked("1"), baked("2"), folder("3")}
+	sources := []fs.FS{folder("0"), packOf(t, folder("1")), packOf(t, folder("2")), folder("3")}
 	rig.Run(t, greenroom.Config{Source: sources[0]}, func(t *testing.T, pipe *greenroom.Pipeline) {
 		room := rig.Room(t, pipe, greenroom.RoomConfig{Follow: true})
 		stream := rig.Must(room.Stream("a.tmx", greenroom.StreamConfig{}))
@@ -87,4 +83,25 @@ func TestSwapsBetweenPacksAndFoldersLeaveOldEntriesBehind(t *testing.T) {
 			}, room)
 		}
 	})
+}
+
+func TestASwapFromAFolderToItsPackDropsWhatTheImportersKept(t *testing.T) {
+	for location, text := range map[string]string{
+		"a.ldtk": `{"jsonVersion": "1.5.3", "defs": {}, "worldLayout": "Free", "levels": [{"identifier": "A", "pxWid": 8, "pxHei": 8}]}`,
+		"a.tmx": `<map orientation="orthogonal" width="1" height="1" tilewidth="1" tileheight="1"><objectgroup><object id="1"/>
+			<object id="2"><properties><property name="floor" value="1"/></properties></object></objectgroup></map>`,
+	} {
+		folder := fstest.MapFS{location: {Data: []byte(text)}}
+		baked := packOf(t, folder)
+		rig.Run(t, greenroom.Config{Source: folder}, func(t *testing.T, pipe *greenroom.Pipeline) {
+			room := rig.Room(t, pipe, greenroom.RoomConfig{})
+			rig.Until(t, rig.Must(room.Stream(location, greenroom.StreamConfig{})).PinAll().Ready, room)
+			rig.Is(t, pipe.Swap(t.Context(), baked), nil)
+		})
+	}
+}
+
+func packOf(t *testing.T, folder fs.FS) fs.FS {
+	data := rig.Must(bake.Bytes(t.Context(), folder))
+	return rig.Must(pack.NewReader(bytes.NewReader(data), int64(len(data))))
 }

@@ -26,6 +26,8 @@ type failure struct {
 	trace *trace
 	// removed says that the asset itself is not there, as opposed to something that it needs.
 	removed bool
+	// undecodable says that nothing makes the asset's type from the format that its file has here.
+	undecodable bool
 }
 
 // newFailure calls err's methods, so an error of the game's must be on a loader.
@@ -37,12 +39,13 @@ func newFailure(err error, t *trace) *failure {
 		otherMissing = otherMissing || read.Missing && read.Path != own
 	}
 	removed := errors.Is(err, fs.ErrNotExist) && (ownMissing || part != "" && !otherMissing)
-	return &failure{err: err, text: shorten(err.Error()), trace: t, removed: removed}
+	return &failure{err: err, text: shorten(err.Error()), trace: t, removed: removed, undecodable: errors.Is(err, asset.ErrNoDecoder)}
 }
 
 // passedTo returns the failure of an asset that needed the one that failed.
 func (f *failure) passedTo(parent *trace) *failure {
 	passed := *f
+	passed.undecodable = false
 	passed.trace, passed.removed = parent, f.removed && pathOf(f.trace.id) == pathOf(parent.id)
 	if passed.err = asset.At(parent.id.Location, f.err); passed.err != f.err { //nolint:errorlint // Did At wrap it?
 		passed.text = shorten(parent.id.Location + ": " + f.text)

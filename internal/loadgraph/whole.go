@@ -126,8 +126,10 @@ func (g *Graph) judge(u *update) {
 	for _, p := range failed {
 		location, cause := p.id.Location, p.failure
 		missed := isListed[location] || p.before == nil || p.before.required > 0 && !deliberate && u.current.bound[p.id] != nil
+		// Baking a level leaves no use for what its importer kept of the editor's file.
+		obsolete := cause.undecodable && p.before != nil && p.before.required == 0 && !isChunkData(p.before.trace)
 		switch {
-		case delisted(p.id, p.before) || cause.removed && !missed:
+		case obsolete || delisted(p.id, p.before) || cause.removed && !missed:
 			u.changed = append(u.changed, location)
 			u.candidate.failures.remove(p.id)
 		case u.isReload() && u.current.bound[p.id] != nil && u.candidate.bound[p.id] == nil:

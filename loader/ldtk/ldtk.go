@@ -20,7 +20,7 @@ func Decoders() []loader.Decoder {
 	formats := []string{".ldtk"}
 	return append(importer.ChunkDecoders(formats, readScene),
 		importer.LevelDecoder(formats, decodeIndex),
-		loader.NewDecoder(loader.DecoderConfig[project]{Decode: decodeProject}),
+		loader.NewDecoder(loader.DecoderConfig[project]{Formats: []string{".ldtk", ".json"}, Decode: decodeProject}),
 	)
 }
 
