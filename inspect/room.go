@@ -14,7 +14,7 @@ type roomView struct {
 	roomSummary
 	Version greenroom.Version
 	Ticks   []probe.Tick
-	// Pause is how long a viewer should wait before it asks for entities again.
+	// Pause is how long a viewer should wait before it asks for all entities again.
 	Pause time.Duration
 	// Scene is nil unless the stream's level has loaded.
 	Scene *scene `json:",omitempty"`
@@ -26,7 +26,7 @@ type scene struct {
 	// of one of its chunks, and no name.
 	Merged bool
 	Chunks []heldChunk
-	// WithMarks is set if the chunks' entities were asked for, and are few enough.
+	// WithMarks is set if the entities of all chunks were asked for, and are few enough.
 	WithMarks bool
 	Observers []observerMark
 	Warps     []warpMark
@@ -67,12 +67,14 @@ type overrideMark struct {
 // room copies as little as it can in the tick, and shapes the answer here.
 func (h *handler) room(asked *request) (any, error) {
 	id, after := optional(asked, "stream", asked.integer, 0), time.Duration(optional(asked, "after", asked.integer, -1))
-	taken := newSample(readWindow(asked), optional(asked, "entities", asked.boolean, true))
+	taken := newSample(asked)
 	defer taken.recycle()
-	var answer roomView
+	// With room for the usual, the tick allocates neither list.
+	answer := roomView{Ticks: make([]probe.Tick, 0, 32), roomSummary: roomSummary{Streams: make([]streamSummary, 0, 4)}}
 	err := h.inRoom(asked, func(room probe.Room) error {
-		answer = roomView{roomSummary: summarise(room), Version: room.Public().(*greenroom.Room).Version()}
-		answer.Ticks = room.Watch().Ticks(after, answer.Now)
+		answer.take(room)
+		answer.Version = room.Public().(*greenroom.Room).Version()
+		answer.Ticks = room.Watch().Ticks(answer.Ticks, after, answer.Now)
 		if found := findStream(room, id); found != nil && found.public.Level() != nil {
 			taken.take(found)
 		}
@@ -91,7 +93,7 @@ func (h *handler) room(asked *request) (any, error) {
 // pauseAfter keeps the listing of entities, which is most of what a viewer costs, to a small share of
 // the time that the room has lately spent in its ticks.
 func pauseAfter(cost time.Duration, ticks []probe.Tick, now time.Duration) time.Duration {
-	const share, longest = 0.01, 4 * time.Second
+	const share, longest = 0.005, 4 * time.Second
 	var used time.Duration
 	for _, tick := range ticks {
 		used += tick.Used
@@ -116,7 +118,7 @@ func (s *sample) scene() *scene {
 		} else {
 			chunk.Name, chunk.Bounds, chunk.Entities = held.Info.Name, rectangleOf(s.index, held.Info.Bounds), held.Entities
 		}
-		if s.withEntities {
+		if s.lists(held) {
 			for _, entity := range entities[:held.Entities] {
 				chunk.Marks = append(chunk.Marks, entityMark{entity.Object.Class, pointOf(s.index, entity.Position())})
 			}

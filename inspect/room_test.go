@@ -30,7 +30,10 @@ func TestTheMapHasOnlyWhatIsInView(t *testing.T) {
 		wantPrinted(g.T, "chunks", scene.Chunks, "[{{0,0 [0 0 100 100]} active 2 [{rock [50 50]} {rock [7 8]}]}]")
 		wantPrinted(g.T, "observers and warps", []any{scene.Observers, scene.Warps}, "[[{ada [50 50] 10}] [{[20 90]}]]")
 		wantPrinted(g.T, "without entities", get[roomView](g, "room?room=1&entities=false").Scene.Chunks, "[{{0,0 [0 0 100 100]} active 2 []}]")
-		wantPrinted(g.T, "elsewhere", *get[roomView](g, "room?room=1&left=200").Scene, "{false true [] [] [] []}")
+		g.Until(g.Pin("1,1").Ready)
+		wantPrinted(g.T, "entities of one", get[roomView](g, "room?room=1&entities=false&entitiesOf=1,1").Scene.Chunks,
+			"[{{0,0 [0 0 100 100]} active 2 []} {{1,1 [100 100 200 200]} active 2 [{rock [150 150]} {rock [150 150]}]}]")
+		wantPrinted(g.T, "elsewhere", *get[roomView](g, "room?room=1&left=210").Scene, "{false true [] [] [] []}")
 		wantPrinted(g.T, "upstairs", get[roomView](g, "room?room=1&floor=1").Scene.Chunks, "[]")
 	})
 }

@@ -15,8 +15,10 @@ const maxEntities = 2048
 // sample is what a room copies out of a stream in its tick. All that it points to is immutable,
 // except for stream and the chunks' Public, which are for the room's goroutine.
 type sample struct {
-	window       window
+	window window
+	// withEntities asks for those of all chunks, and entitiesOf for those of some, by name.
 	withEntities bool
+	entitiesOf   map[string]bool
 
 	stream *stream
 	index  *planner.Index
@@ -50,8 +52,15 @@ var spareBuffers = sync.Pool{New: func() any {
 	}
 }}
 
-func newSample(seen window, withEntities bool) *sample {
-	return &sample{window: seen, withEntities: withEntities, buffers: spareBuffers.Get().(*buffers)}
+func newSample(asked *request) *sample {
+	made := &sample{
+		window: readWindow(asked), withEntities: optional(asked, "entities", asked.boolean, true),
+		entitiesOf: map[string]bool{}, buffers: spareBuffers.Get().(*buffers),
+	}
+	for _, name := range asked.form["entitiesOf"] {
+		made.entitiesOf[name] = true
+	}
+	return made
 }
 
 func (s *sample) recycle() {
@@ -90,7 +99,6 @@ func (s *sample) takeBlocks() {
 	for _, block := range s.blocks {
 		s.held = append(s.held, s.stream.view.HeldAt(block.Chunk))
 	}
-	s.withEntities = s.withEntities && !s.merged
 	s.takeEntities()
 }
 
@@ -98,25 +106,29 @@ func (s *sample) shows(held streamview.Held) bool {
 	return held.Info != nil && held.Info.Floor == s.window.floor && held.Info.Bounds.Intersects(s.query.Box)
 }
 
+// lists reports whether the sample has a chunk's entities.
+func (s *sample) lists(held streamview.Held) bool {
+	return held.Entities > 0 && (s.withEntities || len(s.entitiesOf) > 0 && s.entitiesOf[held.Info.Name]) && s.shows(held)
+}
+
 func (s *sample) takeEntities() {
-	if !s.withEntities {
-		return
-	}
 	began, count := time.Now(), 0
-	defer func() { s.entityTime = time.Since(began) }()
 	for _, held := range s.held {
-		if held.Entities > 0 && s.shows(held) {
+		if s.lists(held) {
 			count += int(held.Entities)
 		}
 	}
-	s.withEntities = count <= maxEntities
+	if count > maxEntities || s.merged {
+		s.withEntities, s.entitiesOf = false, nil
+	}
 	for number, held := range s.held {
-		if s.withEntities && held.Entities > 0 && s.shows(held) {
+		if s.lists(held) {
 			before := len(s.entities)
 			s.entities = s.stream.view.Entities(held, s.entities)
 			s.held[number].Entities = int32(len(s.entities) - before)
 		}
 	}
+	s.entityTime = time.Since(began)
 }
 
 func (s *sample) takeObservers() {

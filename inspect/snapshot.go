@@ -77,7 +77,8 @@ func takeSnapshot(ctx context.Context, pipe *greenroom.Pipeline, summaries bool)
 		taken.Rooms[index].RoomSnapshot = each
 		if room := rooms[each.ID]; room != nil {
 			visits = append(visits, room.Visit(func() error {
-				taken.Rooms[index].Summary = new(summarise(room))
+				taken.Rooms[index].Summary = &roomSummary{}
+				taken.Rooms[index].Summary.take(room)
 				return nil
 			}))
 		}
@@ -91,19 +92,18 @@ func takeSnapshot(ctx context.Context, pipe *greenroom.Pipeline, summaries bool)
 	return taken, nil
 }
 
-// summarise runs in the room's tick.
-func summarise(room probe.Room) roomSummary {
+// take runs in the room's tick.
+func (s *roomSummary) take(room probe.Room) {
 	public, watch := room.Public().(*greenroom.Room), room.Watch()
-	summary := roomSummary{Loading: public.Loading(), HoldsLoading: watch.HoldsLoading, Overruns: watch.Overruns, LastOverrun: watch.LastOverrun}
-	summary.Now, summary.Tick = room.Now()
+	s.Now, s.Tick = room.Now()
+	s.Loading, s.HoldsLoading, s.Overruns, s.LastOverrun = public.Loading(), watch.HoldsLoading, watch.Overruns, watch.LastOverrun
 	for _, view := range streamview.Streams(public) {
 		each := streamOf(room, view)
-		summary.Streams = append(summary.Streams, streamSummary{
+		s.Streams = append(s.Streams, streamSummary{
 			ID: each.id, Location: each.public.Location(), Loaded: each.public.Level() != nil, Ready: each.public.Ready(),
 			Warming: view.Warming(), Error: textOf(each.public.Err()), Stats: each.public.Stats(),
 		})
 	}
-	return summary
 }
 
 func textOf(err error) string {

@@ -61,9 +61,9 @@ func (w *Watch) Record(tick Tick) {
 	}
 }
 
-// Ticks returns the recorded ticks that started after a reading, oldest first, and keeps the room
+// Ticks appends the recorded ticks that started after a reading, oldest first, and keeps the room
 // recording for HistoryLife from now.
-func (w *Watch) Ticks(after, now time.Duration) []Tick {
+func (w *Watch) Ticks(into []Tick, after, now time.Duration) []Tick {
 	if w.history == nil {
 		w.history = &history{}
 	}
@@ -73,9 +73,8 @@ func (w *Watch) Ticks(after, now time.Duration) []Tick {
 	for first > max(h.recorded-historyLength, 0) && h.ring[(first-1)%historyLength].Start > after {
 		first--
 	}
-	ticks := make([]Tick, h.recorded-first)
-	for index := range ticks {
-		ticks[index] = h.ring[(first+index)%historyLength]
+	for ; first < h.recorded; first++ {
+		into = append(into, h.ring[first%historyLength])
 	}
-	return ticks
+	return into
 }

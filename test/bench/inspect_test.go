@@ -1,15 +1,16 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -69,13 +70,18 @@ type pageViewer struct {
 	b       *testing.B
 	handler http.Handler
 	asking  sync.WaitGroup
-	// after is the start of the last tick seen, and entitiesDue the tick from which to ask for entities.
-	after, entitiesDue atomic.Int64
-	listings           atomic.Int64
+	// turn guards the rest: the page never asks for the room twice at once.
+	turn sync.Mutex
+	// after is the start of the last tick seen, and entitiesDue the tick from which to ask for all entities.
+	after, entitiesDue, listings int64
+	// listed counts the entities that the viewer knows in each chunk.
+	listed   map[string]int
+	outdated []string
 }
 
 func (v *pageViewer) ask(tick int) {
-	if tick%(ticksPerSecond/4) == 0 {
+	// The page waits 250 ms after an answer, and then its request waits for a tick.
+	if tick%(ticksPerSecond/4+1) == 0 {
 		v.asking.Go(func() { v.askRoom(int64(tick)) })
 	}
 	if tick%ticksPerSecond == 0 {
@@ -96,17 +102,34 @@ func (v *pageViewer) askRoom(tick int64) {
 	var view struct {
 		Now, Pause int64
 		Ticks      []struct{ Start int64 }
-		Scene      struct{ WithMarks bool }
+		Scene      struct {
+			WithMarks bool
+			Chunks    []struct {
+				Name     string
+				Entities int
+				Marks    []struct{}
+			}
+		}
 	}
-	entities := tick >= v.entitiesDue.Load()
-	if err := json.Unmarshal(v.get(fmt.Sprintf("room?room=1&entities=%t&after=%d", entities, v.after.Load())), &view); err != nil || len(view.Ticks) == 0 {
+	v.turn.Lock()
+	defer v.turn.Unlock()
+	entities := tick >= v.entitiesDue
+	address := fmt.Sprintf("room?room=1&entities=%t&after=%d&%s", entities, v.after, url.Values{"entitiesOf": v.outdated}.Encode())
+	if err := json.Unmarshal(v.get(address), &view); err != nil || len(view.Ticks) == 0 {
 		return
 	}
-	v.after.Store(view.Ticks[len(view.Ticks)-1].Start)
-	if view.Scene.WithMarks {
-		v.listings.Add(1)
+	v.after = view.Ticks[len(view.Ticks)-1].Start
+	listed := map[string]int{}
+	v.outdated = nil
+	for _, chunk := range view.Scene.Chunks {
+		if listed[chunk.Name] = cmp.Or(len(chunk.Marks), min(v.listed[chunk.Name], chunk.Entities)); listed[chunk.Name] != chunk.Entities {
+			v.outdated = append(v.outdated, chunk.Name)
+		}
+	}
+	if v.listed = listed; view.Scene.WithMarks {
+		v.listings++
 		// The game runs faster than a real one, so the pause is counted in its ticks.
-		v.entitiesDue.Store(tick + min(view.Pause*int64(len(view.Ticks))/(view.Now-view.Ticks[0].Start), longestPause))
+		v.entitiesDue = tick + min(view.Pause*int64(len(view.Ticks))/(view.Now-view.Ticks[0].Start), longestPause)
 	}
 }
 
@@ -162,5 +185,5 @@ func measureInspector(b *testing.B, viewed bool) {
 	b.ReportMetric(float64(seconds[len(seconds)/2]), "ns/op")
 	b.ReportMetric(ratios[len(ratios)/2], "x-unseen")
 	b.ReportMetric(float64(stats.Spawned-stats.Despawned), "entities")
-	b.ReportMetric(float64(viewer.listings.Load())/float64(b.N), "listings/op")
+	b.ReportMetric(float64(viewer.listings)/float64(b.N), "listings/op")
 }

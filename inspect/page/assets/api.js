@@ -17,7 +17,7 @@ export class Refusal extends Error {
 export const explain = error => error instanceof Refusal ? error.message : 'the server does not answer';
 
 /** @param {Query} query */
-const encode = query => new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]));
+const encode = query => new URLSearchParams(Object.entries(query).flatMap(([name, values]) => [values].flat().map(value => [name, String(value)])));
 
 /** @param {string} address @param {RequestInit} [options] */
 async function request(address, options) {

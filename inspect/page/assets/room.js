@@ -16,10 +16,16 @@ const sceneMargin = 60, outlineMargin = 200;
 /** @param {Rectangle} bounds */
 const edges = ([left, top, right, bottom]) => ({left, top, right, bottom});
 
-/** Entities are asked for less often than the rest. @param {Scene} from @param {Scene} into */
+/** The chunks in which entities have come or gone since they were listed. @param {Scene | null} scene */
+function outdatedIn(scene) {
+  const chunks = scene?.WithMarks ? scene.Chunks ?? [] : [];
+  return chunks.filter(({Entities, Marks = []}) => Entities !== Marks.length).slice(0, 32).map(({Name = ''}) => Name);
+}
+
+/** All entities are asked for less often than the rest. @param {Scene} from @param {Scene} into */
 function keepMarks(from, into) {
   const marks = new Map(from.Chunks?.map(({Name, Marks}) => [Name, Marks]));
-  for (const chunk of into.Chunks ?? []) if (chunk.Entities > 0) chunk.Marks = marks.get(chunk.Name);
+  for (const chunk of into.Chunks ?? []) if (chunk.Entities > 0) chunk.Marks ??= marks.get(chunk.Name);
   into.WithMarks = from.WithMarks;
 }
 
@@ -42,6 +48,7 @@ export class RoomFollower {
   #panel;
   #changed;
   #map;
+  // BenchmarkInspector asks at the same intervals.
   #scenes = new Poller(250, () => this.#guarded(() => this.#refreshScene()));
   #outlines = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
   #chunks = new Poller(1000, () => this.#refreshChunk());
@@ -145,7 +152,9 @@ export class RoomFollower {
   async #refreshScene() {
     const before = this.#map.picture.scene, entities = !before || performance.now() >= this.#entitiesDue;
     /** @type {RoomView | null} */
-    const view = await this.#ask('room', {after: this.#frames.after, entities, ...edges(this.#map.camera.view(sceneMargin))});
+    const view = await this.#ask('room', {
+      after: this.#frames.after, entities, entitiesOf: outdatedIn(before), ...edges(this.#map.camera.view(sceneMargin)),
+    });
     if (!view) return;
     if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
     else if (view.Scene && before) keepMarks(before, view.Scene);

@@ -93,7 +93,7 @@
  *   Classes: {Class: string, Count: number}[] | null, Layers: string[] | null, Prefabs: {Location: string, Count: number}[] | null}} Chunk
  */
 
-/** @typedef {Record<string, string | number | boolean>} Query */
+/** @typedef {Record<string, string | number | boolean | string[]>} Query */
 /** @typedef {(control: string, query: Query, done: string) => Promise<boolean>} Command */
 
 export {};
