@@ -67,8 +67,13 @@ func (r *Room) recordTick(start, limit time.Duration, report *TickReport) {
 	if limit == frame.Forever {
 		limit = 0
 	}
+	used := report.Used
+	if used == 0 {
+		// The report has no time for a tick without steps, whose mail may have taken long all the same.
+		used = r.pipe.env.Clock.Now() - start
+	}
 	r.watch.Record(probe.Tick{
-		Number: r.ticks, Start: start, Used: r.pipe.env.Clock.Now() - start, Budget: limit, Allowed: report.Allowed,
+		Number: r.ticks, Start: start, Used: used, Budget: limit, Allowed: report.Allowed,
 		Steps: report.Steps, Backlog: report.Backlog, Overrun: report.Overrun, OverrunTime: report.OverrunTime,
 		Loading: r.Loading(), Stalled: report.Stalled,
 	})

@@ -45,19 +45,18 @@ func (v *viewedStream) HeldAt(number int) streamview.Held {
 	return streamview.Held{}
 }
 
-func (v *viewedStream) Entities(of streamview.Held, into []streamview.Entity) []streamview.Entity {
-	chunk := of.Public.(*Chunk)
-	for _, entity := range chunk.entities {
+func (v *viewedStream) Entities(of streamview.Held, into *streamview.Entities) {
+	objects := into.Objects
+	for _, entity := range of.Public.(*Chunk).entities {
 		if entity == nil {
 			continue
 		}
-		listed := streamview.Entity{Object: entity.object, At: chunk.place.Origin}
 		if entity.record != nil {
-			listed.At, listed.Moved = entity.Position(), true
+			into.Moved = append(into.Moved, streamview.Move{Index: len(objects), Position: entity.Position()})
 		}
-		into = append(into, listed)
+		objects = append(objects, entity.object)
 	}
-	return into
+	into.Objects = objects
 }
 
 func (c *Chunk) held() streamview.Held {

@@ -107,22 +107,16 @@ func pauseAfter(cost time.Duration, ticks []probe.Tick, now time.Duration) time.
 func (s *sample) scene() *scene {
 	shown := &scene{Stream: s.stream.id, Merged: s.merged, WithMarks: s.withEntities, Observers: slices.Clone(s.observers), Overrides: s.overrides}
 	slices.SortFunc(shown.Overrides, func(a, b overrideMark) int { return cmp.Compare(a.Chunk, b.Chunk) })
-	entities := s.entities
+	marks := s.marks()
 	for number, held := range s.held {
 		if !s.shows(held) {
 			continue
 		}
-		chunk := heldChunk{State: greenroom.ChunkState(held.State).String()}
+		chunk := heldChunk{State: greenroom.ChunkState(held.State).String(), Marks: marks[number]}
 		if s.merged {
 			chunk.Bounds = rectangleOf(s.index, s.blocks[number].Box)
 		} else {
 			chunk.Name, chunk.Bounds, chunk.Entities = held.Info.Name, rectangleOf(s.index, held.Info.Bounds), held.Entities
-		}
-		if s.lists(held) {
-			for _, entity := range entities[:held.Entities] {
-				chunk.Marks = append(chunk.Marks, entityMark{entity.Object.Class, pointOf(s.index, entity.Position())})
-			}
-			entities = entities[held.Entities:]
 		}
 		shown.Chunks = append(shown.Chunks, chunk)
 	}

@@ -1,16 +1,22 @@
 package inspect
 
 import (
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
+	"github.com/greenroom/greenroom/world"
 )
 
-// maxEntities is the most that a map shows one by one.
-const maxEntities = 2048
+const (
+	// maxEntities is the most that a map shows one by one.
+	maxEntities = 2048
+	// maxNamed is how many chunks a request may name for their entities.
+	maxNamed = 32
+)
 
 // sample is what a room copies out of a stream in its tick. All that it points to is immutable,
 // except for stream and the chunks' Public, which are for the room's goroutine.
@@ -18,7 +24,7 @@ type sample struct {
 	window window
 	// withEntities asks for those of all chunks, and entitiesOf for those of some, by name.
 	withEntities bool
-	entitiesOf   map[string]bool
+	entitiesOf   []string
 
 	stream *stream
 	index  *planner.Index
@@ -34,7 +40,8 @@ type sample struct {
 // buffers have their full capacity beforehand, so that the tick allocates nothing for them.
 type buffers struct {
 	held      []streamview.Held
-	entities  []streamview.Entity
+	listed    []listing
+	entities  streamview.Entities
 	observers []observerMark
 	warps     []sampledWarp
 }
@@ -44,27 +51,28 @@ type sampledWarp struct {
 	from planner.Place
 }
 
+// listing is a chunk whose entities were listed: its index in held, and where they end in the list.
+type listing struct{ held, end int }
+
 // spareBuffers keeps a viewer from feeding the garbage collector, whose work rooms share.
 var spareBuffers = sync.Pool{New: func() any {
 	return &buffers{
-		make([]streamview.Held, 0, maxChunks), make([]streamview.Entity, 0, maxEntities),
-		make([]observerMark, 0, maxMarks), make([]sampledWarp, 0, maxMarks),
+		held: make([]streamview.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks),
+		entities:  streamview.Entities{Objects: make([]*world.Object, 0, maxEntities), Moved: make([]streamview.Move, 0, maxEntities)},
+		observers: make([]observerMark, 0, maxMarks), warps: make([]sampledWarp, 0, maxMarks),
 	}
 }}
 
 func newSample(asked *request) *sample {
-	made := &sample{
+	return &sample{
 		window: readWindow(asked), withEntities: optional(asked, "entities", asked.boolean, true),
-		entitiesOf: map[string]bool{}, buffers: spareBuffers.Get().(*buffers),
+		entitiesOf: first(asked.form["entitiesOf"], maxNamed), buffers: spareBuffers.Get().(*buffers),
 	}
-	for _, name := range asked.form["entitiesOf"] {
-		made.entitiesOf[name] = true
-	}
-	return made
 }
 
 func (s *sample) recycle() {
-	s.held, s.entities, s.observers, s.warps = emptied(s.held), emptied(s.entities), emptied(s.observers), emptied(s.warps)
+	s.held, s.listed, s.observers, s.warps = emptied(s.held), emptied(s.listed), emptied(s.observers), emptied(s.warps)
+	s.entities = streamview.Entities{Objects: emptied(s.entities.Objects), Moved: emptied(s.entities.Moved)}
 	spareBuffers.Put(s.buffers)
 }
 
@@ -106,29 +114,49 @@ func (s *sample) shows(held streamview.Held) bool {
 	return held.Info != nil && held.Info.Floor == s.window.floor && held.Info.Bounds.Intersects(s.query.Box)
 }
 
-// lists reports whether the sample has a chunk's entities.
-func (s *sample) lists(held streamview.Held) bool {
-	return held.Entities > 0 && (s.withEntities || len(s.entitiesOf) > 0 && s.entitiesOf[held.Info.Name]) && s.shows(held)
-}
-
 func (s *sample) takeEntities() {
-	began, count := time.Now(), 0
-	for _, held := range s.held {
-		if s.lists(held) {
-			count += int(held.Entities)
-		}
+	if s.withEntities = s.withEntities && !s.merged; s.merged || !s.withEntities && len(s.entitiesOf) == 0 {
+		return
 	}
-	if count > maxEntities || s.merged {
-		s.withEntities, s.entitiesOf = false, nil
+	began, count := time.Now(), 0
+	named := make([]*greenroom.Chunk, 0, maxNamed)
+	for _, name := range s.entitiesOf {
+		named = append(named, s.stream.public.Chunk(name))
 	}
 	for number, held := range s.held {
-		if s.lists(held) {
-			before := len(s.entities)
-			s.entities = s.stream.view.Entities(held, s.entities)
-			s.held[number].Entities = int32(len(s.entities) - before)
+		if held.Entities > 0 && (s.withEntities || slices.Contains(named, held.Public.(*greenroom.Chunk))) && s.shows(held) {
+			s.listed, count = append(s.listed, listing{held: number}), count+int(held.Entities)
 		}
 	}
+	if count > maxEntities {
+		s.withEntities, s.listed = false, s.listed[:0]
+	}
+	for number, each := range s.listed {
+		s.stream.view.Entities(s.held[each.held], &s.entities)
+		s.listed[number].end = len(s.entities.Objects)
+	}
 	s.entityTime = time.Since(began)
+}
+
+// marks returns the listed entities by their chunk's index in held.
+func (s *sample) marks() map[int][]entityMark {
+	marks, moved, next := map[int][]entityMark{}, s.entities.Moved, 0
+	for _, each := range s.listed {
+		// A chunk that a new version has dropped may be in a map that is gone too.
+		var origin world.Vec
+		if number := s.held[each.held].Info.Map; number < len(s.index.Level.Maps) {
+			origin = s.index.Level.Maps[number].Origin
+		}
+		for ; next < each.end; next++ {
+			object := s.entities.Objects[next]
+			position := origin.Add(object.Transform.Position)
+			if len(moved) > 0 && moved[0].Index == next {
+				position, moved = moved[0].Position, moved[1:]
+			}
+			marks[each.held] = append(marks[each.held], entityMark{object.Class, pointOf(s.index, position)})
+		}
+	}
+	return marks
 }
 
 func (s *sample) takeObservers() {

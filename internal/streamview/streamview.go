@@ -30,7 +30,7 @@ type Stream interface {
 	// HeldAt returns the chunk with a number in the planner's level. Its Info is nil if it is unloaded.
 	HeldAt(number int) Held
 	// Entities appends the entities that a Held counts, in the tick in which that was returned.
-	Entities(of Held, into []Entity) []Entity
+	Entities(of Held, into *Entities)
 	// Kept is a place for the inspector's own state, which ends with the stream.
 	Kept() *any
 }
@@ -45,21 +45,18 @@ type Held struct {
 	Entities int32
 }
 
-// Entity is a live entity. It may be kept, and used on any goroutine.
-type Entity struct {
-	Object *world.Object
-	// At is its position if it has Moved, and otherwise the origin of its map. So the room need not
-	// fetch the object from memory, which would be most of the cost of listing it.
-	At    world.Vec
-	Moved bool
+// Entities lists live entities with as little memory as the room can touch: most stand where their
+// objects do, which any goroutine can look up.
+type Entities struct {
+	Objects []*world.Object
+	// Moved are in the order of Objects.
+	Moved []Move
 }
 
-// Position is in the world's coordinates.
-func (e Entity) Position() world.Vec {
-	if e.Moved {
-		return e.At
-	}
-	return e.At.Add(e.Object.Transform.Position)
+// Move is where one of the listed objects' entities is, in the world's coordinates.
+type Move struct {
+	Index    int
+	Position world.Vec
 }
 
 // Chunk is why a chunk is wanted, where its time went, and what it holds.

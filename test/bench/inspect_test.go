@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// ticksPerSecond makes one operation a second of the game, in which the page asks for everything once at least.
+	// One operation is a second of the game.
 	ticksPerSecond = 20
 	// longestPause is the most ticks that the inspector has a viewer wait for entities.
 	longestPause  = 4 * ticksPerSecond
@@ -65,7 +65,7 @@ func (g *inspectedGame) tick() time.Duration {
 	return time.Since(began)
 }
 
-// pageViewer asks as the page does, with the whole level in view and a chunk selected.
+// pageViewer asks as the page does, with the whole level in view and a settled chunk selected.
 type pageViewer struct {
 	b       *testing.B
 	handler http.Handler
@@ -80,12 +80,14 @@ type pageViewer struct {
 }
 
 func (v *pageViewer) ask(tick int) {
-	// The page waits 250 ms after an answer, and then its request waits for a tick.
-	if tick%(ticksPerSecond/4+1) == 0 {
+	// The page waits 300 ms after an answer, and then its request waits for a tick.
+	if tick%(ticksPerSecond*3/10+1) == 0 {
 		v.asking.Go(func() { v.askRoom(int64(tick)) })
 	}
-	if tick%ticksPerSecond == 0 {
+	if tick%(2*ticksPerSecond) == 0 {
 		v.asking.Go(func() { v.get("chunk?room=1&chunk=6,3") })
+	}
+	if tick%ticksPerSecond == 0 {
 		v.asking.Go(func() { v.get("snapshot?summaries=false") })
 	}
 }

@@ -13,6 +13,9 @@ import {WorldMap} from './map.js';
 /** Pixels beyond the map's edge that are asked for, so that a small pan shows no gap. */
 const sceneMargin = 60, outlineMargin = 200;
 
+/** A selected chunk in one of these states is asked about as often as the map. */
+const changing = new Set(['loading', 'warming', 'activating', 'deactivating']);
+
 /** @param {Rectangle} bounds */
 const edges = ([left, top, right, bottom]) => ({left, top, right, bottom});
 
@@ -49,9 +52,9 @@ export class RoomFollower {
   #changed;
   #map;
   // BenchmarkInspector asks at the same intervals.
-  #scenes = new Poller(250, () => this.#guarded(() => this.#refreshScene()));
+  #scenes = new Poller(300, () => this.#guarded(() => this.#refreshScene()));
   #outlines = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
-  #chunks = new Poller(1000, () => this.#refreshChunk());
+  #chunks = new Poller(2000, () => this.#refreshChunk());
 
   /** @param {Command} send @param {() => void} changed Told when trouble or view has changed. */
   constructor(send, changed) {
@@ -163,7 +166,7 @@ export class RoomFollower {
     const oldest = view.Streams?.at(0)?.ID ?? 0;
     this.#stream ||= oldest;
     if (!this.#current() && this.#stream !== oldest) this.#chooseStream(oldest);
-    if (this.#stateOf(view.Scene) !== this.#stateOf(before)) this.#chunks.now();
+    if (this.#stateOf(view.Scene) !== this.#stateOf(before) || changing.has(this.#stateOf(before) ?? '')) this.#chunks.now();
     if (this.#current()?.Loaded && this.#fetched.backdrop !== this.#levelKey()) this.#outlines.now();
     this.#render();
   }
