@@ -60,7 +60,7 @@ func (v *viewedStream) Entities(of streamview.Held, into *streamview.Entities) {
 }
 
 func (c *Chunk) held() streamview.Held {
-	return streamview.Held{Info: c.info, Public: c, State: uint8(c.State()), Entities: int32(c.live)}
+	return streamview.Held{Info: c.info, Map: c.place, Public: c, State: uint8(c.State()), Entities: int32(c.live)}
 }
 
 func (v *viewedStream) Chunk(number int) streamview.Chunk {

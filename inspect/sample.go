@@ -142,11 +142,7 @@ func (s *sample) takeEntities() {
 func (s *sample) marks() map[int][]entityMark {
 	marks, moved, next := map[int][]entityMark{}, s.entities.Moved, 0
 	for _, each := range s.listed {
-		// A chunk that a new version has dropped may be in a map that is gone too.
-		var origin world.Vec
-		if number := s.held[each.held].Info.Map; number < len(s.index.Level.Maps) {
-			origin = s.index.Level.Maps[number].Origin
-		}
+		origin := s.held[each.held].Map.Origin
 		for ; next < each.end; next++ {
 			object := s.entities.Objects[next]
 			position := origin.Add(object.Transform.Position)

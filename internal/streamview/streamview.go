@@ -37,8 +37,9 @@ type Stream interface {
 
 // Held is the little of a chunk that a map shows.
 type Held struct {
-	// Info is immutable.
+	// Info and Map are immutable.
 	Info *world.ChunkInfo
+	Map  *world.Map
 	// Public is the *greenroom.Chunk, and State its greenroom.ChunkState.
 	Public   any
 	State    uint8
