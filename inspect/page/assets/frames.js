@@ -11,8 +11,9 @@ const shownTicks = 150, shownOverruns = 50, axisWidth = 46;
 /** @param {Tick} tick */
 const overran = ({OverrunTime, Used, Budget}) => OverrunTime > 0 || Budget > 0 && Used > Budget;
 
-/** @param {Tick} tick */
-const culpritOf = ({Overrun, OverrunTime}) => OverrunTime ? Overrun : 'no step: results, releases or settling';
+/** The longest step is to blame only if it accounts for most of the excess. @param {Tick} tick */
+const blame = ({Overrun, OverrunTime, Used, Budget}) =>
+  2 * OverrunTime > Used - Budget ? {name: Overrun, time: OverrunTime} : {name: 'outside the steps: results, releases', time: Used - OverrunTime};
 
 export class FrameChart {
   /** @type {Tick[]} */
@@ -50,8 +51,8 @@ export class FrameChart {
     this.#overruns.splice(shownOverruns);
     fill(byID('overruns'), this.#overruns.length === 0 ? element('p', {class: 'empty'}, 'No step has overrun the budget.') : rows(
       this.#overruns.map(tick => [
-        element('span', {title: `${culpritOf(tick)}, in a tick of ${duration(tick.Used)}`}, culpritOf(tick)),
-        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(tick.OverrunTime || tick.Used)), `, ${ago(Now - tick.Start)}`),
+        element('span', {title: `${blame(tick).name}, in a tick of ${duration(tick.Used)}`}, blame(tick).name),
+        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(blame(tick).time)), `, ${ago(Now - tick.Start)}`),
       ])));
     this.#point(this.#pointer);
   }

@@ -81,7 +81,7 @@ export class MapPainter {
     pen.lineWidth = 1;
     for (const {Bounds} of chunks) {
       const [x, y, width, height] = this.#box(Bounds);
-      const gap = merged || Math.min(width, height) < 6 ? 0 : 1, edged = !merged && Math.min(width, height) >= 12;
+      const gap = Math.min(width, height) < 6 ? 0 : 1, edged = !merged && Math.min(width, height) >= 12;
       pen.globalAlpha = idle ? (edged ? 0.2 : 0.4) : (edged ? 0.3 : 0.85);
       pen.fillRect(x + gap, y + gap, width - gap, height - gap);
       pen.globalAlpha = idle ? 0.55 : 0.75;
