@@ -208,10 +208,8 @@ func pageNamesStayText(t *testing.T, open opener) {
 }
 
 func pageLargeWorld(t *testing.T, open opener) {
-	side := 1000
-	if raceDetector {
-		side = 200
-	}
+	// The answers are no larger for a million chunks, which take long to index.
+	const side = 256
 	page := open(startGrid(t, testworld.Grid{Columns: side, Rows: side, OneFile: true}.Files(), testworld.Location))
 	page.sees("#map-note", "Zoom in for single chunks")
 	page.press("#find", "123,123"+kb.Enter)
