@@ -47,6 +47,7 @@ type Stream struct {
 	awaited, outdated, inFlight int
 
 	prefabs    map[string]*prefab
+	unspawned  map[string]bool // The classes without a prefab that have been logged.
 	watched    []*prefab
 	resolution []resolvedSpawn
 	collect    func(prefab string, count int)
@@ -217,6 +218,9 @@ func (s *Stream) Stats() StreamStats {
 // Fire acts on an event of the designer's rules. An unknown one is an [ErrUnknownName], which goes
 // to OnError instead if the level hasn't loaded yet.
 func (s *Stream) Fire(event string) error {
+	if err := s.checkOpen(); err != nil {
+		return err
+	}
 	cause := planner.Cause{Kind: planner.ByEvent, Name: event}
 	err := s.checkNames(func() error {
 		index := s.planner.Index
@@ -233,6 +237,14 @@ func (s *Stream) Fire(event string) error {
 		s.planner.Fire(cause)
 	}
 	return err
+}
+
+// checkOpen fails once the stream has been closed or its room has ended.
+func (s *Stream) checkOpen() error {
+	if s.closing || s.room.tenant.Ended() {
+		return asset.At(s.location, fault.ErrClosed)
+	}
+	return nil
 }
 
 // checkNames runs check now, or else when the level has loaded.
@@ -264,7 +276,8 @@ func (s *Stream) checkPosition(position world.Vec) error {
 }
 
 // Close lets go of everything. The chunks are deactivated over the next ticks, within the budget,
-// until [Stream.Closed]. It can be called again, and from a callback.
+// until [Stream.Closed]. It can be called again, and from a callback. From then on Fire, Warp,
+// Restore and [Pin.Err] give [ErrClosed].
 func (s *Stream) Close() {
 	if s.closing {
 		return

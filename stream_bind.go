@@ -31,6 +31,9 @@ func Bind[T any](stream *Stream, class string, binding Binding[T]) error {
 	if _, bound := stream.bindings[class]; bound {
 		return asset.At(stream.location, fmt.Errorf("the class %q is bound already", class))
 	}
+	if binding.Prefab == "" && stream.config.Prefabs[class] == "" && stream.config.Resolve == nil {
+		return asset.At(stream.location, fmt.Errorf("the class %q has no prefab: set Binding.Prefab, or the stream's Prefabs or Resolve", class))
+	}
 	if stream.bindings == nil {
 		stream.bindings = map[string]Stage{}
 	}

@@ -1,6 +1,7 @@
 package greenroom
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -112,11 +113,11 @@ func (p *Pin) Ready() bool {
 		!slices.ContainsFunc(p.inner.Entries(), func(entry *planner.Entry) bool { return !p.reached(entry) })
 }
 
-// Err returns what is keeping the pin from being ready, other than time: an unknown name, or the
-// failure of the level or of one of the chunks. Failures are retried.
+// Err returns what is keeping the pin from being ready, other than time: an unknown name, the
+// failure of the level or of one of the chunks, or [ErrClosed]. Failures are retried.
 func (p *Pin) Err() error {
-	if p.err != nil {
-		return p.err
+	if err := cmp.Or(p.err, p.stream.checkOpen()); err != nil {
+		return err
 	}
 	for _, entry := range p.inner.Entries() {
 		if chunk := chunkOf(entry); chunk.State() == ChunkFailed {

@@ -1,8 +1,10 @@
 package greenroom
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/fault"
@@ -56,6 +58,7 @@ func (s *Stream) resolve(object *world.Object, spawn func(prefab string, count i
 		return nil
 	}
 	if s.config.Resolve == nil {
+		s.logUnspawned(object.Class)
 		return nil
 	}
 	s.resolution = s.resolution[:0]
@@ -75,6 +78,20 @@ func (s *Stream) resolve(object *world.Object, spawn func(prefab string, count i
 		}
 	}
 	return nil
+}
+
+// logUnspawned shows up a misspelt class. It is no error, since most levels have objects that are
+// not meant to spawn.
+func (s *Stream) logUnspawned(class string) {
+	log := s.room.pipe.env.Log
+	if s.warming || !log.Enabled(context.Background(), slog.LevelDebug) || s.unspawned[class] {
+		return
+	}
+	if s.unspawned == nil {
+		s.unspawned = map[string]bool{}
+	}
+	s.unspawned[class] = true
+	log.Debug("a class has no prefab, so its objects spawn nothing", "room", s.room.Name(), "level", s.location, "class", class)
 }
 
 type resolvedSpawn struct {

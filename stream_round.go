@@ -72,6 +72,9 @@ func (s *Stream) Export() ([]byte, error) {
 // The chunks that the state refers to are then read once, in the background, and state whose object
 // is gone is reported to OnOrphan. It is kept, in case the object comes back.
 func (s *Stream) Restore(data []byte) error {
+	if err := s.checkOpen(); err != nil {
+		return err
+	}
 	state, err := saved.Decode(data)
 	if err != nil {
 		return asset.At(s.location, err)

@@ -23,6 +23,8 @@ type WarmConfig struct {
 
 // Warming keeps a level loaded for a room that doesn't exist yet. It is safe on any goroutine.
 type Warming struct {
+	// awaited hears of a Wait, where frames are manual.
+	awaited     chan struct{}
 	done        chan struct{}
 	release     context.CancelFunc
 	warm, total atomic.Int64
@@ -35,6 +37,9 @@ type Warming struct {
 // released. Meanwhile snapshots show a room named "warm" and the location. Warm does not block.
 func (p *Pipeline) Warm(ctx context.Context, location string, config WarmConfig) *Warming {
 	warming := &Warming{done: make(chan struct{})}
+	if p.config.Frames.Manual {
+		warming.awaited = make(chan struct{}, 1)
+	}
 	ctx, warming.release = context.WithCancel(ctx)
 	// The room must be closed and not cancelled, or its objects would be written off.
 	room := p.NewRoom(context.WithoutCancel(ctx), RoomConfig{Name: "warm " + location, Priority: config.Priority, Follow: true})
@@ -48,30 +53,33 @@ func (p *Pipeline) Warm(ctx context.Context, location string, config WarmConfig)
 		defer room.Close()
 		warming.err = warming.run(ctx, pin, &failure)
 		close(warming.done)
-		for pin.stream.level != nil && tickWhenWoken(ctx, room) == nil {
+		for pin.stream.level != nil && warming.tickWhenWoken(ctx, pin) == nil {
 			failure = nil
 		}
 	}()
 	return warming
 }
 
-func tickWhenWoken(ctx context.Context, room *Room) error {
+func (w *Warming) tickWhenWoken(ctx context.Context, pin *Pin) error {
+	room := pin.stream.room
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-room.Done():
 		return ErrClosed
+	case <-w.awaited:
+		pin.Hurry()
 	case <-room.Wake():
-		room.Tick(Budget{})
-		return nil
 	}
+	room.Tick(Budget{})
+	return nil
 }
 
 // run goes on until every chunk is warm or has failed.
 func (w *Warming) run(ctx context.Context, pin *Pin, failure *error) error {
 	s := pin.stream
 	for !s.handedBack && (s.err == nil || len(s.notices) > 0) {
-		if err := tickWhenWoken(ctx, s.room); err != nil {
+		if err := w.tickWhenWoken(ctx, pin); err != nil {
 			return asset.At(s.location, err)
 		}
 		w.total.Store(int64(len(s.chunks)))
@@ -83,8 +91,13 @@ func (w *Warming) run(ctx context.Context, pin *Pin, failure *error) error {
 // Done is closed when the level is warm, as far as it can be, or the warming has been released.
 func (w *Warming) Done() <-chan struct{} { return w.done }
 
-// Wait blocks until [Warming.Done] or the end of ctx. It returns everything that failed.
+// Wait blocks until [Warming.Done] or the end of ctx. It returns everything that failed. With
+// [FrameConfig.Manual] it lifts the budget, since the caller may be the one who would start the frames.
 func (w *Warming) Wait(ctx context.Context) error {
+	select {
+	case w.awaited <- struct{}{}:
+	default:
+	}
 	if _, err := await(ctx, w.done); err != nil {
 		return err
 	}

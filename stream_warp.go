@@ -37,6 +37,9 @@ type Warp struct {
 // Warp declares a link. A map that the level lacks is an [ErrUnknownName], which goes to OnError
 // instead if that level hasn't loaded yet.
 func (s *Stream) Warp(config WarpConfig) (*Warp, error) {
+	if err := s.checkOpen(); err != nil {
+		return nil, err
+	}
 	outside := config.Level != "" && config.Level != s.location
 	err := errors.Join(config.From.check(), config.To.check())
 	if outside && err == nil {

@@ -151,7 +151,7 @@ func (c *checker) rules(ctx context.Context, location, format string) {
 		c.note(c.levels.Faults(ctx, level)...)
 	}
 	if len(levels) == 0 {
-		c.note(content.Warningf(location, "never read: no level beside it has this name, and the part from \".rules\" on must be in lower case"))
+		c.note(content.Warningf(location, "never read: no level beside it has this name, or its extension mixes cases"))
 	}
 	if !c.ruleFiles[location] {
 		c.document(ctx, location, format)

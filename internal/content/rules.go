@@ -35,6 +35,10 @@ func RuledBy(ctx context.Context, source fs.FS, location string) (levels []strin
 // and what is wrong with them.
 func CheckRules(ctx context.Context, source fs.FS, level *Level) (locations []string, findings []Finding) {
 	for _, location := range rules.Locations(level.Location) {
+		// Where the file system ignores case, one file answers to several of these names.
+		if slices.ContainsFunc(locations, func(found string) bool { return strings.EqualFold(found, location) }) {
+			continue
+		}
 		data, err := ReadFile(ctx, source, location)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -53,8 +53,15 @@ type Trigger struct {
 // Locations returns where the rules of a level may lie. The first that exists counts.
 func Locations(levelLocation string) []string {
 	file, _ := asset.Split(levelLocation)
-	stem := strings.TrimSuffix(file, path.Ext(file)) + ".rules"
-	return []string{stem + ".yaml", stem + ".yml", stem + ".json"}
+	stem := strings.TrimSuffix(file, path.Ext(file))
+	// Listing the folder instead would decode the level's index again for every file added to it.
+	locations := []string{
+		".rules.yaml", ".rules.yml", ".rules.json", ".rules.YAML", ".rules.YML", ".rules.JSON", ".RULES.YAML", ".RULES.YML", ".RULES.JSON",
+	}
+	for number, ending := range locations {
+		locations[number] = stem + ending
+	}
+	return locations
 }
 
 // Check returns everything that is wrong with a rules file, each as an [*asset.Error].
