@@ -204,3 +204,17 @@ func TestRoomCancelledDuringNewFreesItsPlace(t *testing.T) {
 		b.count("written off", &b.writtenOff, 1)
 	})
 }
+
+func TestSpareThatBreaksAfterATickInsideResetIsNotCounted(t *testing.T) {
+	rig.Run(t, greenroom.Config{Cleanup: greenroom.CleanupConfig{MaxIdle: time.Second}}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		room := rig.Room(t, pipe, greenroom.RoomConfig{})
+		bullets := rig.Must(greenroom.RegisterPrototype(pipe, "bullet", nil, pool.Hooks[bulletSpec, bullet]{
+			New:   func(*bulletSpec) (*bullet, error) { return &bullet{}, nil },
+			Reset: func(*bullet) { rig.Tick(room); panic(errJammed) },
+		}))
+		stash := bullets.In(room, pool.StashConfig{})
+		rig.Tick(room)
+		rig.Is(t, rig.Must(stash.Get()).Release(), errJammed)
+		rig.Until(t, func() bool { return !rig.Must(pipe.Snapshot(t.Context())).Cleaning }, room)
+	})
+}

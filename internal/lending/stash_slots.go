@@ -112,6 +112,8 @@ func (s *Stash) broke(slot *Slot, hook string, cause error) error {
 
 // vacate gives up a slot that is not working, and returns its item.
 func (s *Stash) vacate(slot *Slot) *Item {
+	// A hook may have ticked the room since the loan ended, and so counted the object as a spare.
+	s.tenant.markDirty(s)
 	if slot == s.free {
 		s.free = slot.next
 	}
