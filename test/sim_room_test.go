@@ -184,7 +184,7 @@ func (r *simRoom) callback() {
 
 func (r *simRoom) tick(a, _ int) {
 	defer func(was bool) { r.ticking = was }(r.ticking)
-	r.ticking = true
+	r.ticking = r.ticking || r.depth == 0
 	r.Tick(simPick([]greenroom.Budget{{}, {}, {Steps: 1}, {Steps: 8}, {Time: time.Nanosecond}, {IgnoreGrant: true}}, a))
 	r.loans = slices.DeleteFunc(r.loans, func(loan simLoan) bool {
 		if !loan.lease.Valid() {
