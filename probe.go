@@ -69,7 +69,7 @@ func (r *Room) recordTick(start, limit time.Duration, report *TickReport) {
 	}
 	used := report.Used
 	if used == 0 {
-		// The report has no time for a tick without steps, whose mail may have taken long all the same.
+		// The report has no time for a tick that only planned or settled.
 		used = r.pipe.env.Clock.Now() - start
 	}
 	r.watch.Record(probe.Tick{

@@ -56,6 +56,16 @@ func TestTickKeepsToItsBudget(t *testing.T) {
 	})
 }
 
+func TestOverrunOutsideTheStepsIsNotBlamedOnOne(t *testing.T) {
+	withRoom(t, func(t *testing.T, room *greenroom.Room) {
+		greenroom.Request(room, "missing", greenroom.RequestConfig[[]byte]{OnResult: func(*[]byte, error) { time.Sleep(5 * time.Millisecond) }})
+		room.Schedule(toil("dig", -1, time.Microsecond))
+		synctest.Wait()
+		report := room.Tick(greenroom.Budget{})
+		rig.Equal(t, "overrun", report.Overrun+" "+report.OverrunTime.String(), "results and releases 5ms")
+	})
+}
+
 func TestJobsRunByPriorityInAStableOrder(t *testing.T) {
 	withRoom(t, func(t *testing.T, room *greenroom.Room) {
 		var ran []string

@@ -36,7 +36,7 @@ type TickReport struct {
 	// is still loading.
 	Backlog int
 	// Overrun names the longest step of a tick that went over its budget, and OverrunTime is how long
-	// that step took.
+	// that step took. If the tick's other work took longer, it is "results and releases".
 	Overrun     string
 	OverrunTime time.Duration
 	// Stalled is set when a lockstep room could not advance, because something that is due has not
@@ -83,6 +83,8 @@ func (r *Room) work(budget Budget, start time.Duration) (report TickReport) {
 		limit = max(limit, r.config.LoadingBudget)
 	}
 	r.tenant.Collect()
+	busy := r.tenant.Unread() > 0
+	var run frame.Run
 	for r.tenant.OpenOne() && clock.Now()-start < limit {
 		continue
 	}
@@ -90,18 +92,26 @@ func (r *Room) work(budget Budget, start time.Duration) (report TickReport) {
 	if report.Stalled = r.config.Lockstep && !r.allDue(); !report.Stalled {
 		r.ticks++
 		now := r.timeAt(start, r.ticks)
-		for r.tenant.ReleaseDue(now) && clock.Now()-start < limit {
-			continue
+		for r.tenant.ReleaseDue(now) {
+			if busy = true; clock.Now()-start >= limit {
+				break
+			}
 		}
 		for _, each := range r.participants {
 			each.plan()
 		}
-		r.takeSteps(budget, start, &report)
+		run, report.Allowed = r.takeSteps(budget, start)
 	}
 	unsettled := r.tenant.Settle()
 	report.Backlog = r.queue.Len() + r.tenant.Unread()
-	if report.Steps > 0 {
+	if report.Steps = run.Steps; busy || run.Steps > 0 {
 		report.Used = clock.Now() - start
+	}
+	if report.Used > limit {
+		report.Overrun, report.OverrunTime = run.Slowest, run.SlowestTook
+		if outside := report.Used - (run.End - run.Start); outside > run.SlowestTook {
+			report.Overrun, report.OverrunTime = "results and releases", outside
+		}
 	}
 	if report.OverrunTime > 0 || r.watch.Watched() {
 		r.recordTick(start, limit, &report)
@@ -135,9 +145,9 @@ func (r *Room) allDue() bool {
 	return due
 }
 
-func (r *Room) takeSteps(budget Budget, start time.Duration, report *TickReport) {
+func (r *Room) takeSteps(budget Budget, start time.Duration) (run frame.Run, allowed time.Duration) {
 	if r.queue.Len() == 0 || r.tenant.Ended() {
-		return
+		return run, 0
 	}
 	ordinary, steps := r.timeLimit(budget), max(budget.Steps, 0)
 	if r.config.Lockstep {
@@ -152,21 +162,19 @@ func (r *Room) takeSteps(budget Budget, start time.Duration, report *TickReport)
 		}
 		spare = min(spare, defaultTickTime)
 	}
-	report.Allowed = promised
+	allowed = promised
 	granted := !lifted && !r.config.Lockstep && !budget.IgnoreGrant
 	var allowance frame.Allowance
 	if granted {
 		allowance = r.account.Allow(min(promised, r.pipe.config.Frames.Budget))
-		report.Allowed, spare = allowance.Time(), allowance.Time()
+		allowed, spare = allowance.Time(), allowance.Time()
 	}
-	run := r.queue.Run(r.pipe.env.Clock.Now(), frame.Limit{Deadline: start + report.Allowed, DeferredDeadline: start + spare, Steps: steps})
+	run = r.queue.Run(r.pipe.env.Clock.Now(), frame.Limit{Deadline: start + allowed, DeferredDeadline: start + spare, Steps: steps})
 	if granted && r.account.Settle(allowance, run.End-start, r.queue.Len() > 0) {
 		r.pipe.frames.Backlog(r.account)
 	}
-	if report.Steps = run.Steps; run.End-start > promised {
-		report.Overrun, report.OverrunTime = run.Slowest, run.SlowestTook
+	if allowed == frame.Forever {
+		return run, 0
 	}
-	if report.Allowed == frame.Forever {
-		report.Allowed = 0
-	}
+	return run, allowed
 }

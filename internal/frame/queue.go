@@ -96,8 +96,8 @@ type Limit struct {
 // Run is what a run did.
 type Run struct {
 	Steps int
-	// End is the reading of the clock after the last step.
-	End time.Duration
+	// Start and End are the readings of the clock before the first step and after the last.
+	Start, End time.Duration
 	// Slowest names the longest step, and SlowestTook is its length.
 	Slowest     string
 	SlowestTook time.Duration
@@ -105,7 +105,7 @@ type Run struct {
 
 // Run takes steps until the limit or until no task is left. It reads the clock once per step.
 func (q *Queue) Run(now time.Duration, limit Limit) Run {
-	run := Run{End: now}
+	run := Run{Start: now, End: now}
 	if q.tasks.Len() == 0 {
 		return run
 	}

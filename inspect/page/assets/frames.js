@@ -9,11 +9,7 @@ import {ago, duration, sum} from './format.js';
 const shownTicks = 150, shownOverruns = 50, axisWidth = 46;
 
 /** @param {Tick} tick */
-const overran = ({OverrunTime, Used, Budget}) => OverrunTime > 0 || Budget > 0 && Used > Budget;
-
-/** The longest step is to blame only if it accounts for most of the excess. @param {Tick} tick */
-const blame = ({Overrun, OverrunTime, Used, Budget}) =>
-  2 * OverrunTime > Used - Budget ? {name: Overrun, time: OverrunTime} : {name: 'outside the steps: results, releases', time: Used - OverrunTime};
+const overran = ({OverrunTime}) => OverrunTime > 0;
 
 export class FrameChart {
   /** @type {Tick[]} */
@@ -51,8 +47,8 @@ export class FrameChart {
     this.#overruns.splice(shownOverruns);
     fill(byID('overruns'), this.#overruns.length === 0 ? element('p', {class: 'empty'}, 'No step has overrun the budget.') : rows(
       this.#overruns.map(tick => [
-        element('span', {title: `${blame(tick).name}, in a tick of ${duration(tick.Used)}`}, blame(tick).name),
-        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(blame(tick).time)), `, ${ago(Now - tick.Start)}`),
+        element('span', {title: `${tick.Overrun}, in a tick of ${duration(tick.Used)}`}, tick.Overrun),
+        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(tick.OverrunTime)), `, ${ago(Now - tick.Start)}`),
       ])));
     this.#point(this.#pointer);
   }
