@@ -218,3 +218,19 @@ func TestSpareThatBreaksAfterATickInsideResetIsNotCounted(t *testing.T) {
 		rig.Until(t, func() bool { return !rig.Must(pipe.Snapshot(t.Context())).Cleaning }, room)
 	})
 }
+
+func TestDeferredJobThatWasSlowStillEnds(t *testing.T) {
+	rig.Run(t, greenroom.Config{}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		room, steps := rig.Room(t, pipe, greenroom.RoomConfig{}), 0
+		job := room.Schedule(greenroom.JobConfig{Deferred: true, Step: func() bool {
+			time.Sleep(5 * time.Millisecond)
+			steps++
+			return steps == 4
+		}})
+		// Every tick has a little other work, so the job is never the step that is always taken.
+		rig.Until(t, func() bool {
+			room.Schedule(greenroom.JobConfig{Step: func() bool { return true }})
+			return job.Done()
+		}, room)
+	})
+}

@@ -119,7 +119,9 @@ func (q *Queue) Run(now time.Duration, limit Limit) Run {
 		if task.Deferred {
 			deadline = limit.DeferredDeadline
 		}
-		if run.Steps > 0 && (run.End >= deadline || run.End+task.estimate.Expected() > deadline) {
+		// Only a step corrects an estimate, so a deferred task that has waited long is given the rest.
+		overdue := task.Deferred && q.runs-task.lastRun >= ageingRuns
+		if run.Steps > 0 && (run.End >= deadline || !overdue && run.End+task.estimate.Expected() > deadline) {
 			break
 		}
 		q.step(task, &run)
