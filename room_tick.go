@@ -49,7 +49,10 @@ type TickReport struct {
 // inside one of its own callbacks, it does nothing.
 func (r *Room) Tick(budget Budget) TickReport {
 	start := r.pipe.env.Clock.Now()
-	r.lastTick.Store(int64(start))
+	// Snapshots need no finer time, and the store is a sixth of an idle tick.
+	if start-time.Duration(r.lastTick.Load()) >= time.Millisecond {
+		r.lastTick.Store(int64(start))
+	}
 	if r.ticking || r.closed || r.tenant.Ended() {
 		return TickReport{}
 	}

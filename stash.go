@@ -43,19 +43,19 @@ func (p *Pool[T]) In(room *Room, config pool.StashConfig) *Stash[T] {
 // may grow. It fails with [pool.ErrNotLoaded], [pool.ErrRefilling] or [pool.ErrFull], or with what
 // [Stash.Err] or a hook says.
 func (s *Stash[T]) Get() (pool.Lease[T], error) {
-	lease, err := (*lending.Stash)(s).Get(nil)
+	lease, err := (*lending.Stash)(s).Get()
 	return pool.Lease[T](lease), err
 }
 
 // GetUnder is Get under another group of the room.
 func (s *Stash[T]) GetUnder(group *pool.Group) (pool.Lease[T], error) {
-	lease, err := (*lending.Stash)(s).Get((*lending.Group)(group))
+	lease, err := (*lending.Stash)(s).GetUnder((*lending.Group)(group))
 	return pool.Lease[T](lease), err
 }
 
 // TryGet is Get for idle objects only. With none, it fails with [pool.ErrNoneIdle].
 func (s *Stash[T]) TryGet() (pool.Lease[T], error) {
-	lease, err := (*lending.Stash)(s).TryGet(nil)
+	lease, err := (*lending.Stash)(s).TryGet()
 	return pool.Lease[T](lease), err
 }
 

@@ -173,7 +173,7 @@ func (c *Chunk) create(wanted arrival, source *prefab) *Entity {
 	var lease lending.Lease
 	if source != nil {
 		var err error
-		if lease, err = source.stash.Get(s.leases); err != nil {
+		if lease, err = source.stash.GetUnder(s.leases); err != nil {
 			wanted.prefab = source.location
 			c.lack(wanted, err)
 			return nil

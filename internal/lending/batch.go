@@ -22,7 +22,7 @@ func GetMany[L typedLease](stash *Stash, leases []L) (int, error) {
 			leases[index] = L(slot.lease())
 			continue
 		}
-		lease, err := stash.Get(nil)
+		lease, err := stash.Get()
 		if leases[index] = L(lease); err != nil {
 			return index, err
 		}

@@ -25,6 +25,8 @@ type Slot struct {
 	stamp  time.Duration
 	group  *Group
 	extras *extras
+	// resetting is set while Release runs the hook, and stays set if that panics.
+	resetting bool
 
 	nextInGroup, previousInGroup *Slot
 	item                         *Item
@@ -73,8 +75,10 @@ func (l Lease) Valid() bool {
 
 // Value returns the object, or nil once the loan has ended.
 func (l Lease) Value() any {
-	if l.Valid() {
-		return l.slot.value
+	if slot := l.slot; slot != nil {
+		if slot.generation == l.generation || slot.sharedGeneration.Load() == l.generation {
+			return slot.value
+		}
 	}
 	return nil
 }
@@ -102,30 +106,49 @@ func (l Lease) roomError() error {
 	return l.staleError()
 }
 
-// Release resets the object and makes it idle.
+// Release resets the object and makes it idle. The common case is spelt out, check by check, since
+// the compiler makes slower code of inlined conditions.
 func (l Lease) Release() (err error) {
-	if !l.inRoom() {
+	slot := l.slot
+	if slot == nil || slot.generation != l.generation {
 		return l.releaseOutside()
 	}
-	slot := l.slot
 	stash := slot.stash
+	if stash.gate == 0 || slot.extras != nil || slot.group != nil {
+		return stash.releaseTied(slot)
+	}
+	if stash.tenant.ended.Load() {
+		return stash.releaseTied(slot)
+	}
 	stash.endLoan(slot)
-	if slot.tied() && !stash.untie(slot) {
+	slot.resetting = true
+	defer func() {
+		if slot.resetting {
+			err = slot.stash.broke(slot, "Reset", fault.Recovered(recover()))
+		}
+	}()
+	if reset := stash.reset; reset != nil {
+		reset(slot.address)
+	}
+	slot.resetting = false
+	if stash = slot.stash; slot.next == stash.free && slot.set == stash.set {
+		slot.stamp, stash.free = stash.stamp, slot
+		return
+	}
+	stash.putBack(slot)
+	return
+}
+
+func (s *Stash) releaseTied(slot *Slot) error {
+	if s.endLoan(slot); !s.untie(slot) {
 		return nil
 	}
-	if stash.reset != nil {
-		clean := false
-		defer func() {
-			if !clean {
-				err = stash.broke(slot, "Reset", fault.Recovered(recover()))
-			}
-		}()
-		stash.reset(slot.address)
-		clean = true
+	if s.reset != nil {
+		if err := fault.Guard(func() error { s.reset(slot.address); return nil }); err != nil {
+			return s.broke(slot, "Reset", err)
+		}
 	}
-	if !stash.shelveNewest(slot) {
-		stash.putBack(slot)
-	}
+	s.putBack(slot)
 	return nil
 }
 

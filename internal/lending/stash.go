@@ -64,11 +64,15 @@ type Stash struct {
 	scratch                   []Lease
 }
 
-// Get lends an object under group, or under the stash's default group if that is nil.
-func (s *Stash) Get(group *Group) (lease Lease, err error) {
+// Get lends an object under the stash's default group.
+func (s *Stash) Get() (Lease, error) {
 	slot := s.free
-	if group != nil || !s.canLend(slot) {
-		return s.getSlowly(group, true)
+	// This is canLend, spelt out check by check, as in Release.
+	if slot == &s.ring || s.working >= s.gate {
+		return s.getSlowly(nil, true)
+	}
+	if s.tenant.ended.Load() {
+		return s.getSlowly(nil, true)
 	}
 	s.beginLoan(slot)
 	if s.init != nil {
@@ -82,8 +86,11 @@ func (s *Stash) canLend(slot *Slot) bool {
 	return slot != &s.ring && s.working < s.gate && !s.tenant.ended.Load()
 }
 
+// GetUnder is Get under group, unless that is nil.
+func (s *Stash) GetUnder(group *Group) (Lease, error) { return s.getSlowly(group, true) }
+
 // TryGet is Get for idle objects only.
-func (s *Stash) TryGet(group *Group) (Lease, error) { return s.getSlowly(group, false) }
+func (s *Stash) TryGet() (Lease, error) { return s.getSlowly(nil, false) }
 
 func (s *Stash) getSlowly(group *Group, mayMake bool) (Lease, error) {
 	group, err := s.admit(group)

@@ -79,7 +79,9 @@ func cycleInRoom(b *testing.B, live int) {
 	runtime.GC()
 	defer countMessages(b, pipe)()
 	b.ReportAllocs()
-	for b.Loop() {
+	b.ResetTimer()
+	// Not b.Loop, here or for sync.Pool: it spills every result, which shows at a few nanoseconds.
+	for range b.N {
 		lease, err := stash.Get()
 		if err != nil {
 			b.Fatal(err)
@@ -89,6 +91,7 @@ func cycleInRoom(b *testing.B, live int) {
 			b.Fatal(err)
 		}
 	}
+	b.StopTimer()
 }
 
 func BenchmarkCycle(b *testing.B) {
@@ -110,7 +113,7 @@ func BenchmarkCycle(b *testing.B) {
 	b.Run("syncpool", func(b *testing.B) {
 		shots := sync.Pool{New: func() any { return new(shot) }}
 		b.ReportAllocs()
-		for b.Loop() {
+		for range b.N {
 			object := shots.Get().(*shot)
 			object.words[0] = 1
 			resetShot(object)
