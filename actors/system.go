@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,15 +28,17 @@ type System struct {
 // NewSystem starts no goroutine. protoactor's Shutdown stops no actor, so it is never called:
 // each actor stops itself when it is told to close.
 func NewSystem(log *slog.Logger) *System {
-	return &System{
-		log: log,
-		actors: actor.NewActorSystem(
-			// The default logger prints payloads to stderr.
-			actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
-			// A dead letter starts a goroutine that lives this long, and 0 crashes.
-			actor.WithDeadLetterThrottleInterval(time.Nanosecond),
-		),
-	}
+	actors := actor.NewActorSystem(
+		// The default logger prints payloads to stderr.
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
+		// A dead letter starts a goroutine that lives this long, and 0 crashes.
+		actor.WithDeadLetterThrottleInterval(time.Nanosecond),
+	)
+	// The table of actors has 1,024 buckets of 32 shards: 3 MB, and in time 12, for the host's every
+	// garbage collection to scan. One bucket is enough, and nothing that we address is in them yet.
+	table := actors.ProcessRegistry.LocalPIDs
+	table.LocalPIDs = slices.Clone(table.LocalPIDs[:1])
+	return &System{actors: actors, log: log}
 }
 
 // spawn starts an actor under a fresh name, since an old PID would reach a namesake.
@@ -78,17 +81,7 @@ func (s *System) Crash() error {
 func (s *System) Sent() int64 { return s.sent.Load() }
 
 // Actors lists the actors that exist, which goleak can't see while they are idle.
-func (s *System) Actors() (names []string) {
-	for _, shard := range s.actors.ProcessRegistry.LocalPIDs.LocalPIDs {
-		// Keys starts 32 goroutines, and there are 1,024 shards.
-		if shard.IsEmpty() {
-			continue
-		}
-		for _, name := range shard.Keys() {
-			if name != "deadletter" && name != "eventstream" {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+func (s *System) Actors() []string {
+	names := s.actors.ProcessRegistry.LocalPIDs.LocalPIDs[0].Keys()
+	return slices.DeleteFunc(names, func(name string) bool { return name == "deadletter" || name == "eventstream" })
 }

@@ -58,7 +58,6 @@ func TestSoak(t *testing.T) {
 	atStart.files = openFiles() - 1
 
 	growGoroutineCache(3 * s.locations)
-	s.growActorTable(20 * s.locations)
 	// The first filling grows every map and starts every loader, so what it leaves is the baseline.
 	s.fill()
 	s.churn(time.Now())
@@ -108,14 +107,6 @@ func growGoroutineCache(count int) {
 	}
 	close(release)
 	all.Wait()
-}
-
-// growActorTable does the same for protoactor's table of actors, each of whose 32,768 shards takes
-// memory when its first actor comes: 9 MB in all. A look at an empty pool starts and retires one.
-func (s *soak) growActorTable(count int) {
-	for number := range count {
-		rig.Must(s.things.Pool(soakLocation(number%s.locations)).Snapshot(s.Context(), 0))
-	}
 }
 
 // profileHeap leaves a profile for whoever has to find a leak, if go test was given -artifacts.
