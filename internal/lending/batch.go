@@ -61,11 +61,9 @@ func releaseUntilFailure[L typedLease](leases []L) (left []L, err error) {
 		}
 		stash := slot.stash
 		stash.endLoan(slot)
-		if stash.reset != nil {
-			resetting = slot
-			stash.reset(slot.address)
-			resetting = nil
-		}
+		resetting = slot
+		stash.reset(slot.address)
+		resetting = nil
 		if !stash.shelveNewest(slot) {
 			stash.putBack(slot)
 		}

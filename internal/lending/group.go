@@ -74,6 +74,7 @@ func (t *Tie) Undo() {
 }
 
 func (g *Group) add(slot *Slot) {
+	slot.hasTies = true
 	slot.group, slot.nextInGroup, slot.previousInGroup = g, g.newest, nil
 	if g.newest != nil {
 		g.newest.previousInGroup = slot

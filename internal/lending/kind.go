@@ -26,7 +26,7 @@ type Kind struct {
 	New                 func(definition any) (any, error)
 	Init, Recalled      func(Lease)
 	Destroy, WrittenOff func(value any)
-	// Reset takes the object's address. Make it with ResetHook.
+	// Reset takes the object's address. Make it with ResetHook; it is never nil.
 	Reset func(unsafe.Pointer)
 
 	ended atomic.Bool
@@ -57,6 +57,9 @@ func (k *Kind) destroyed(latest destruction, again bool) {
 // release. Go passes both kinds of pointer alike, and a pool only ever holds the T that it was
 // registered with.
 func ResetHook[T any](hook func(*T)) func(unsafe.Pointer) {
+	if hook == nil {
+		return func(unsafe.Pointer) {}
+	}
 	return *(*func(unsafe.Pointer))(unsafe.Pointer(&hook))
 }
 

@@ -27,6 +27,8 @@ type Slot struct {
 	extras *extras
 	// resetting is set while Release runs the hook, and stays set if that panics.
 	resetting bool
+	// hasTies is set from when a loan gets a group or extras until it ends.
+	hasTies bool
 
 	nextInGroup, previousInGroup *Slot
 	item                         *Item
@@ -45,7 +47,7 @@ type extras struct {
 
 func (s *Slot) extra() *extras {
 	if s.extras == nil {
-		s.extras = &extras{}
+		s.extras, s.hasTies = &extras{}, true
 	}
 	return s.extras
 }
@@ -54,7 +56,7 @@ func (s *Slot) working() bool { return s.generation%2 == 1 }
 
 // tied reports that a release has more to do than to reset the object.
 func (s *Slot) tied() bool {
-	return s.stash.gate == 0 || s.extras != nil || s.group != nil || s.stash.tenant.ended.Load()
+	return s.stash.gate == 0 || s.hasTies || s.stash.tenant.ended.Load()
 }
 
 func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
@@ -114,7 +116,7 @@ func (l Lease) Release() (err error) {
 		return l.releaseOutside()
 	}
 	stash := slot.stash
-	if stash.gate == 0 || slot.extras != nil || slot.group != nil {
+	if stash.gate == 0 || slot.hasTies {
 		return stash.releaseTied(slot)
 	}
 	if stash.tenant.ended.Load() {
@@ -127,9 +129,7 @@ func (l Lease) Release() (err error) {
 			err = slot.stash.broke(slot, "Reset", fault.Recovered(recover()))
 		}
 	}()
-	if reset := stash.reset; reset != nil {
-		reset(slot.address)
-	}
+	stash.reset(slot.address)
 	slot.resetting = false
 	if stash = slot.stash; slot.next == stash.free && slot.set == stash.set {
 		slot.stamp, stash.free = stash.stamp, slot
@@ -143,10 +143,8 @@ func (s *Stash) releaseTied(slot *Slot) error {
 	if s.endLoan(slot); !s.untie(slot) {
 		return nil
 	}
-	if s.reset != nil {
-		if err := fault.Guard(func() error { s.reset(slot.address); return nil }); err != nil {
-			return s.broke(slot, "Reset", err)
-		}
+	if err := fault.Guard(func() error { s.reset(slot.address); return nil }); err != nil {
+		return s.broke(slot, "Reset", err)
 	}
 	s.putBack(slot)
 	return nil

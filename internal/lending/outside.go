@@ -255,11 +255,9 @@ func (l Lease) releaseOutside() error {
 	}
 	item, set := l.slot.item, l.slot.set
 	desk := set.desk
-	if hook := desk.kind.Reset; hook != nil {
-		if err := fault.Guard(func() error { hook(l.slot.address); return nil }); err != nil {
-			set.giveBack(item, discarded)
-			return hookError(desk.location, "Reset", err)
-		}
+	if err := fault.Guard(func() error { desk.kind.Reset(l.slot.address); return nil }); err != nil {
+		set.giveBack(item, discarded)
+		return hookError(desk.location, "Reset", err)
 	}
 	if desk.env.MaxIdle > 0 {
 		item.lastUsed.Store(int64(desk.env.Clock.Now()))

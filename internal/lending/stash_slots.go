@@ -47,6 +47,7 @@ func (s *Stash) endLoan(slot *Slot) {
 // untie ends what hung on a loan, and reports whether the object is still the pool's.
 func (s *Stash) untie(slot *Slot) bool {
 	s.touch()
+	slot.hasTies = false
 	if slot.group != nil {
 		slot.group.remove(slot)
 	}
