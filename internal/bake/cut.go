@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/partition"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -202,7 +203,7 @@ func clusters(objects []world.Object) []int {
 		byID[objects[index].ID] = index
 		byGroup[objects[index].Group] = index
 	}
-	ties := importer.NewPartition(len(objects))
+	ties := partition.New(len(objects))
 	for index := range objects {
 		object := &objects[index]
 		if object.Group != "" {

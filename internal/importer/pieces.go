@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/greenroom/greenroom/internal/partition"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -105,7 +106,7 @@ func (s *Scene) objectKeys() []pieceKey {
 			keys[index].chunk = keys[leader].chunk
 		}
 	}
-	ties := NewPartition(len(objects))
+	ties := partition.New(len(objects))
 	for index := range objects {
 		if leader, grouped := groupLeader[objects[index].Group]; grouped {
 			ties.Join(index, leader)
@@ -120,33 +121,6 @@ func (s *Scene) objectKeys() []pieceKey {
 		keys[index] = keys[ties.First(index)]
 	}
 	return keys
-}
-
-// Partition is a union-find structure whose sets are named by their first member.
-type Partition []int
-
-// NewPartition returns size sets of one member each.
-func NewPartition(size int) Partition {
-	sets := make(Partition, size)
-	for index := range sets {
-		sets[index] = index
-	}
-	return sets
-}
-
-// First returns the first member of a member's set.
-func (p Partition) First(member int) int {
-	for p[member] != member {
-		p[member] = p[p[member]]
-		member = p[member]
-	}
-	return member
-}
-
-// Join merges the sets of two members.
-func (p Partition) Join(a, b int) {
-	a, b = p.First(a), p.First(b)
-	p[max(a, b)] = min(a, b)
 }
 
 // cut moves the scene's content into its pieces.

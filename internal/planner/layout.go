@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/partition"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )
@@ -42,31 +43,31 @@ func decodeLayout(file *loader.File) (*Layout, error) {
 func NewLayout(chunk *world.Chunk) Layout {
 	objects := chunk.Objects
 	layout := Layout{Chunk: chunk, Order: make([]Turn, len(objects)), numbers: make(map[world.ObjectID]int32, len(objects))}
-	sets := make(linkedSets, len(objects))
+	sets := partition.New(len(objects))
 	for number := range objects {
-		layout.numbers[objects[number].ID], sets[number] = int32(number), int32(number)
+		layout.numbers[objects[number].ID] = int32(number)
 	}
-	groups := map[string]int32{}
+	groups := map[string]int{}
 	for number := range objects {
 		for _, reference := range objects[number].References {
 			if target, ok := layout.numbers[reference]; ok {
-				sets.join(int32(number), target)
+				sets.Join(number, int(target))
 			}
 		}
 		if group := objects[number].Group; group != "" {
 			if member, ok := groups[group]; ok {
-				sets.join(int32(number), member)
+				sets.Join(number, member)
 			}
-			groups[group] = int32(number)
+			groups[group] = number
 		}
 	}
 	urgent := make([]bool, len(objects))
 	for number := range objects {
-		sets[number] = sets.leader(int32(number))
+		sets[number] = sets.First(number)
 		urgent[sets[number]] = urgent[sets[number]] || !objects[number].Deferred
 	}
 	for number := range objects {
-		layout.Order[number] = Turn{Object: int32(number), Joined: sets[number] != int32(number), Deferred: !urgent[sets[number]]}
+		layout.Order[number] = Turn{Object: int32(number), Joined: sets[number] != number, Deferred: !urgent[sets[number]]}
 	}
 	slices.SortFunc(layout.Order, func(a, b Turn) int {
 		if a.Deferred != b.Deferred {
@@ -86,20 +87,4 @@ func (l *Layout) Find(id world.ObjectID) *world.Object {
 		return &l.Chunk.Objects[number]
 	}
 	return nil
-}
-
-// linkedSets is a disjoint-set forest in which the earliest member leads.
-type linkedSets []int32
-
-func (s linkedSets) leader(member int32) int32 {
-	for s[member] != member {
-		s[member] = s[s[member]]
-		member = s[member]
-	}
-	return member
-}
-
-func (s linkedSets) join(a, b int32) {
-	a, b = s.leader(a), s.leader(b)
-	s[max(a, b)] = min(a, b)
 }
