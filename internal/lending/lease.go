@@ -201,11 +201,3 @@ func (l Lease) Watch(watcher Watcher) {
 		l.slot.watcher = watcher
 	}
 }
-
-// Group returns the group that the lease is under, or nil.
-func (l Lease) Group() *Group {
-	if !l.inRoom() {
-		return nil
-	}
-	return l.slot.group
-}
