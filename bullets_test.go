@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/pool"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/probe"
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/pool"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/bake"
-	"github.com/greenroom/greenroom/internal/rig"
-	"github.com/greenroom/greenroom/internal/testsource"
+	"github.com/greenroom/greenroom/internal/level/bake"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/internal/testkit/testsource"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/loader/pack"
 	"github.com/greenroom/greenroom/world"

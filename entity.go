@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/lending"
 	"github.com/greenroom/greenroom/pool"
 	"github.com/greenroom/greenroom/world"

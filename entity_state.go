@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/planner"
-	"github.com/greenroom/greenroom/internal/saved"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/internal/stream/saved"
 	"github.com/greenroom/greenroom/world"
 )
 

@@ -1,6 +1,6 @@
 package greenroom
 
-import "github.com/greenroom/greenroom/internal/fault"
+import "github.com/greenroom/greenroom/internal/base/fault"
 
 // Causes of failure that any request can have, for [errors.Is]. Packages loader and pool have the
 // ones that are particular to them.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
 

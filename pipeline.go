@@ -7,10 +7,10 @@ import (
 
 	"github.com/greenroom/greenroom/actors"
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/formats"
 	"github.com/greenroom/greenroom/internal/frame"
 	"github.com/greenroom/greenroom/internal/lending"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/level/formats"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/messages"
 )
 

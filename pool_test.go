@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/rig"
-	"github.com/greenroom/greenroom/internal/testsource"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/internal/testkit/testsource"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/pool"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/frame"
 	"github.com/greenroom/greenroom/internal/lending"
 	"github.com/greenroom/greenroom/internal/probe"

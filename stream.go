@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/frame"
-	"github.com/greenroom/greenroom/internal/heap"
 	"github.com/greenroom/greenroom/internal/lending"
-	"github.com/greenroom/greenroom/internal/planner"
-	"github.com/greenroom/greenroom/internal/rules"
+	"github.com/greenroom/greenroom/internal/level/rules"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
 

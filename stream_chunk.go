@@ -3,9 +3,9 @@ package greenroom
 import (
 	"time"
 
-	"github.com/greenroom/greenroom/internal/heap"
+	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/lending"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/pool"
 	"github.com/greenroom/greenroom/world"
 )

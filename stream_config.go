@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
 

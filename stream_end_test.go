@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/rig"
-	. "github.com/greenroom/greenroom/internal/streamrig" //nolint:revive // The tests read as transcripts.
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	. "github.com/greenroom/greenroom/internal/testkit/streamrig" //nolint:revive // The tests read as transcripts.
 )
 
 func TestALockstepStreamClosesInAHostWithNoTick(t *testing.T) {

@@ -3,7 +3,7 @@ package greenroom
 import (
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 // backstagePerTick bounds the loading work of a lockstep tick for which nothing is overdue.

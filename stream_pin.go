@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 // Pin holds chunks active, preloaded or out, wherever the observers are. Use it on the room's

@@ -7,7 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/lending"
 	"github.com/greenroom/greenroom/world"
 )

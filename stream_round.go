@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/planner"
-	"github.com/greenroom/greenroom/internal/saved"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/internal/stream/saved"
 	"github.com/greenroom/greenroom/world"
 )
 

@@ -1,9 +1,9 @@
 package greenroom
 
 import (
-	"github.com/greenroom/greenroom/internal/heap"
+	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/lending"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/probe"
-	"github.com/greenroom/greenroom/internal/rig"
-	. "github.com/greenroom/greenroom/internal/streamrig" //nolint:revive // The tests read as transcripts.
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	. "github.com/greenroom/greenroom/internal/testkit/streamrig" //nolint:revive // The tests read as transcripts.
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )

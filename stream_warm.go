@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 // WarmConfig says what [Pipeline.Warm] makes ready. Its zero value loads all of a level's chunks.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 // WarpConfig describes a door, a staircase or a portal.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/loadgraph"
+	"github.com/greenroom/greenroom/internal/load/loadgraph"
 	"github.com/greenroom/greenroom/messages"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
-	"github.com/greenroom/greenroom/internal/inbox"
-	"github.com/greenroom/greenroom/internal/loadgraph"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/inbox"
+	"github.com/greenroom/greenroom/internal/load/loadgraph"
 	"github.com/greenroom/greenroom/messages"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
-	"github.com/greenroom/greenroom/internal/testsource"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/testkit/testsource"
 )
 
 func TestLoadsFromStartToClose(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/fault"
-	"github.com/greenroom/greenroom/internal/inbox"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/inbox"
 	"github.com/greenroom/greenroom/internal/lending"
 	"github.com/greenroom/greenroom/messages"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
 	"github.com/greenroom/greenroom/world"
 )

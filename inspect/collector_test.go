@@ -11,7 +11,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/inspect"
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/pool"
 )
 

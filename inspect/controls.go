@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
 

@@ -3,7 +3,7 @@ package inspect
 import (
 	"math"
 
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
 

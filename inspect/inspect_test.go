@@ -9,7 +9,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/inspect"
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 )
 
 var everyControl = []string{"pin", "unload", "release", "reset", "scout", "move", "fire", "loading", "recall", "destroy"}

@@ -1,7 +1,7 @@
 package inspect
 
 import (
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 const (

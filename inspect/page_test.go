@@ -15,9 +15,9 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/inspect"
-	"github.com/greenroom/greenroom/internal/rig"
-	"github.com/greenroom/greenroom/internal/streamrig"
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/internal/testkit/streamrig"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/pool"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/planner"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
 	"github.com/greenroom/greenroom/world"
 )

@@ -4,8 +4,8 @@ import (
 	"net/http"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/planner"
 	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/internal/streamview"
 )
 

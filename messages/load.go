@@ -2,7 +2,7 @@ package messages
 
 import (
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/loadgraph"
+	"github.com/greenroom/greenroom/internal/load/loadgraph"
 )
 
 // Anybody may send the loader manager the messages from Acquire to CloseLoads. They travel through

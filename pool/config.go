@@ -1,7 +1,7 @@
 package pool
 
 import (
-	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
 // Config says how many objects a preload warms a pool with, and how the pool may grow afterwards.

@@ -12,7 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/level/bake"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/loader/channel"
 	"github.com/greenroom/greenroom/loader/watch"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/level/bake"
 	"github.com/greenroom/greenroom/loader/channel"
 	"github.com/greenroom/greenroom/loader/s3"
 )

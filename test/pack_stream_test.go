@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/bake"
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/level/bake"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/loader/pack"
 )
 

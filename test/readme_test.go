@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 )
 
 func TestReadmeProgramPrintsWhatTheReadmeSays(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/loader"
 )
 

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/pool"
 )

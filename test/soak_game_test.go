@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/rig"
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/pool"
 	"github.com/greenroom/greenroom/world"
 )

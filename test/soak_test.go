@@ -16,7 +16,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/probe"
-	"github.com/greenroom/greenroom/internal/rig"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 )
 
 var soakLength = flag.Duration("soak", 0, "run TestSoak at full size for this long, instead of small for a few seconds")

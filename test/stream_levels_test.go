@@ -7,10 +7,10 @@ import (
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/bake"
-	"github.com/greenroom/greenroom/internal/rig"
-	"github.com/greenroom/greenroom/internal/streamrig"
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/level/bake"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/internal/testkit/streamrig"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/loader/pack"
 	"github.com/greenroom/greenroom/world"
 )

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/bake"
-	"github.com/greenroom/greenroom/internal/content"
+	"github.com/greenroom/greenroom/internal/level/bake"
+	"github.com/greenroom/greenroom/internal/level/content"
 )
 
 type bakeCommand struct {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/check"
-	"github.com/greenroom/greenroom/internal/content"
+	"github.com/greenroom/greenroom/internal/level/check"
+	"github.com/greenroom/greenroom/internal/level/content"
 )
 
 type checkCommand struct {

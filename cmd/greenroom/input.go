@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/content"
+	"github.com/greenroom/greenroom/internal/level/content"
 	"github.com/greenroom/greenroom/loader/pack"
 )
 

@@ -13,7 +13,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/greenroom/greenroom/internal/content"
+	"github.com/greenroom/greenroom/internal/level/content"
 	"github.com/greenroom/greenroom/world"
 )
 

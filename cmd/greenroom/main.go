@@ -11,8 +11,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/greenroom/greenroom/internal/bake"
-	"github.com/greenroom/greenroom/internal/check"
+	"github.com/greenroom/greenroom/internal/level/bake"
+	"github.com/greenroom/greenroom/internal/level/check"
 )
 
 // commands is the command line. Each command has a method Run(context.Context, *console) error.

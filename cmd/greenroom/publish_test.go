@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/level/bake"
 )
 
 func TestPublishAndRollBackAFolder(t *testing.T) {

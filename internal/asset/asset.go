@@ -10,7 +10,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
 // The sentinels are documented in package loader.

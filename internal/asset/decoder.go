@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/codec"
+	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
 // Decoder makes values of one type from files of some formats.

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"reflect"
 
-	"github.com/greenroom/greenroom/internal/codec"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
 // DefaultMaxFileBytes is the largest file that a decoder may read, unless configured.

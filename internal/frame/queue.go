@@ -3,8 +3,8 @@ package frame
 import (
 	"time"
 
-	"github.com/greenroom/greenroom/internal/fault"
-	"github.com/greenroom/greenroom/internal/heap"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/heap"
 )
 
 // ageingRuns is how often the task that has waited longest takes a step out of turn.

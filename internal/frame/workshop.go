@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/heap"
+	"github.com/greenroom/greenroom/internal/base/heap"
 )
 
 // urgentSlice only makes urgent orders take turns and report progress. It is not rationed.

@@ -3,7 +3,7 @@ package lending
 import (
 	"errors"
 
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // typedLease is any type defined as a Lease.

@@ -3,8 +3,8 @@ package lending
 import (
 	"time"
 
+	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/frame"
-	"github.com/greenroom/greenroom/internal/heap"
 )
 
 // delay is a release that is due at a room time.

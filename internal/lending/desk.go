@@ -3,7 +3,7 @@ package lending
 import (
 	"sync/atomic"
 
-	"github.com/greenroom/greenroom/internal/inbox"
+	"github.com/greenroom/greenroom/internal/base/inbox"
 )
 
 // Desk is the face that a pool actor shows its borrowers: what they may take without asking, and

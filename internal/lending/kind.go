@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // Kind is one registration: the hooks for a location or a pattern. Only what says that its pools

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // Slot is a borrower's record of an item. A stash's slot is touched only on its room's goroutine.

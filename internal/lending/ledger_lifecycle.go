@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // Recall asks every room for its working objects.

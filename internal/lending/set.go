@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // Item is one pooled object.

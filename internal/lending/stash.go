@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // maxBatch is the most idle objects that a stash takes from the rack at once.

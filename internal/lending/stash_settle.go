@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 const (

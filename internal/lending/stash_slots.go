@@ -1,7 +1,7 @@
 package lending
 
 import (
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // The life of a stash's slot: from idle to working and back, or out of the stash.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/fault"
-	"github.com/greenroom/greenroom/internal/heap"
-	"github.com/greenroom/greenroom/internal/inbox"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/heap"
+	"github.com/greenroom/greenroom/internal/base/inbox"
 )
 
 // Tenant is a room as a borrower: its inbox, its stashes and its content version. Post, End, Ended

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 const (

@@ -21,7 +21,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/level/bake"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/loader/channel"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/loader/pack"
 )

@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/fault"
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/loader/channel"
 	"github.com/greenroom/greenroom/loader/pack"

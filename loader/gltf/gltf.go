@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/document"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/loader"
 )
 

@@ -3,8 +3,8 @@ package ldtk
 import (
 	"math"
 
-	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/document"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/world"
 )
 

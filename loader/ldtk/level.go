@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/document"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )

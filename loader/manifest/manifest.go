@@ -10,9 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/codec"
-	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/document"
+	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/internal/load/codec"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )

@@ -4,7 +4,7 @@ import (
 	"io/fs"
 	"testing"
 
-	"github.com/greenroom/greenroom/internal/leveltest"
+	"github.com/greenroom/greenroom/internal/testkit/leveltest"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/content"
-	"github.com/greenroom/greenroom/internal/packfile"
+	"github.com/greenroom/greenroom/internal/level/content"
+	"github.com/greenroom/greenroom/internal/level/packfile"
 )
 
 // Check reads the whole pack: it verifies every entry against its digest, and that every level and

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/greenroom/greenroom/internal/packfile"
+	"github.com/greenroom/greenroom/internal/level/packfile"
 	"github.com/greenroom/greenroom/loader/pack"
 )
 

@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/greenroom/greenroom/internal/packfile"
+	"github.com/greenroom/greenroom/internal/level/packfile"
 )
 
 // The ways in which a pack is refused, for [errors.Is].

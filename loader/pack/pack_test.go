@@ -14,8 +14,8 @@ import (
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/bake"
-	"github.com/greenroom/greenroom/internal/formats"
+	"github.com/greenroom/greenroom/internal/level/bake"
+	"github.com/greenroom/greenroom/internal/level/formats"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/loader/pack"
 	"github.com/greenroom/greenroom/world"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/packfile"
+	"github.com/greenroom/greenroom/internal/level/packfile"
 )
 
 // Open opens a file or a folder of the pack. It and the file's Read block on the pack's storage.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/greenroom/greenroom/internal/leveltest"
+	"github.com/greenroom/greenroom/internal/testkit/leveltest"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )

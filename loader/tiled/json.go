@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/level/document"
 )
 
 // layerElements gives the XML name for each type of layer.

@@ -3,7 +3,7 @@ package tiled
 import (
 	"math"
 
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/world"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/world"
 )
 

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"sync"
 
-	"github.com/greenroom/greenroom/internal/document"
-	"github.com/greenroom/greenroom/internal/importer"
+	"github.com/greenroom/greenroom/internal/level/document"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/loader"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/greenroom/greenroom/internal/leveltest"
+	"github.com/greenroom/greenroom/internal/testkit/leveltest"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )

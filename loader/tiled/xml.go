@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/level/document"
 )
 
 // xmlParser builds the elements of a document. It steps over cells, which are nearly all of a map,

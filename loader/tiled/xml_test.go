@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/greenroom/greenroom/internal/document"
+	"github.com/greenroom/greenroom/internal/level/document"
 )
 
 // FuzzPlainTags checks that the tags which the parser takes itself are what encoding/xml finds.

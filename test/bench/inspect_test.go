@@ -16,7 +16,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/inspect"
-	"github.com/greenroom/greenroom/internal/testworld"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/world"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/bake"
+	"github.com/greenroom/greenroom/internal/level/bake"
 	"github.com/greenroom/greenroom/loader/pack"
 	"github.com/greenroom/greenroom/world"
 )

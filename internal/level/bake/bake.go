@@ -1,0 +1,288 @@
+// Package bake turns an asset folder, or one level, into a pack.
+package bake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/content"
+	"github.com/greenroom/greenroom/internal/level/packfile"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Config says what to bake.
+type Config struct {
+	// Source is the asset root.
+	Source fs.FS
+	// Location is the level or the folder to bake. The default is the whole root.
+	Location string
+	// ChunkSize defaults to DefaultChunkSize.
+	ChunkSize int
+	// Keep are patterns of the levels in a folder that are stored as they are, not baked.
+	Keep []string
+	// SkipBroken makes a pack of what loads, and turns errors into warnings.
+	SkipBroken bool
+	// Exclude, if set, says which of a folder's files are no assets.
+	Exclude func(location string) bool
+	// Progress, if set, is told how many steps of how many are done.
+	Progress func(done, total int)
+}
+
+// Summary says what a pack holds, and what it does not.
+type Summary struct {
+	Levels, Chunks int
+	// Files counts those that are stored as they are, and are no levels.
+	Files    int
+	Findings []content.Finding
+}
+
+// ErrBroken is content with errors, which [Summary.Findings] lists.
+var ErrBroken = errors.New("the content has errors")
+
+// Bytes bakes all of source with the default settings, in memory.
+func Bytes(ctx context.Context, source fs.FS) ([]byte, error) {
+	var output bytes.Buffer
+	summary, err := Write(ctx, &output, Config{Source: source})
+	for _, finding := range summary.Findings {
+		if !finding.Warning {
+			err = errors.Join(err, &asset.Error{Location: finding.Location, Line: finding.Line, Err: finding.Err})
+		}
+	}
+	return output.Bytes(), err
+}
+
+// Write bakes a pack into output. After an error, what it wrote is no pack.
+func Write(ctx context.Context, output io.Writer, config Config) (Summary, error) {
+	config.Location, config.ChunkSize = cmp.Or(config.Location, "."), cmp.Or(config.ChunkSize, DefaultChunkSize)
+	if config.Progress == nil {
+		config.Progress = func(int, int) {}
+	}
+	info, err := fs.Stat(config.Source, config.Location)
+	if err != nil {
+		return Summary{}, err
+	}
+	b := &baker{Config: config}
+	if !info.IsDir() {
+		b.only = config.Location
+	}
+	if err := b.validate(); err != nil {
+		return Summary{}, err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	b.pack, b.levels = packfile.NewWriter(stopping{ctx, output, stop}, b.only), content.NewReader(config.Source, b.addLevel)
+	if b.only != "" {
+		b.note(b.levels.Faults(ctx, b.only)...)
+	} else {
+		err = b.addFolder(ctx)
+	}
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		return Summary{}, err
+	}
+	return b.finish()
+}
+
+// stopping ends the bake when the output fails, so that a full disk is not blamed on the content,
+// and fails the output when the bake ends, so that a large file is not copied to its end.
+type stopping struct {
+	ctx    context.Context
+	output io.Writer
+	stop   context.CancelCauseFunc
+}
+
+func (s stopping) Write(data []byte) (int, error) {
+	if err := context.Cause(s.ctx); err != nil {
+		return 0, err
+	}
+	n, err := s.output.Write(data)
+	if err != nil {
+		s.stop(err)
+	}
+	return n, err
+}
+
+type baker struct {
+	Config
+	// only is the location of the level that is baked alone, or empty for a folder.
+	only    string
+	pack    *packfile.Writer
+	levels  *content.Reader
+	summary Summary
+	// done and total count steps of progress.
+	done, total int
+}
+
+func (b *baker) validate() error {
+	if b.ChunkSize < 0 {
+		return fmt.Errorf("the chunk size must be positive, not %d", b.ChunkSize)
+	}
+	for _, pattern := range b.Keep {
+		if b.only != "" {
+			return errors.New("levels can be kept as they are only when a folder is baked")
+		}
+		if !doublestar.ValidatePattern(pattern) {
+			return fmt.Errorf("%w: %q", doublestar.ErrBadPattern, pattern)
+		}
+	}
+	return nil
+}
+
+func (b *baker) note(findings ...content.Finding) {
+	b.summary.Findings = append(b.summary.Findings, findings...)
+}
+
+func (b *baker) expect(steps int) {
+	b.total += steps
+	b.Progress(b.done, b.total)
+}
+
+func (b *baker) advance() {
+	b.done++
+	b.Progress(b.done, b.total)
+}
+
+func (b *baker) finish() (Summary, error) {
+	b.summary.Findings = content.Sorted(b.summary.Findings)
+	if content.Errors(b.summary.Findings) > 0 && (!b.SkipBroken || b.only != "" && !b.pack.Has(b.only)) {
+		return b.summary, ErrBroken
+	}
+	for index := range b.summary.Findings {
+		b.summary.Findings[index].Warning = true
+	}
+	return b.summary, b.pack.Close()
+}
+
+// addFolder takes the levels first: a file that a world lists is a level, whatever it looks like.
+func (b *baker) addFolder(ctx context.Context) error {
+	files, findings, err := content.List(ctx, b.Source, b.Location)
+	if err != nil {
+		return err
+	}
+	b.note(findings...)
+	if b.Exclude != nil {
+		files = slices.DeleteFunc(files, b.Exclude)
+	}
+	b.expect(len(files))
+	var others []string
+	for _, location := range files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if b.keeps(location) || !content.IsLevel(ctx, b.Source, location) {
+			others = append(others, location)
+			continue
+		}
+		b.note(b.levels.Faults(ctx, location)...)
+		b.advance()
+	}
+	for _, location := range others {
+		if err := cmp.Or(ctx.Err(), b.addFile(location)); err != nil {
+			return err
+		}
+		b.advance()
+	}
+	return nil
+}
+
+// keeps matches a pattern against the whole location and against the file's name alone.
+func (b *baker) keeps(location string) bool {
+	return slices.ContainsFunc(b.Keep, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, location) || doublestar.MatchUnvalidated(pattern, path.Base(location))
+	})
+}
+
+func (b *baker) addFile(location string) error {
+	if b.pack.Has(location) {
+		return nil
+	}
+	b.summary.Files++
+	return b.copy(location, "")
+}
+
+func (b *baker) copy(location, format string) error {
+	file, err := b.Source.Open(location)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return b.pack.Add(location, format, file)
+}
+
+// addLevel stores a world or a manifest as it is. It joins its baked members when it loads, so a
+// patch that overrides one map needs to hold nothing else.
+func (b *baker) addLevel(ctx context.Context, level *content.Level) error {
+	var err error
+	switch {
+	case b.keeps(level.Location):
+		return b.addFile(level.Location)
+	case level.Joined:
+		err = b.copy(level.Location, asset.FormatOf(b.Source, level.Location))
+	default:
+		err = b.cutLevel(ctx, level)
+	}
+	if err != nil {
+		return err
+	}
+	b.summary.Levels++
+	ruleFiles, findings := content.CheckRules(ctx, b.Source, level)
+	b.note(findings...)
+	for _, location := range ruleFiles {
+		if err := b.addFile(location); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cutLevel stores a level's pieces and their index, which becomes the level's.
+func (b *baker) cutLevel(ctx context.Context, level *content.Level) error {
+	stored := packfile.NewLevelWriter(b.pack)
+	baked := *level.Index
+	baked.Chunks = nil
+	b.expect(len(level.Index.Chunks))
+	var failures []error
+	for _, info := range level.Index.Chunks {
+		pieces, err := b.cutChunk(ctx, stored, level, info)
+		baked.Chunks, failures = append(baked.Chunks, pieces...), append(failures, err)
+		b.advance()
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	if err := stored.AddLevel(level.Location, &baked); err != nil {
+		return err
+	}
+	level.Index = &baked
+	b.summary.Chunks += len(baked.Chunks)
+	return nil
+}
+
+func (b *baker) cutChunk(ctx context.Context, stored *packfile.LevelWriter, level *content.Level, info world.ChunkInfo) ([]world.ChunkInfo, error) {
+	authored, err := level.Chunk(ctx, info)
+	if err != nil {
+		return nil, err
+	}
+	addPiece, err := stored.AddLegend(authored)
+	if err != nil {
+		return nil, err
+	}
+	var infos []world.ChunkInfo
+	for _, piece := range cut(&level.Index.Maps[info.Map], info, authored, b.ChunkSize) {
+		piece.info.Location = packfile.ChunkLocation(level.Location, piece.info.Name)
+		if err := addPiece(piece.info.Location, piece.content); err != nil {
+			return nil, err
+		}
+		infos = append(infos, piece.info)
+	}
+	return infos, nil
+}

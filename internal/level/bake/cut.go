@@ -1,0 +1,223 @@
+package bake
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/partition"
+	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/world"
+)
+
+// DefaultChunkSize is the side of a piece: in cells on a map that has a grid, and otherwise in
+// the scene's own units, which are metres in glTF. So one number suits a folder that has both.
+const DefaultChunkSize = 128
+
+// square is a place in the cutting grid. A square of scale n is 2ⁿ times as wide as a plain one.
+type square struct {
+	scale, row, column int
+}
+
+func (s square) compare(other square) int {
+	return cmp.Or(cmp.Compare(s.scale, other.scale), cmp.Compare(s.row, other.row), cmp.Compare(s.column, other.column))
+}
+
+// suffix is what the square adds to a chunk's name.
+func (s square) suffix() string {
+	if s.scale > 0 {
+		return fmt.Sprintf("@%d,%dx%d", s.column, s.row, 1<<s.scale)
+	}
+	return fmt.Sprintf("@%d,%d", s.column, s.row)
+}
+
+// piece is one chunk of a pack. Its Location is not set.
+type piece struct {
+	info    world.ChunkInfo
+	content *world.Chunk
+}
+
+// cutter cuts one authored chunk. The importers have divided its map by floor already.
+type cutter struct {
+	place    *world.Map
+	size     int
+	authored *world.Chunk
+	// bounds are the authored chunk's, in the map's coordinates.
+	bounds world.Box
+	shares map[square]*share
+}
+
+// share is what falls in one square. Its bounds are in the map's coordinates.
+type share struct {
+	objects []world.Object
+	// blocks has an entry for each of the authored chunk's layers.
+	blocks [][]world.Block
+	bounds *world.Box
+}
+
+// cut divides an authored chunk into squares of a size. The grid is fixed to the map, so an edit
+// changes only the pieces that it touches.
+func cut(place *world.Map, info world.ChunkInfo, authored *world.Chunk, size int) []piece {
+	c := &cutter{place: place, size: size, authored: authored, shares: map[square]*share{}}
+	c.bounds = info.Bounds.Translate(place.Origin.Scale(-1))
+	if c.extent(info.Bounds) > float64(size) {
+		c.placeObjects()
+		for index := range authored.Layers {
+			c.placeCells(index)
+		}
+	}
+	if len(c.shares) <= 1 {
+		whole := &share{objects: authored.Objects}
+		for _, layer := range authored.Layers {
+			whole.blocks = append(whole.blocks, layer.Blocks)
+		}
+		return []piece{{info, c.content(whole)}}
+	}
+	var pieces []piece
+	for _, key := range slices.SortedFunc(maps.Keys(c.shares), square.compare) {
+		part, partInfo := c.shares[key], info
+		partInfo.Name, partInfo.CutFrom = info.Name+key.suffix(), cmp.Or(info.CutFrom, info.Name)
+		partInfo.Bounds, partInfo.Objects = part.bounds.Translate(place.Origin), len(part.objects)
+		pieces = append(pieces, piece{partInfo, c.content(part)})
+	}
+	return pieces
+}
+
+// content gives a piece every layer, so that a layer's properties are the same wherever the game
+// looks it up.
+func (c *cutter) content(part *share) *world.Chunk {
+	content := &world.Chunk{Objects: part.objects, Layers: slices.Clone(c.authored.Layers)}
+	for index := range content.Layers {
+		content.Layers[index].Blocks = trim(part.blocks[index])
+	}
+	return content
+}
+
+func (c *cutter) shareAt(key square, bounds world.Box) *share {
+	part := c.shares[key]
+	if part == nil {
+		part = &share{blocks: make([][]world.Block, len(c.authored.Layers))}
+		c.shares[key] = part
+	}
+	part.bounds = importer.Grow(part.bounds, bounds)
+	return part
+}
+
+// placeObjects puts each cluster where its middle is. One that is larger than a square goes in a
+// grid of larger squares: a terrain would otherwise keep its small neighbours loaded from afar.
+func (c *cutter) placeObjects() {
+	objects := c.authored.Objects
+	leaders := clusters(objects)
+	extents := make([]*world.Box, len(objects))
+	for index := range objects {
+		extents[leaders[index]] = importer.Grow(extents[leaders[index]], objects[index].Bounds())
+	}
+	for index := range objects {
+		bounds := *extents[leaders[index]]
+		scale, side := 0, float64(c.size)
+		for ; side < c.extent(bounds) && scale < maxScale; scale++ {
+			side *= 2
+		}
+		x, y := c.locate(bounds.Center())
+		part := c.shareAt(square{scale, step(y, side), step(x, side)}, bounds)
+		part.objects = append(part.objects, objects[index])
+	}
+	// A piece is a place that a player can be in, and not only the few points that it holds.
+	for key := range c.shares {
+		if key.scale == 0 {
+			c.cover(key, c.area(key))
+		}
+	}
+}
+
+// area returns the box around a plain square, as high as the authored chunk.
+func (c *cutter) area(key square) world.Box {
+	if c.hasGrid() {
+		return c.place.Grid.Bounds(key.column*c.size, key.row*c.size, c.size, c.size)
+	}
+	side, box := float64(c.size), c.bounds
+	box.Min.X, box.Max.X = float64(key.column)*side, float64(key.column+1)*side
+	near, far := float64(key.row)*side, float64(key.row+1)*side
+	if c.place.YUp {
+		box.Min.Z, box.Max.Z = near, far
+	} else {
+		box.Min.Y, box.Max.Y = near, far
+	}
+	return box
+}
+
+// cover extends a piece over as much of an area as the authored chunk covered.
+func (c *cutter) cover(key square, area world.Box) {
+	if !area.Intersects(c.bounds) {
+		return
+	}
+	low, high := c.bounds.Min, c.bounds.Max
+	c.shareAt(key, world.Box{
+		Min: world.Vec{X: max(area.Min.X, low.X), Y: max(area.Min.Y, low.Y), Z: max(area.Min.Z, low.Z)},
+		Max: world.Vec{X: min(area.Max.X, high.X), Y: min(area.Max.Y, high.Y), Z: min(area.Max.Z, high.Z)},
+	})
+}
+
+// maxScale keeps the width of a square, in plain squares, a whole number that fits.
+const maxScale = 60
+
+func (c *cutter) hasGrid() bool { return c.place.Grid.CellSize.X > 0 && c.place.Grid.CellSize.Y > 0 }
+
+// ground drops the height: a tower is one piece, unless its designer gave it floors.
+func (c *cutter) ground(point world.Vec) (x, y float64) {
+	if c.place.YUp {
+		return point.X, point.Z
+	}
+	return point.X, point.Y
+}
+
+// locate returns a position in the units of the chunk size.
+func (c *cutter) locate(position world.Vec) (x, y float64) {
+	if !c.hasGrid() {
+		return c.ground(position)
+	}
+	column, row := c.place.Grid.Locate(position)
+	return float64(column), float64(row)
+}
+
+// extent returns the longer side of a box, in the units of the chunk size.
+func (c *cutter) extent(box world.Box) float64 {
+	width, depth := c.ground(box.Max.Sub(box.Min))
+	if c.hasGrid() {
+		width, depth = width/c.place.Grid.CellSize.X, depth/c.place.Grid.CellSize.Y
+	}
+	return max(width, depth)
+}
+
+// step returns the number of the square of that side in which a coordinate lies.
+func step(coordinate, side float64) int { return int(math.Floor(coordinate / side)) }
+
+// clusters returns, for each object, the first of those that it must stay with: its parent and
+// children, its group, and those that it refers to or that refer to it, at any remove.
+func clusters(objects []world.Object) []int {
+	byID := make(map[world.ObjectID]int, len(objects))
+	byGroup := map[string]int{}
+	for index := range objects {
+		byID[objects[index].ID] = index
+		byGroup[objects[index].Group] = index
+	}
+	ties := partition.New(len(objects))
+	for index := range objects {
+		object := &objects[index]
+		if object.Group != "" {
+			ties.Join(index, byGroup[object.Group])
+		}
+		for _, id := range append([]world.ObjectID{object.Parent}, object.References...) {
+			if other, found := byID[id]; found {
+				ties.Join(index, other)
+			}
+		}
+	}
+	leaders := make([]int, len(objects))
+	for index := range leaders {
+		leaders[index] = ties.First(index)
+	}
+	return leaders
+}

@@ -1,0 +1,202 @@
+// Package check finds everything that is wrong with a file, a folder or a pack, in one run.
+package check
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/content"
+	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/internal/load/codec"
+	"github.com/greenroom/greenroom/loader/pack"
+	"github.com/greenroom/greenroom/world"
+)
+
+// The weights above which a chunk is too heavy to stream. At 20 µs of game work an object and a
+// budget of 2 ms a tick, 5,000 objects keep a player waiting for 50 ticks.
+const (
+	DefaultMaxObjects = 5000
+	maxChunkBytes     = 16 << 20
+)
+
+// Config says what to check.
+type Config struct {
+	// Source is the asset root, or a pack.
+	Source fs.FS
+	// Location is the file or the folder to check. The default is the whole root.
+	Location string
+	// MaxObjects defaults to DefaultMaxObjects.
+	MaxObjects int
+	// Progress, if set, is told how many files of how many are done.
+	Progress func(done, total int)
+}
+
+// Report is the outcome of a check.
+type Report struct {
+	// Files counts the files that were read, less those that only a level led to.
+	Files    int
+	Findings []content.Finding
+}
+
+// Run checks config.Location and all that it refers to. It fails only if it cannot finish.
+func Run(ctx context.Context, config Config) (Report, error) {
+	config.Location, config.MaxObjects = cmp.Or(config.Location, "."), cmp.Or(config.MaxObjects, DefaultMaxObjects)
+	files, findings, err := content.List(ctx, config.Source, config.Location)
+	if err != nil {
+		return Report{}, err
+	}
+	c := &checker{Config: config, findings: findings, ruleFiles: map[string]bool{}}
+	c.levels = content.NewReader(config.Source, c.level)
+	sealed, isPack := config.Source.(*pack.Pack)
+	c.baked = isPack
+	var report Report
+	// Rules come last, when their levels have been met, which spares searching for those.
+	var others, ruleFiles []string
+	for _, location := range files {
+		if content.IsRules(location) {
+			ruleFiles = append(ruleFiles, location)
+		} else {
+			others = append(others, location)
+		}
+	}
+	for done, location := range slices.Concat(others, ruleFiles) {
+		if config.Progress != nil {
+			config.Progress(done, len(files))
+		}
+		if c.file(ctx, location) {
+			report.Files++
+		}
+		if err := ctx.Err(); err != nil {
+			return Report{}, err
+		}
+	}
+	if isPack {
+		c.note(damage(ctx, sealed)...)
+	}
+	report.Findings = content.Sorted(c.findings)
+	return report, ctx.Err()
+}
+
+// damage names every entry that is not as it was written, where [pack.Pack.Check] stops at the first.
+func damage(ctx context.Context, source *pack.Pack) (findings []content.Finding) {
+	failure := source.Check(ctx)
+	if failure == nil {
+		return nil
+	}
+	_ = fs.WalkDir(source, ".", func(location string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() {
+			file, err := source.Open(location)
+			if err == nil {
+				_, err = io.Copy(io.Discard, file)
+			}
+			findings = append(findings, content.Explain(location, err)...)
+		}
+		return ctx.Err()
+	})
+	if len(findings) == 0 {
+		return content.Explain(".", failure)
+	}
+	return findings
+}
+
+type checker struct {
+	Config
+	// baked says that the source is a pack, which need not hold the files that properties name.
+	baked    bool
+	levels   *content.Reader
+	findings []content.Finding
+	// ruleFiles are those that have been checked against a level.
+	ruleFiles map[string]bool
+}
+
+func (c *checker) note(findings ...content.Finding) { c.findings = append(c.findings, findings...) }
+
+// file checks one file, and reports whether it is of a kind that can be checked.
+func (c *checker) file(ctx context.Context, location string) bool {
+	format := asset.FormatOf(c.Source, location)
+	switch {
+	case c.levels.Has(location) || content.IsLevel(ctx, c.Source, location):
+		c.note(c.levels.Faults(ctx, location)...)
+	case content.IsLevelPart(c.Source, location):
+		c.note(content.Probe(ctx, c.Source, location)...)
+	case content.IsRules(location) && codec.Supports(format):
+		c.rules(ctx, location, format)
+	case codec.Supports(format):
+		c.document(ctx, location, format)
+	default:
+		return false
+	}
+	return true
+}
+
+// document checks a prefab's syntax. Only the game knows its fields.
+func (c *checker) document(ctx context.Context, location, format string) {
+	data, err := content.ReadFile(ctx, c.Source, location)
+	if err == nil {
+		err = codec.Unmarshal(format, data, new(any))
+	}
+	c.note(content.Explain(location, asset.At(location, err))...)
+}
+
+func (c *checker) rules(ctx context.Context, location, format string) {
+	if c.ruleFiles[location] {
+		return
+	}
+	levels := content.RuledBy(ctx, c.Source, location)
+	for _, level := range levels {
+		c.note(c.levels.Faults(ctx, level)...)
+	}
+	if len(levels) == 0 {
+		c.note(content.Warningf(location, "never read: no level beside it has this name, or its extension mixes cases"))
+	}
+	if !c.ruleFiles[location] {
+		c.document(ctx, location, format)
+	}
+}
+
+// level never fails: a world's rules can be checked although one of its maps has a bad chunk.
+func (c *checker) level(ctx context.Context, level *content.Level) error {
+	ruleFiles, findings := content.CheckRules(ctx, c.Source, level)
+	c.note(findings...)
+	for _, location := range ruleFiles {
+		c.ruleFiles[location] = true
+	}
+	if level.Joined {
+		return nil
+	}
+	references := newReferences()
+	for _, place := range level.Index.Maps {
+		references.addProperties(mention{file: place.File, subject: "the map"}, place.Properties)
+	}
+	whole := len(level.Index.Problems) == 0
+	for _, info := range level.Index.Chunks {
+		chunk, err := level.Chunk(ctx, info)
+		if err != nil {
+			c.note(content.Explain(level.Location, err)...)
+			whole = false
+			continue
+		}
+		c.weigh(level.Location, info, chunk)
+		references.addChunk(level.Index.Maps[info.Map].File, chunk)
+	}
+	c.note(references.broken(ctx, c.Source, c.baked, whole)...)
+	return nil
+}
+
+func (c *checker) weigh(location string, info world.ChunkInfo, chunk *world.Chunk) {
+	remedy := "baking cuts it into smaller ones"
+	if c.baked {
+		remedy = "bake with a smaller --chunk-size"
+	}
+	remedy += ", unless parents, references or groups tie its objects together"
+	if count := len(chunk.Objects); count > c.MaxObjects {
+		c.note(content.Warningf(location, "chunk %q is too heavy to stream: %d objects, more than %d; %s", info.Name, count, c.MaxObjects, remedy))
+	} else if size := importer.ChunkSize(chunk); size > maxChunkBytes {
+		c.note(content.Warningf(location, "chunk %q is too heavy to stream: %d MiB in memory, more than %d; %s",
+			info.Name, (size+1<<20-1)>>20, maxChunkBytes>>20, remedy))
+	}
+}

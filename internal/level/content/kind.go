@@ -1,0 +1,55 @@
+package content
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
+	"testing/fstest"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/formats"
+	"github.com/greenroom/greenroom/internal/level/packfile"
+	"github.com/greenroom/greenroom/loader"
+)
+
+// IsLevel reports whether a file is a level, baked or not. It reads the file only if the
+// extension is one that other files have too.
+func IsLevel(ctx context.Context, source fs.FS, location string) bool {
+	switch asset.FormatOf(source, location) {
+	case packfile.FormatLevel:
+		return true
+	case ".xml", ".json", ".yaml", ".yml":
+		data, err := ReadFile(ctx, source, location)
+		return err == nil && formats.IsLevel(location, data)
+	}
+	return formats.IsLevel(location, nil)
+}
+
+// Tilesets and templates have no public type, so one is read by way of a map that uses it.
+const (
+	emptyMap     = `{"type": "map", "orientation": "orthogonal", "width": 1, "height": 1, "tilewidth": 1, "tileheight": 1, `
+	usesTileset  = emptyMap + `"layers": [], "tilesets": [{"firstgid": 1, "source": %s}]}`
+	usesTemplate = emptyMap + `"layers": [{"type": "objectgroup", "objects": [{"id": 1, "template": %s}]}]}`
+)
+
+var mapsThatUse = map[string]string{".tsx": usesTileset, ".tsj": usesTileset, ".tx": usesTemplate, ".tj": usesTemplate}
+
+// IsLevelPart reports whether a file is a Tiled tileset or template, by its extension.
+func IsLevelPart(source fs.FS, location string) bool {
+	return mapsThatUse[asset.FormatOf(source, location)] != ""
+}
+
+// Probe returns what is wrong with a tileset, a template or the index of a level, and with the
+// files that it refers to. It has nothing to say of other files.
+func Probe(ctx context.Context, source fs.FS, location string) []Finding {
+	if user, isPart := mapsThatUse[asset.FormatOf(source, location)]; isPart {
+		name, _ := json.Marshal(path.Base(location))
+		location += ".tmj"
+		source = loader.Layer(source, fstest.MapFS{location: {Data: fmt.Appendf(nil, user, name)}})
+	} else if !IsLevel(ctx, source, location) {
+		return nil
+	}
+	return NewReader(source, func(context.Context, *Level) error { return nil }).Faults(ctx, location)
+}

@@ -1,0 +1,118 @@
+package content
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/formats"
+	"github.com/greenroom/greenroom/world"
+)
+
+var decoders = asset.NewDecoders(formats.Decoders()...)
+
+// Level is a level file while it is visited.
+type Level struct {
+	Location string
+	Index    *world.Level
+	// Joined marks a world or a manifest: it has no content but that of other level files, which
+	// have been visited before it.
+	Joined bool
+
+	direct *asset.Direct
+}
+
+// Chunk decodes one of the level's chunks, and does not keep it.
+func (l *Level) Chunk(ctx context.Context, info world.ChunkInfo) (*world.Chunk, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	defer l.direct.Forget(asset.ID{Location: info.Location, Type: reflect.TypeFor[world.Chunk]()})
+	return asset.Decode[world.Chunk](ctx, l.direct, info.Location)
+}
+
+// Reader visits each level file once. It keeps only their indexes, so a folder of any size takes
+// about the memory of its largest file.
+type Reader struct {
+	source fs.FS
+	visit  func(context.Context, *Level) error
+	known  map[string]outcome
+	chain  []asset.ID
+}
+
+type outcome struct {
+	index *world.Level
+	err   error
+}
+
+// NewReader returns a Reader that calls visit for each level that decodes. visit may replace the
+// level's Index, or fail it, and the worlds that list the level then see that.
+func NewReader(source fs.FS, visit func(context.Context, *Level) error) *Reader {
+	return &Reader{source: source, visit: visit, known: map[string]outcome{}}
+}
+
+// Has reports whether the file at location has been read as a level.
+func (r *Reader) Has(location string) bool {
+	_, known := r.known[location]
+	return known
+}
+
+// Read visits the level at location, after the levels that it lists, and returns its index.
+func (r *Reader) Read(ctx context.Context, location string) (*world.Level, error) {
+	if known, ok := r.known[location]; ok {
+		return known.index, known.err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	id := asset.ID{Location: location, Type: reflect.TypeFor[world.Level]()}
+	if start := slices.Index(r.chain, id); start >= 0 {
+		return nil, asset.At(location, asset.CycleError(r.chain[start:]))
+	}
+	if len(r.chain) >= asset.MaxDependencyDepth {
+		return nil, asset.At(location, fmt.Errorf("%w: more than %d nested levels", asset.ErrTooLarge, asset.MaxDependencyDepth))
+	}
+	r.chain = append(r.chain, id)
+	index, err := r.decode(ctx, id)
+	r.chain = r.chain[:len(r.chain)-1]
+	r.known[location] = outcome{index, err}
+	return index, err
+}
+
+func (r *Reader) decode(ctx context.Context, id asset.ID) (*world.Level, error) {
+	level := &Level{Location: id.Location, direct: asset.NewDirect(r.source, decoders)}
+	level.direct.Delegate(id.Type, func(member string) (any, error) {
+		level.Joined = true
+		return r.Read(ctx, member)
+	})
+	var err error
+	if level.Index, err = asset.Decode[world.Level](ctx, level.direct, id.Location); err != nil {
+		return nil, err
+	}
+	if err := r.visit(ctx, level); err != nil {
+		return nil, asset.At(id.Location, err)
+	}
+	return level.Index, nil
+}
+
+// Faults is Read for a caller that wants to know what is wrong: why the level failed, or which of
+// its parts were left out.
+func (r *Reader) Faults(ctx context.Context, location string) []Finding {
+	index, err := r.Read(ctx, location)
+	if err != nil {
+		return Explain(location, err)
+	}
+	var findings []Finding
+	for _, problem := range index.Problems {
+		findings = append(findings, Explain(location, problem)...)
+	}
+	return findings
+}
+
+// ReadFile reads a whole file, within the limit that a loader has.
+func ReadFile(ctx context.Context, source fs.FS, location string) ([]byte, error) {
+	return asset.NewFile(ctx, source, asset.ID{Location: location}, asset.DefaultMaxFileBytes).ReadFile(location)
+}

@@ -1,0 +1,124 @@
+// Package document reads the text of a level file, and gathers what is wrong with it, each fault
+// with its line, so that one run reports them all.
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/load/codec"
+)
+
+// MaxNesting bounds the depth of XML elements and of JSON values.
+const MaxNesting = 128
+
+// maxFaults bounds the errors of one file: after so many, more would help nobody.
+const maxFaults = 100
+
+// Quota names something of which one file may hold only so much.
+type Quota int
+
+// The quotas. Each bounds memory that a small file could otherwise claim.
+const (
+	Cells Quota = iota
+	Objects
+	// Values are elements, property values and points, with those that objects inherit.
+	Values
+	quotaCount
+)
+
+var quotas = [quotaCount]struct {
+	name  string
+	limit int
+}{
+	Cells:   {"cells", 1 << 27},
+	Objects: {"objects", 1 << 20},
+	Values:  {"elements, property values and points", 1 << 24},
+}
+
+// Document is one file being read. It belongs to one decode.
+type Document struct {
+	Location string
+	// Text is UTF-8. Offsets are into it.
+	Text []byte
+	// Binary marks text that is embedded in a binary file, where a line would mean nothing.
+	Binary bool
+
+	faults    []error
+	spent     [quotaCount]int
+	exhausted bool
+	// lineEnds is how many there are before the offset counted.
+	counted, lineEnds int
+}
+
+// New starts to read data, which may have a byte-order mark.
+func New(location string, data []byte) (*Document, error) {
+	// A mark is not ASCII. Nearly every level has none, and is too large to copy for nothing.
+	if len(data) > 0 && data[0] < utf8.RuneSelf {
+		return &Document{Location: location, Text: data}, nil
+	}
+	text, err := codec.Text(data)
+	if err != nil {
+		return nil, asset.At(location, fmt.Errorf("%w: %w", asset.ErrMalformed, err))
+	}
+	return &Document{Location: location, Text: text}, nil
+}
+
+// At returns err as a failure of the line that holds offset.
+func (d *Document) At(offset int, err error) error {
+	located := &asset.Error{Location: d.Location, Err: err}
+	if d.Binary {
+		return located
+	}
+	// Counting goes on from the last fault, so that many in the file's order cost one pass.
+	if offset = min(max(offset, 0), len(d.Text)); offset < d.counted {
+		d.counted, d.lineEnds = 0, 0
+	}
+	d.lineEnds += bytes.Count(d.Text[d.counted:offset], []byte{'\n'})
+	d.counted, located.Line = offset, d.lineEnds+1
+	return located
+}
+
+// Fail records a fault.
+func (d *Document) Fail(offset int, err error) {
+	if !d.Stopped() {
+		d.faults = append(d.faults, d.At(offset, err))
+	}
+}
+
+// Malformed records a breach of the format.
+func (d *Document) Malformed(offset int, format string, arguments ...any) {
+	if !d.Stopped() {
+		d.Fail(offset, fmt.Errorf("%w: %s", asset.ErrMalformed, fmt.Sprintf(format, arguments...)))
+	}
+}
+
+// TooLarge records input past a limit, and stops the reading.
+func (d *Document) TooLarge(offset int, format string, arguments ...any) {
+	d.Fail(offset, fmt.Errorf("%w: %s", asset.ErrTooLarge, fmt.Sprintf(format, arguments...)))
+	d.exhausted = true
+}
+
+// Spend counts amount toward a quota, and reports whether the reading may go on.
+func (d *Document) Spend(quota Quota, amount, offset int) bool {
+	if amount > quotas[quota].limit-d.spent[quota] {
+		d.TooLarge(offset, "more than %d %s in one file", quotas[quota].limit, quotas[quota].name)
+	} else {
+		d.spent[quota] += amount
+	}
+	return !d.Stopped()
+}
+
+// Stopped reports whether more reading is pointless.
+func (d *Document) Stopped() bool { return d.exhausted || len(d.faults) >= maxFaults }
+
+// Err returns the faults so far, or nil.
+func (d *Document) Err() error {
+	if len(d.faults) == 1 {
+		return d.faults[0]
+	}
+	return errors.Join(d.faults...)
+}

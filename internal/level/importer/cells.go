@@ -1,0 +1,158 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/level/document"
+	"github.com/greenroom/greenroom/world"
+)
+
+// fourZeros is "0,0,0,0," as a little-endian word.
+const fourZeros = 0x2c302c302c302c30
+
+// parsePlain fills cells while the text is numbers of up to four digits, each followed by a comma,
+// and returns how far it got in both. Widths repeat, so a branch for each is predicted, and is
+// twice as fast as a loop or as arithmetic on the whole word.
+func parsePlain(text []byte, cells []world.Cell) (at, filled int) {
+	for at+8 <= len(text) && filled+4 < len(cells) {
+		next := (*[8]byte)(text[at : at+8])
+		if binary.LittleEndian.Uint64(next[:]) == fourZeros { // Most layers are mostly empty.
+			at, filled = at+8, filled+4
+			continue
+		}
+		digit := func(index int) world.Cell { return world.Cell(next[index] - '0') }
+		switch {
+		case digit(0) > 9:
+			return at, filled
+		case next[1] == ',':
+			cells[filled], at = digit(0), at+2
+		case digit(1) > 9:
+			return at, filled
+		case next[2] == ',':
+			cells[filled], at = digit(0)*10+digit(1), at+3
+		case digit(2) > 9:
+			return at, filled
+		case next[3] == ',':
+			cells[filled], at = digit(0)*100+digit(1)*10+digit(2), at+4
+		case digit(3) <= 9 && next[4] == ',':
+			cells[filled], at = digit(0)*1000+digit(1)*100+digit(2)*10+digit(3), at+5
+		default:
+			return at, filled
+		}
+		filled++
+	}
+	return at, filled
+}
+
+// ParseCells reads exactly count numbers that are divided by commas. On an error it also returns
+// the offset in text.
+func ParseCells(text []byte, count int) (cells []world.Cell, offset int, err error) {
+	// A short text must not claim the memory of a large grid.
+	if len(text) < 2*count-1 {
+		return nil, 0, miscount(text, count)
+	}
+	cells = make([]world.Cell, count)
+	at := 0
+	for filled := 0; filled < count; filled++ {
+		taken, parsed := parsePlain(text[at:], cells[filled:])
+		at, filled = at+taken, filled+parsed
+		for at < len(text) && text[at] <= ' ' {
+			at++
+		}
+		start, number := at, uint64(0)
+		for ; at < len(text) && text[at]-'0' <= 9; at++ {
+			number = number*10 + uint64(text[at]-'0')
+		}
+		if at == start || at-start > 10 || number > math.MaxUint32 {
+			if start == len(text) {
+				return nil, 0, miscount(text, count)
+			}
+			return nil, start, fmt.Errorf("cell %d is not a number from 0 to %d", filled+1, uint32(math.MaxUint32))
+		}
+		cells[filled] = world.Cell(number)
+		for at < len(text) && text[at] <= ' ' {
+			at++
+		}
+		if at < len(text) {
+			if text[at] != ',' {
+				return nil, at, fmt.Errorf("cell %d is not a whole number followed by a comma", filled+1)
+			}
+			at++
+		}
+	}
+	if len(bytes.TrimSpace(text[at:])) > 0 {
+		return nil, at, miscount(text, count)
+	}
+	return cells, 0, nil
+}
+
+func miscount(text []byte, count int) error {
+	found := 0
+	if text = bytes.TrimRight(text, ", \t\r\n"); len(text) > 0 {
+		found = 1 + bytes.Count(text, []byte{','})
+	}
+	return fmt.Errorf("there are %d cells, but the size calls for %d", found, count)
+}
+
+// blockSide is the width and the height of the blocks of a sparse grid.
+const blockSide = 16
+
+// Sparse gathers scattered cells into blocks. The zero value is empty.
+type Sparse struct {
+	blocks map[[2]int]world.Block
+}
+
+// Set sets a cell. A new block counts toward the document's cells.
+func (s *Sparse) Set(source *document.Document, offset, x, y int, cell world.Cell) {
+	corner := [2]int{x &^ (blockSide - 1), y &^ (blockSide - 1)}
+	block, exists := s.blocks[corner]
+	if !exists {
+		if cell == 0 || !source.Spend(document.Cells, blockSide*blockSide, offset) {
+			return
+		}
+		if s.blocks == nil {
+			s.blocks = map[[2]int]world.Block{}
+		}
+		block = world.Block{X: corner[0], Y: corner[1], Width: blockSide, Height: blockSide, Cells: make([]world.Cell, blockSide*blockSide)}
+		s.blocks[corner] = block
+	}
+	block.Cells[(y-block.Y)*blockSide+x-block.X] = cell
+}
+
+// Blocks returns the blocks in the order of [world.Layer].
+func (s *Sparse) Blocks() []world.Block {
+	return slices.SortedFunc(maps.Values(s.blocks), compareBlocks)
+}
+
+func compareBlocks(a, b world.Block) int { return cmp.Or(cmp.Compare(a.Y, b.Y), cmp.Compare(a.X, b.X)) }
+
+// Arrange puts blocks in the rows that [world.Layer] promises. Editors save them so; any others
+// are cut up again, and where they overlap the later one wins.
+func Arrange(source *document.Document, offset int, blocks []world.Block) []world.Block {
+	sorted := slices.SortedStableFunc(slices.Values(blocks), compareBlocks)
+	if inRows(sorted) {
+		return sorted
+	}
+	var sparse Sparse
+	for placed := range (&world.Layer{Blocks: blocks}).Cells() {
+		sparse.Set(source, offset, placed.X, placed.Y, placed.Cell)
+	}
+	return sparse.Blocks()
+}
+
+func inRows(blocks []world.Block) bool {
+	for index := 1; index < len(blocks); index++ {
+		before, block := blocks[index-1], blocks[index]
+		beside := block.Y == before.Y && block.Height == before.Height && block.X >= before.X+before.Width
+		if !beside && block.Y < before.Y+before.Height {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,112 @@
+package packfile
+
+import (
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Decoders returns the decoders of baked entries. They know nothing of the pack that an entry
+// came from, so they work through any source that wraps one.
+func Decoders() []loader.Decoder {
+	return []loader.Decoder{
+		importer.LevelDecoder([]string{FormatLevel}, decodeLevel),
+		loader.NewDecoder(loader.DecoderConfig[world.Chunk]{Formats: []string{FormatChunk}, Decode: decodeChunk, Size: importer.ChunkSize}),
+		loader.NewDecoder(loader.DecoderConfig[legend]{Formats: []string{formatLegend}, Decode: decodeLegend}),
+		loader.NewDecoder(loader.DecoderConfig[world.Tileset]{Formats: []string{formatTileset}, Decode: decodeTileset, Size: importer.TilesetSize}),
+	}
+}
+
+// spareBuffers hold entries while they are decoded, which copies all that it keeps. What a loader
+// allocates, the rooms pay for in garbage collection.
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// entry is a decoder over a spare buffer.
+type entry struct {
+	*decoder
+	buffer *[]byte
+}
+
+func readEntry(file *loader.File) (entry, error) {
+	if file.Part() != "" {
+		return entry{}, fmt.Errorf("a baked file has no part %q: %w", file.Part(), fs.ErrNotExist)
+	}
+	buffer := spareBuffers.Get().(*[]byte)
+	data, err := (*asset.File)(file).ReadInto(*buffer, file.Path())
+	*buffer = data
+	return entry{newDecoder(data), buffer}, err
+}
+
+func (e entry) finish() error {
+	defer spareBuffers.Put(e.buffer)
+	return e.decoder.finish()
+}
+
+func decodeLevel(file *loader.File) (*world.Level, error) {
+	d, err := readEntry(file)
+	if err != nil {
+		return nil, err
+	}
+	return d.level(), d.finish()
+}
+
+func decodeChunk(file *loader.File) (*world.Chunk, error) {
+	d, err := readEntry(file)
+	if err != nil {
+		return nil, err
+	}
+	d.record(2)
+	legendLocation := d.string()
+	if legendLocation == "" {
+		chunk := d.piece(&legend{})
+		return &chunk, d.finish()
+	}
+	chunk := &world.Chunk{}
+	shared := loader.Need[legend](file, legendLocation)
+	file.Then(func() error {
+		*chunk = d.piece(shared.Value())
+		return d.finish()
+	})
+	return chunk, nil
+}
+
+func decodeLegend(file *loader.File) (*legend, error) {
+	return decodeShared(file, func(d *decoder) legend {
+		return legend{layers: decodeList(d, (*decoder).layer), tilesets: d.tilesets}
+	})
+}
+
+func decodeTileset(file *loader.File) (*world.Tileset, error) {
+	return decodeShared(file, (*decoder).tilesetBody)
+}
+
+// decodeShared reads what addShared wrote.
+func decodeShared[T any](file *loader.File, body func(*decoder) T) (*T, error) {
+	d, err := readEntry(file)
+	if err != nil {
+		return nil, err
+	}
+	d.record(2)
+	locations := decodeList(d.decoder, (*decoder).string)
+	if d.err != nil {
+		return nil, d.err
+	}
+	tilesets := make([]loader.Dependency[world.Tileset], len(locations))
+	for i, location := range locations {
+		tilesets[i] = loader.Need[world.Tileset](file, location)
+	}
+	value := new(T)
+	file.Then(func() error {
+		for _, tileset := range tilesets {
+			d.tilesets = append(d.tilesets, tileset.Value())
+		}
+		*value = body(d.decoder)
+		return d.finish()
+	})
+	return value, nil
+}

@@ -1,0 +1,253 @@
+// Package planner decides which chunks of a level are wanted. An [Index] is built once and shared
+// by all rooms. Each stream has its own [Planner], whose time and memory depend on what is wanted
+// and not on the size of the world, and whose results depend only on the order of its inputs.
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io/fs"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/rules"
+	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Index is a level made ready for streaming. It is immutable, and safe on any goroutine.
+type Index struct {
+	Level *world.Level
+	Rules *rules.Rules
+	Names *rules.Names
+	// Span is the width of a typical chunk.
+	Span float64
+
+	tree
+	// shape is equal for levels whose maps and chunks have the same names and places.
+	shape    uint64
+	flat     bool
+	manual   map[int]bool
+	events   map[string]*rules.Event
+	triggers map[string]*rules.Trigger
+	volumes  grid
+}
+
+// Decoders returns the decoders of [Index] and [Layout], which every pipeline needs.
+func Decoders() []asset.Decoder {
+	const bytesPerChunk, bytesPerObject = 160, 90
+	return []asset.Decoder{
+		asset.Decoder(loader.NewDecoder(loader.DecoderConfig[Index]{
+			Decode: decodeIndex,
+			Size:   func(index *Index) int64 { return int64(len(index.Level.Chunks)+1) * bytesPerChunk },
+		})),
+		asset.Decoder(loader.NewDecoder(loader.DecoderConfig[Layout]{
+			Decode: decodeLayout,
+			Size:   func(layout *Layout) int64 { return int64(len(layout.Order)+1) * bytesPerObject },
+		})),
+	}
+}
+
+func decodeIndex(file *loader.File) (*Index, error) {
+	index := &Index{}
+	level := loader.Need[world.Level](file, file.Location())
+	file.Then(func() error {
+		for number := range level.Value().Chunks {
+			if chunk := &level.Value().Chunks[number]; chunk.Map < 0 || chunk.Map >= len(level.Value().Maps) {
+				return fmt.Errorf("%w: the chunk %q is in no map", asset.ErrMalformed, chunk.Name)
+			}
+		}
+		names := rules.NewNames(level.Value())
+		designed, err := readRules(file, names)
+		if err == nil {
+			*index = *NewIndex(level.Value(), names, designed)
+		}
+		return err
+	})
+	return index, nil
+}
+
+func readRules(file *loader.File, names *rules.Names) (*rules.Rules, error) {
+	for _, location := range rules.Locations(file.Location()) {
+		data, err := file.ReadFile(location)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		designed, faults := rules.Parse(location, data, names)
+		return designed, errors.Join(faults...)
+	}
+	return &rules.Rules{}, nil
+}
+
+// NewIndex takes time in line with the size of the level.
+func NewIndex(level *world.Level, names *rules.Names, designed *rules.Rules) *Index {
+	index := &Index{
+		Level: level, Rules: designed, Names: names, Span: typicalSpan(level), tree: newTree(level), shape: shapeOf(level),
+		manual: map[int]bool{}, events: map[string]*rules.Event{}, triggers: map[string]*rules.Trigger{},
+	}
+	yUp := slices.ContainsFunc(level.Maps, func(place world.Map) bool { return place.YUp })
+	index.flat = !yUp && !slices.ContainsFunc(index.boxes, func(box world.Box) bool { return box.Min.Z != 0 || box.Max.Z != 0 })
+	index.volumes = grid{cell: index.Span, yUp: yUp}
+	for _, chunk := range index.Address(designed.Manual) {
+		index.manual[chunk] = true
+	}
+	for number := range designed.Events {
+		index.events[designed.Events[number].Name] = &designed.Events[number]
+	}
+	for number := range designed.Triggers {
+		trigger := &designed.Triggers[number]
+		index.triggers[trigger.Name] = trigger
+		index.volumes.add(&zone{box: trigger.Box, inMap: trigger.Map, floor: trigger.Floor, oneFloor: trigger.OneFloor, trigger: trigger})
+	}
+	return index
+}
+
+var shapeSeed = maphash.MakeSeed()
+
+func shapeOf(level *world.Level) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(shapeSeed)
+	for number := range level.Maps {
+		place := &level.Maps[number]
+		maphash.WriteComparable(&hash, struct {
+			name   string
+			origin world.Vec
+			yUp    bool
+		}{place.Name, place.Origin, place.YUp})
+	}
+	for _, chunk := range level.Chunks {
+		chunk.Location, chunk.Objects = "", 0
+		maphash.WriteComparable(&hash, chunk)
+	}
+	return hash.Sum64()
+}
+
+func typicalSpan(level *world.Level) float64 {
+	const samples = 1000
+	var spans []float64
+	for number := 0; number < len(level.Chunks); number += 1 + len(level.Chunks)/samples {
+		size := level.Chunks[number].Bounds.Max.Sub(level.Chunks[number].Bounds.Min)
+		if span := max(size.X, size.Y, size.Z); span > 0 {
+			spans = append(spans, span)
+		}
+	}
+	if len(spans) == 0 {
+		return 1
+	}
+	slices.Sort(spans)
+	return spans[len(spans)/2]
+}
+
+// Address returns the chunks that any of names addresses. Unknown names address none.
+func (x *Index) Address(names []string) []int {
+	var chunks []int
+	for _, name := range names {
+		addressed, _ := x.Names.Address(name)
+		chunks = append(chunks, addressed...)
+	}
+	return chunks
+}
+
+// Place is a point: in the world, or in the coordinates of one map and blind to all others.
+type Place struct {
+	Map      string
+	Position world.Vec
+	Floor    int
+}
+
+// Spot is a [Place] in world coordinates.
+type Spot struct {
+	// Map is a map's number, or AnyMap.
+	Map      int
+	Position world.Vec
+	Floor    int
+}
+
+// AnyMap stands for the whole world. noMap stands for a map that the level lacks.
+const (
+	AnyMap = -1
+	noMap  = -2
+)
+
+// Locate puts a place in the world. In a map, the floor is the nearest that the map has.
+func (x *Index) Locate(place Place) (spot Spot, known bool) {
+	number := AnyMap
+	if place.Map != "" {
+		if number, known = x.Names.Map(place.Map); !known {
+			number = noMap
+		}
+	}
+	return x.Spot(number, place.Position, place.Floor), number != noMap
+}
+
+// Spot is [Index.Locate] for a map whose number is known.
+func (x *Index) Spot(mapNumber int, position world.Vec, floor int) Spot {
+	if mapNumber >= 0 {
+		position = position.Add(x.Level.Maps[mapNumber].Origin)
+		if root := x.mapRoots[mapNumber]; root >= 0 {
+			floor = min(max(floor, x.nodes[root].lowFloor), x.nodes[root].highFloor)
+		}
+	}
+	if x.flat {
+		position.Z = 0
+	}
+	return Spot{mapNumber, position, floor}
+}
+
+// Query is a part of the world.
+type Query struct {
+	Box                 world.Box
+	LowFloor, HighFloor int
+	// Map is a map's number, or AnyMap.
+	Map int
+}
+
+// Search calls visit with each chunk that touches the query, in a stable order, until it returns false.
+func (x *Index) Search(query Query, visit func(chunk int) bool) {
+	x.search(&query, func(slot int32) bool { return visit(int(x.chunkAt[slot])) })
+}
+
+// Around returns the chunks within radius of a spot, on its floor.
+func (x *Index) Around(spot Spot, radius float64) []int {
+	var chunks []int
+	x.search(&Query{cube(spot.Position, radius), spot.Floor, spot.Floor, spot.Map}, func(slot int32) bool {
+		if x.boxes[slot].Distance(spot.Position) <= radius {
+			chunks = append(chunks, int(x.chunkAt[slot]))
+		}
+		return true
+	})
+	return chunks
+}
+
+// Containing returns a chunk that holds a spot, from the preferred map if that has one.
+func (x *Index) Containing(spot Spot, preferredMap string) (chunk int, found bool) {
+	x.Search(Query{cube(spot.Position, 0), spot.Floor, spot.Floor, spot.Map}, func(candidate int) bool {
+		preferred := x.Level.Maps[x.Level.Chunks[candidate].Map].Name == preferredMap
+		if preferred || !found {
+			chunk, found = candidate, true
+		}
+		return !preferred
+	})
+	return chunk, found
+}
+
+// Flat reports that the level has two dimensions, so that the height of a place is ignored.
+func (x *Index) Flat() bool { return x.flat }
+
+// Floors returns the lowest and the highest floor, and the bounds of all chunks.
+func (x *Index) Floors() (low, high int, bounds world.Box) {
+	if x.root < 0 {
+		return 0, 0, bounds
+	}
+	root := &x.nodes[x.root]
+	return root.lowFloor, root.highFloor, root.box
+}
+
+func cube(center world.Vec, radius float64) world.Box {
+	reach := world.Vec{X: radius, Y: radius, Z: radius}
+	return world.Box{Min: center.Sub(reach), Max: center.Add(reach)}
+}
