@@ -3,14 +3,15 @@ package bake
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/base/atomicfile"
 	"github.com/greenroom/greenroom/internal/level/content"
 	"github.com/greenroom/greenroom/internal/level/packfile"
 )
@@ -31,23 +32,17 @@ func WriteFile(ctx context.Context, output string, folder content.Folder, config
 	if err := os.MkdirAll(filepath.Dir(output), 0o777); err != nil {
 		return Summary{}, err
 	}
-	// The name is hidden, so that no bake and no watcher takes the file for an asset. renameio
-	// would do this, but not on Windows, where designers run the tool.
-	pending, err := os.OpenFile(filepath.Join(filepath.Dir(output), ".bake-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return Summary{}, err
-	}
-	defer os.Remove(pending.Name())
-	defer pending.Close()
-	buffered := bufio.NewWriterSize(pending, 256<<10)
-	summary, err := Write(ctx, buffered, config)
-	if err != nil {
-		return summary, err
-	}
-	if err := errors.Join(buffered.Flush(), pending.Sync(), pending.Close(), ctx.Err()); err != nil {
-		return summary, err
-	}
-	return summary, os.Rename(pending.Name(), output)
+	var summary Summary
+	// The temporary name is hidden, so that no bake and no watcher takes the file for an asset.
+	err = atomicfile.Write(output, ".bake-", 0o666, func(file io.Writer) (err error) {
+		buffered := bufio.NewWriterSize(file, 256<<10)
+		summary, err = Write(ctx, buffered, config)
+		if err != nil {
+			return err
+		}
+		return errors.Join(buffered.Flush(), ctx.Err())
+	})
+	return summary, err
 }
 
 // replaceable refuses an output that would destroy something other than a pack. It returns the
