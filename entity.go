@@ -7,7 +7,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/pool"
 	"github.com/greenroom/greenroom/world"
 )
@@ -25,7 +25,7 @@ type Entity struct {
 	// chunk is nil once it has despawned.
 	chunk  *Chunk
 	prefab *prefab
-	lease  lending.Lease
+	lease  stash.Lease
 	value  any
 	// next and previous are a ring of the live entities of one object id.
 	next, previous *Entity
@@ -268,8 +268,8 @@ func (e *Entity) despawn() {
 	if e.doomed = true; e.busy || e.chunk == nil {
 		return
 	}
-	if room := e.chunk.stream.room; !room.ticking {
-		room.asInTick(e.despawn)
+	if room := e.chunk.stream.room; !room.Ticking() {
+		room.AsInTick(e.despawn)
 		return
 	}
 	for e.stage > 0 {

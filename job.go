@@ -1,13 +1,8 @@
 package greenroom
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-
-	"github.com/greenroom/greenroom/internal/frame"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/pool"
 )
 
@@ -29,68 +24,20 @@ type JobConfig struct {
 }
 
 // Job is scheduled work. It is used on its room's goroutine, and no method blocks.
-type Job struct {
-	room *Room
-	task frame.Task
-	tie  *lending.Tie
-	done bool
-	err  error
-}
+type Job room.Job
 
 // Schedule queues a job. One that can't be queued has ended already, with an error.
 func (r *Room) Schedule(config JobConfig) *Job {
-	job := &Job{room: r}
-	job.task = frame.Task{Name: cmp.Or(config.Name, "job"), Priority: config.Priority, Deferred: config.Deferred, Panicked: job.panicked}
-	job.task.Step = func() bool {
-		if config.Step() {
-			job.end(nil)
-		}
-		return job.done
-	}
-	var err error
-	switch {
-	case config.Step == nil:
-		err = errors.New("JobConfig.Step is nil")
-	case r.closed || r.tenant.Ended():
-		err = ErrClosed
-	case config.Group != nil:
-		job.tie, err = (*lending.Group)(config.Group).Tie(r.tenant, job.Cancel)
-	}
-	if err != nil {
-		job.end(err)
-		return job
-	}
-	r.queue.Add(&job.task)
-	r.tenant.Wake()
-	return job
+	return (*Job)(r.inner().Schedule(room.JobConfig{
+		Name: config.Name, Priority: config.Priority, Deferred: config.Deferred, Group: (*stash.Group)(config.Group), Step: config.Step,
+	}))
 }
 
 // Cancel stops the job before its next step. Its error is then [context.Canceled].
-func (j *Job) Cancel() { j.end(context.Canceled) }
+func (j *Job) Cancel() { (*room.Job)(j).Cancel() }
 
 // Done reports whether the job has finished, failed or been cancelled.
-func (j *Job) Done() bool { return j.done || j.room.tenant.Ended() }
+func (j *Job) Done() bool { return (*room.Job)(j).Done() }
 
 // Err returns why the job ended without finishing, or nil.
-func (j *Job) Err() error {
-	if !j.done && j.room.tenant.Ended() {
-		j.end(ErrClosed)
-	}
-	return j.err
-}
-
-func (j *Job) panicked(err error) {
-	j.room.logPanic(j.task.Name, err)
-	j.end(err)
-}
-
-func (j *Job) end(err error) {
-	if j.done {
-		return
-	}
-	if j.done = true; err != nil {
-		j.err = fmt.Errorf("%s: %w", j.task.Name, err)
-	}
-	j.tie.Undo()
-	j.room.queue.Remove(&j.task)
-}
+func (j *Job) Err() error { return (*room.Job)(j).Err() }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/room"
 )
 
 // LoadConfig adjusts [LoadWith]. Its zero value is what [Load] uses.
@@ -19,7 +21,7 @@ type LoadConfig struct {
 // value that it was loaded with, whatever content comes later. Its methods are safe on any
 // goroutine and do not block.
 type Asset[T any] struct {
-	pipe   *Pipeline
+	pipe   *pipeline.Pipeline
 	ticket asset.Ticket
 	value  atomic.Pointer[T]
 }
@@ -38,13 +40,13 @@ func LoadWith[T any](ctx context.Context, pipe *Pipeline, location string, confi
 	if err := ctx.Err(); err != nil {
 		return nil, asset.At(location, err)
 	}
-	held, ended := &Asset[T]{pipe: pipe}, make(chan error, 1)
+	held, ended := &Asset[T]{pipe: pipe.inner()}, make(chan error, 1)
 	held.ticket.ID, held.ticket.Priority = idOf[T](location), config.Priority
 	held.ticket.Done = func(loaded *asset.Loaded, err error) {
 		held.value.Store(valueOf[T](loaded))
 		ended <- err
 	}
-	pipe.loads.Acquire(&held.ticket)
+	held.pipe.Loads().Acquire(&held.ticket)
 	var err error
 	select {
 	case err = <-ended:
@@ -68,7 +70,7 @@ func (a *Asset[T]) Release() {
 		return
 	}
 	a.value.Store(nil)
-	a.pipe.loads.Release(&a.ticket)
+	a.pipe.Loads().Release(&a.ticket)
 }
 
 func idOf[T any](location string) asset.ID {
@@ -81,3 +83,49 @@ func valueOf[T any](loaded *asset.Loaded) *T {
 	}
 	return loaded.Value.(*T)
 }
+
+// RequestConfig adjusts a [Request]. Its zero value works.
+type RequestConfig[T any] struct {
+	// Priority is as [LoadConfig.Priority]. The default is 0.
+	Priority int
+	// OnResult, if set, runs in the Tick that delivers the value or the error, and again with the new
+	// value whenever the room moves to a content version in which the asset differs. It never runs
+	// after Release, or once the room has ended.
+	OnResult func(value *T, err error)
+}
+
+// Ticket is a room's request for an asset, and then its reference to it. It is used on the room's
+// goroutine, and no method blocks.
+//
+// When the room moves to another content version, the ticket moves with it, and the old value may
+// be disposed of after that Tick. If the new version lacks the asset, the ticket keeps the old value.
+type Ticket[T any] room.Request
+
+// Request asks for the T at a location of the room's content version, as [Load] does. It runs on the
+// room's goroutine and does not block. The result arrives in a later Tick, even for an asset that is
+// in memory; which one depends on timing, in a lockstep room too.
+//
+// Release the ticket when the asset is no longer needed. A failure, or the room's end, releases it.
+func Request[T any](room *Room, location string, config RequestConfig[T]) *Ticket[T] {
+	var done func(*asset.Loaded, error)
+	if tell := config.OnResult; tell != nil {
+		done = func(loaded *asset.Loaded, err error) { tell(valueOf[T](loaded), err) }
+	}
+	return (*Ticket[T])(room.inner().Request(idOf[T](location), config.Priority, done))
+}
+
+// State is Queued or Loading until a Tick delivers the result, and then Ready or Failed.
+func (t *Ticket[T]) State() State { return State((*room.Request)(t).State()) }
+
+// Value returns the value, which is shared and must not be changed. It is nil unless State is Ready.
+func (t *Ticket[T]) Value() *T { return valueOf[T]((*room.Request)(t).Loaded()) }
+
+// Err is nil unless State is Failed. It matches [context.Canceled] after Release, and [ErrClosed]
+// once the room has ended.
+func (t *Ticket[T]) Err() error { return (*room.Request)(t).Err() }
+
+// SetPriority raises or lowers the priority of a request that is still waiting.
+func (t *Ticket[T]) SetPriority(priority int) { (*room.Request)(t).SetPriority(priority) }
+
+// Release withdraws the request, or gives up the reference. It may be called again.
+func (t *Ticket[T]) Release() { (*room.Request)(t).Release() }

@@ -9,7 +9,8 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -25,7 +26,7 @@ func (p *Pipeline) PreloadManifest(ctx context.Context, location string) (*Prelo
 	configs := manifest.Value().Pools
 	var faults []error
 	for index, config := range configs {
-		if err := cmp.Or(asset.CheckLocation(config.Location), lending.Config(config).Check()); err != nil {
+		if err := cmp.Or(asset.CheckLocation(config.Location), stash.Config(config).Check()); err != nil {
 			faults = append(faults, asset.At(location, fmt.Errorf("%w: pools[%d] (%q): %w", asset.ErrMalformed, index, config.Location, err)))
 		}
 	}
@@ -39,13 +40,13 @@ func (p *Pipeline) PreloadManifest(ctx context.Context, location string) (*Prelo
 // was used, the most objects that were in use or in stashes at once. A pool keeps its priority and
 // its Max, so misses at the maximum remain. It blocks for the registry's answer.
 func (p *Pipeline) SuggestManifest(ctx context.Context) (pool.Manifest, error) {
-	findings, err := p.survey(ctx, messages.Survey{Pools: true, Records: true})
+	findings, err := p.inner().Survey(ctx, messages.Survey{Pools: true, Records: true})
 	if err != nil {
 		return pool.Manifest{}, err
 	}
 	// A pool that has reported has read its journal, and so brought its record up to date.
 	for range cap(findings.Reports) {
-		if _, err := await(ctx, findings.Reports); err != nil {
+		if _, err := pipeline.Await(ctx, findings.Reports); err != nil {
 			return pool.Manifest{}, err
 		}
 	}
@@ -56,7 +57,7 @@ func (p *Pipeline) SuggestManifest(ctx context.Context) (pool.Manifest, error) {
 		if set := record.Config.Load(); set != nil {
 			config.Priority, config.Max = set.Priority, set.Max
 		}
-		if config.Count = min(config.Count, cmp.Or(config.Max, lending.MaxCount)); config.Count > 0 {
+		if config.Count = min(config.Count, cmp.Or(config.Max, stash.MaxCount)); config.Count > 0 {
 			manifest.Pools = append(manifest.Pools, config)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 )
 
 // StallPhase says which news a [Stall] brings.
@@ -165,7 +165,7 @@ func (c *Chunk) worthHurrying() bool {
 // puts what they wait for first.
 func (s *Stream) promote() {
 	stalls := s.config.LoadOnStall && len(s.stalled) > 0
-	if !stalls && !s.loading && !s.room.gameLoading && len(s.hurriedPins)+len(s.hurriedChunks) == 0 {
+	if !stalls && !s.loading && !s.room.GameLoading() && len(s.hurriedPins)+len(s.hurriedChunks) == 0 {
 		return
 	}
 	var chunks []*Chunk
@@ -185,19 +185,19 @@ func (s *Stream) promote() {
 		}
 	}
 	waiting := len(chunks) > 0
-	for number := 0; s.room.gameLoading && number < len(s.chunks); number++ {
+	for number := 0; s.room.GameLoading() && number < len(s.chunks); number++ {
 		if chunk := s.chunks[number]; chunk.awaited {
 			chunks = append(chunks, chunk)
 		}
 	}
 	s.hurry(chunks)
 	levelPending := s.level == nil && s.err == nil && (stalls || len(s.hurriedPins) > 0)
-	if (levelPending || s.room.gameLoading) && s.nextLevel != nil {
-		s.nextLevel.prioritise(lending.UrgentPriority)
+	if (levelPending || s.room.GameLoading()) && s.nextLevel != nil {
+		s.nextLevel.Prioritise(stash.UrgentPriority)
 	}
 	if loading := !s.closing && (waiting || levelPending); loading != s.loading {
 		s.loading = loading
-		s.room.holdLoading(loading)
+		s.room.HoldLoading(loading)
 	}
 }
 

@@ -2,33 +2,18 @@ package greenroom
 
 import (
 	"context"
-	"errors"
-	"sync/atomic"
+	"io/fs"
 
-	"github.com/greenroom/greenroom/actors"
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/frame"
-	"github.com/greenroom/greenroom/internal/lending"
-	"github.com/greenroom/greenroom/internal/level/formats"
-	"github.com/greenroom/greenroom/internal/stream/planner"
-	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/internal/pipeline"
 )
 
 // Pipeline owns the loaders, the pools and the frame budget that rooms share. A process needs one.
 // Its methods are safe on any goroutine.
-type Pipeline struct {
-	config  Config
-	env     lending.Env
-	endLife context.CancelFunc
+type Pipeline pipeline.Pipeline
 
-	system *actors.System
-	loads  *actors.Loads
-	frames *actors.Frames
-	pools  *actors.Pools
-
-	roomsOpened atomic.Uint64
-	overruns    atomic.Int64
-}
+func (p *Pipeline) inner() *pipeline.Pipeline { return (*pipeline.Pipeline)(p) }
 
 // New starts a pipeline. It reads nothing yet and does not block.
 func New(config Config) (*Pipeline, error) {
@@ -36,68 +21,57 @@ func New(config Config) (*Pipeline, error) {
 		return nil, err
 	}
 	config = config.withDefaults()
-	pipe := &Pipeline{config: config, system: actors.NewSystem(config.Logger)}
-	env := &pipe.env
-	env.Clock, env.Log, env.LeakAfter, env.MaxIdle = frame.NewClock(), config.Logger, config.LeakAfter, config.Cleanup.MaxIdle
-	env.Life, pipe.endLife = context.WithCancel(context.Background())
-
-	pipe.loads = actors.StartLoads(pipe.system, actors.LoadConfig{
-		Source: config.Source, Decoders: decodersOf(config), Loaders: config.Loaders,
-		MemoryLimit: config.MemoryLimit, MaxFileBytes: config.MaxFileBytes, MaxQueued: config.MaxQueuedLoads,
-		OnVersion: func(*asset.Version) { pipe.pools.Post(messages.ContentChanged{}) },
-	})
-	frames := actors.FrameConfig{
-		Budget: config.Frames.Budget, Builders: config.Builders, Clock: &env.Clock,
-		Pacing: frame.Pacing{ObjectsPerFrame: config.Frames.MaxObjects, LocationInterval: config.Frames.LocationInterval},
+	inner := pipeline.Config{
+		Source: config.Source, Loaders: config.Loaders, MaxQueuedLoads: config.MaxQueuedLoads,
+		MaxFileBytes: config.MaxFileBytes, MemoryLimit: config.MemoryLimit, Builders: config.Builders,
+		FrameInterval: config.Frames.Interval, FrameBudget: config.Frames.Budget, ManualFrames: config.Frames.Manual,
+		Pacing:  frame.Pacing{ObjectsPerFrame: config.Frames.MaxObjects, LocationInterval: config.Frames.LocationInterval},
+		MaxIdle: config.Cleanup.MaxIdle, CleanupInterval: config.Cleanup.Interval, LeakAfter: config.LeakAfter, Logger: config.Logger,
 	}
-	if !config.Frames.Manual {
-		frames.Interval = config.Frames.Interval
-	}
-	pipe.frames = actors.StartFrames(pipe.system, frames)
-	pipe.pools = actors.StartPools(pipe.system, env, pipe.loads, pipe.frames, config.Cleanup.Interval)
-	return pipe, nil
-}
-
-func decodersOf(config Config) *asset.Decoders {
-	decoders := append(formats.Decoders(), planner.Decoders()...)
 	for _, decoder := range config.Decoders {
-		decoders = append(decoders, asset.Decoder(decoder))
+		inner.Decoders = append(inner.Decoders, asset.Decoder(decoder))
 	}
-	return asset.NewDecoders(decoders...)
+	return (*Pipeline)(pipeline.Start(inner)), nil
 }
 
 // StartFrame begins a frame, for a host that set [FrameConfig.Manual]. It waits only until the
 // frame's budget has been divided, not for the work.
-func (p *Pipeline) StartFrame() { p.frames.Start() }
+func (p *Pipeline) StartFrame() { p.inner().StartFrame() }
 
 // Close cancels the open rooms, fails every request, destroys the idle objects, disposes of the
 // assets and stops every actor. It blocks until that is done. If ctx ends first, the error names
 // the locations whose decoders or hooks are stuck; their results are disposed of when they come.
 // Close may be called again.
-func (p *Pipeline) Close(ctx context.Context) error {
-	p.endLife()
-	p.pools.Close()
-	// In this order, objects are destroyed before the assets that they were made from.
-	stuckHooks := p.frames.Close(ctx)
-	return errors.Join(stuckHooks, p.loads.Close(ctx), p.system.Crash())
+func (p *Pipeline) Close(ctx context.Context) error { return p.inner().Close(ctx) }
+
+// ErrSuperseded is a [Pipeline.Swap] or a [Pipeline.Reload] that a later one overtook.
+var ErrSuperseded = asset.ErrSuperseded
+
+// Version returns the current content version, which new rooms and [Load] get. It does not block.
+func (p *Pipeline) Version() Version { return versionOf(p.inner().Loads().Peek()) }
+
+// Swap makes source the current content version, as a whole or not at all. Open rooms keep their
+// own version unless they follow, so the old source must stay readable until the last has closed.
+//
+// It first runs the check of a [loader.CheckedSource], and then loads from source every asset that
+// is in memory. What is unchanged is shared, not decoded again. An asset that fails refuses the
+// version, as does a level with a new problem. A file that is gone refuses it only if it is still
+// needed: by another asset, by a level, or, unless the source checks itself, by the game.
+//
+// Swap blocks until the version is current or refused, or ctx ends. After any error, the current
+// version is as it was. A [loader.VersionSource] is released in either case.
+func (p *Pipeline) Swap(ctx context.Context, source fs.FS) error {
+	return p.inner().Loads().Swap(ctx, source)
 }
 
-// ask posts a message to the registry and waits for the reply.
-func ask[R any](ctx context.Context, pipe *Pipeline, message func(reply chan<- R) any) (R, error) {
-	reply := make(chan R, 1)
-	if !pipe.pools.Post(message(reply)) {
-		var none R
-		return none, ErrClosed
-	}
-	return await(ctx, reply)
-}
-
-func await[R any](ctx context.Context, reply <-chan R) (R, error) {
-	select {
-	case answer := <-reply:
-		return answer, nil
-	case <-ctx.Done():
-		var none R
-		return none, ctx.Err()
-	}
+// Reload is for a source that has changed in place, such as a folder in development. It looks again
+// at the files and folders that are named, or at everything if none is, and at what depends on them.
+// If any asset differs, there is a new version. The old bytes are gone, so every room on this source
+// moves to it.
+//
+// A broken file keeps its last good value, and is in the error and in snapshots until it is mended.
+// The other changes go live all the same. A later Reload takes over the files of one that did not
+// finish. Reload blocks until it is done or ctx ends.
+func (p *Pipeline) Reload(ctx context.Context, changed ...string) error {
+	return p.inner().Loads().Reload(ctx, changed)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -15,7 +15,7 @@ import (
 // A room should get its objects from a [Stash], which is several times faster and never waits.
 type Pool[T any] struct {
 	pipe   *Pipeline
-	handle *lending.Handle
+	handle *stash.Handle
 }
 
 // Location returns the pool's location. It does not block.
@@ -24,14 +24,14 @@ func (p *Pool[T]) Location() string { return p.handle.Location }
 // Get lends an object of the current content version, which it makes if none is idle and the pool
 // may grow. It blocks while the asset loads and, at the maximum, until its turn comes or ctx ends.
 func (p *Pool[T]) Get(ctx context.Context) (pool.Lease[T], error) {
-	lease, err := p.handle.Get(ctx, p.pipe.pools)
+	lease, err := p.handle.Get(ctx, p.pipe.inner().Pools())
 	return pool.Lease[T](lease), err
 }
 
 // TryGet lends an idle object, or fails with [pool.ErrNoneIdle]. It never waits for an object to be
 // loaded, made or released, though it may wait for the actor's answer.
 func (p *Pool[T]) TryGet() (pool.Lease[T], error) {
-	lease, err := p.handle.TryGet(p.pipe.pools)
+	lease, err := p.handle.TryGet(p.pipe.inner().Pools())
 	return pool.Lease[T](lease), err
 }
 
@@ -55,7 +55,7 @@ func (p *Pool[T]) Adopt(ctx context.Context, object *T) (pool.Lease[T], error) {
 	if object == nil {
 		return pool.Lease[T]{}, p.handle.Fail(errNilAdoption)
 	}
-	lease, err := p.handle.Adopt(ctx, p.pipe.pools, object)
+	lease, err := p.handle.Adopt(ctx, p.pipe.inner().Pools(), object)
 	return pool.Lease[T](lease), err
 }
 

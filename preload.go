@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -16,7 +16,7 @@ import (
 // blocks, so a tick can poll it.
 type Preload struct {
 	pipe  *Pipeline
-	batch *lending.Batch
+	batch *stash.Batch
 }
 
 // Progress counts the objects of a preload.
@@ -35,8 +35,8 @@ func (p *Pool[T]) PreloadNow(config pool.Config) *Preload { return p.preload(con
 
 func (p *Pool[T]) preload(config pool.Config, now bool) *Preload {
 	config.Location = cmp.Or(config.Location, p.handle.Location)
-	batch := lending.NewBatch(1)
-	batch.Add(p.handle, lending.Config(config))
+	batch := stash.NewBatch(1)
+	batch.Add(p.handle, stash.Config(config))
 	return p.pipe.startPreloads(batch, now)
 }
 
@@ -50,23 +50,23 @@ func (p *Pipeline) PreloadNow(configs ...pool.Config) *Preload {
 	return p.startPreloads(p.batchOf(configs), true)
 }
 
-func (p *Pipeline) batchOf(configs []pool.Config) *lending.Batch {
-	batch := lending.NewBatch(len(configs))
+func (p *Pipeline) batchOf(configs []pool.Config) *stash.Batch {
+	batch := stash.NewBatch(len(configs))
 	for _, config := range configs {
-		batch.Add(lending.NewHandle(&p.env, nil, config.Location), lending.Config(config))
+		batch.Add(stash.NewHandle(p.inner().Env(), nil, config.Location), stash.Config(config))
 	}
 	return batch
 }
 
-func (p *Pipeline) startPreloads(batch *lending.Batch, now bool) *Preload {
+func (p *Pipeline) startPreloads(batch *stash.Batch, now bool) *Preload {
 	batch.Urgent.Store(now)
-	slices.SortStableFunc(batch.Preloads, func(a, b *lending.Preload) int { return cmp.Compare(b.Config.Priority, a.Config.Priority) })
+	slices.SortStableFunc(batch.Preloads, func(a, b *stash.Preload) int { return cmp.Compare(b.Config.Priority, a.Config.Priority) })
 	for _, preload := range batch.Preloads {
 		err := preload.Config.Check()
 		if location := preload.Config.Location; location != preload.Handle.Location {
 			err = fmt.Errorf("the config's Location is %q", location)
 		}
-		if err == nil && !p.pools.Post(messages.Preload{Preload: preload}) {
+		if err == nil && !p.inner().Pools().Post(messages.Preload{Preload: preload}) {
 			err = ErrClosed
 		}
 		if err != nil {
@@ -122,7 +122,7 @@ func (p *Preload) Done() <-chan struct{} { return p.batch.Done }
 // With [FrameConfig.Manual] it turns the preload into a PreloadNow, since the caller may be the one
 // who would start the frames.
 func (p *Preload) Wait(ctx context.Context) error {
-	if p.pipe.config.Frames.Manual && !p.batch.Urgent.Swap(true) {
+	if p.pipe.inner().Config().ManualFrames && !p.batch.Urgent.Swap(true) {
 		p.nudge()
 	}
 	select {
@@ -143,6 +143,6 @@ func (p *Preload) Cancel() {
 
 func (p *Preload) nudge() {
 	for _, preload := range p.batch.Preloads {
-		p.pipe.pools.Nudge(preload.Handle)
+		p.pipe.inner().Pools().Nudge(preload.Handle)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -18,7 +19,7 @@ import (
 // its own, which starts on first use. Its methods are safe on any goroutine.
 type Registration[T any] struct {
 	pipe *Pipeline
-	kind *lending.Kind
+	kind *stash.Kind
 }
 
 // Register says how to make T objects from the A assets at a location or a pattern. In a pattern,
@@ -47,7 +48,7 @@ func RegisterPrototype[A, T any](pipe *Pipeline, name string, prototype *A, hook
 	return registration.Pool(name), nil
 }
 
-func register[T any](pipe *Pipeline, kind *lending.Kind) (*Registration[T], error) {
+func register[T any](pipe *Pipeline, kind *stash.Kind) (*Registration[T], error) {
 	err := asset.CheckLocation(kind.Pattern)
 	if kind.New == nil {
 		err = errors.New("Hooks.New is nil")
@@ -62,7 +63,7 @@ func register[T any](pipe *Pipeline, kind *lending.Kind) (*Registration[T], erro
 }
 
 func askToDo(ctx context.Context, pipe *Pipeline, message func(reply chan<- error) any) error {
-	refusal, err := ask(ctx, pipe, message)
+	refusal, err := pipeline.Ask(ctx, pipe.inner(), message)
 	if err != nil {
 		return err
 	}
@@ -71,11 +72,11 @@ func askToDo(ctx context.Context, pipe *Pipeline, message func(reply chan<- erro
 
 var errNoObject = errors.New("it returned no object and no error")
 
-func kindOf[A, T any](pattern string, hooks pool.Hooks[A, T]) *lending.Kind {
-	kind := &lending.Kind{
+func kindOf[A, T any](pattern string, hooks pool.Hooks[A, T]) *stash.Kind {
+	kind := &stash.Kind{
 		Pattern: pattern, Object: reflect.TypeFor[T](),
 		Init: leaseHook(hooks.Init), Recalled: leaseHook(hooks.Recalled),
-		Reset: lending.ResetHook(hooks.Reset), Destroy: objectHook(hooks.Destroy), WrittenOff: objectHook(hooks.WrittenOff),
+		Reset: stash.ResetHook(hooks.Reset), Destroy: objectHook(hooks.Destroy), WrittenOff: objectHook(hooks.WrittenOff),
 	}
 	if build := hooks.New; build != nil {
 		kind.New = func(definition any) (any, error) {
@@ -89,11 +90,11 @@ func kindOf[A, T any](pattern string, hooks pool.Hooks[A, T]) *lending.Kind {
 	return kind
 }
 
-func leaseHook[T any](hook func(pool.Lease[T])) func(lending.Lease) {
+func leaseHook[T any](hook func(pool.Lease[T])) func(stash.Lease) {
 	if hook == nil {
 		return nil
 	}
-	return func(lease lending.Lease) { hook(pool.Lease[T](lease)) }
+	return func(lease stash.Lease) { hook(pool.Lease[T](lease)) }
 }
 
 func objectHook[T any](hook func(*T)) func(any) {
@@ -106,7 +107,7 @@ func objectHook[T any](hook func(*T)) func(any) {
 // Pool returns a handle to the pool at location. It does not block: a location that the
 // registration doesn't cover fails when the handle is used.
 func (r *Registration[T]) Pool(location string) *Pool[T] {
-	return &Pool[T]{pipe: r.pipe, handle: lending.NewHandle(&r.pipe.env, r.kind, location)}
+	return &Pool[T]{pipe: r.pipe, handle: stash.NewHandle(r.pipe.inner().Env(), r.kind, location)}
 }
 
 // Destroy ends the registration, and destroys its pools as [Pool.Destroy] does. It blocks as that
@@ -117,10 +118,10 @@ func (r *Registration[T]) Destroy(ctx context.Context) error { return r.pipe.unr
 // as that does.
 func (p *Pipeline) DestroyPools(ctx context.Context) error { return p.unregister(ctx, nil) }
 
-func (p *Pipeline) unregister(ctx context.Context, kind *lending.Kind) error {
-	pools, err := ask(ctx, p, func(reply chan<- []<-chan error) any { return messages.Unregister{Kind: kind, Reply: reply} })
+func (p *Pipeline) unregister(ctx context.Context, kind *stash.Kind) error {
+	pools, err := pipeline.Ask(ctx, p.inner(), func(reply chan<- []<-chan error) any { return messages.Unregister{Kind: kind, Reply: reply} })
 	for _, destroyed := range pools {
-		if refusal, err := await(ctx, destroyed); err != nil || refusal != nil {
+		if refusal, err := pipeline.Await(ctx, destroyed); err != nil || refusal != nil {
 			return errors.Join(err, refusal)
 		}
 	}

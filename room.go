@@ -1,19 +1,12 @@
 package greenroom
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/base/fault"
-	"github.com/greenroom/greenroom/internal/frame"
-	"github.com/greenroom/greenroom/internal/lending"
-	"github.com/greenroom/greenroom/internal/probe"
-	"github.com/greenroom/greenroom/messages"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/pool"
 )
 
@@ -40,170 +33,114 @@ type RoomConfig struct {
 
 // Room is one match or zone. Unless a method says otherwise it is used on one goroutine at a time,
 // the one that runs the room's loop, and it never blocks. Hooks and callbacks run there too.
-type Room struct {
-	pipe   *Pipeline
-	config RoomConfig
-	id     uint64
-	tenant *lending.Tenant
+type Room room.Room
 
-	queue        frame.Queue
-	account      *frame.Account
-	participants []participant
-	opened       time.Duration
-	ticks        int64
-	// lastTick is a reading of the pipeline's clock, for snapshots.
-	lastTick atomic.Int64
-
-	following following
-	alarm     alarm
-	// door and watch are the inspector's.
-	door  probe.Door
-	watch probe.Watch
-	// loadingHolds counts the reasons to be in loading mode, of which the game's own is one.
-	loadingHolds int
-	gameLoading  bool
-
-	ticking, closeAfterTick, closed bool
-}
-
-// participant is a part of the library that lives in a room and takes part in its ticks: a stream.
-type participant interface {
-	// due is asked before a lockstep room advances, and reports whether the next tick can run.
-	due() bool
-	// plan runs in every tick, after the mail and before the steps. It must cost next to nothing
-	// when nothing has changed.
-	plan()
-	// prepare starts loading what it needs of the version that the room is about to move to. A
-	// later call replaces it.
-	prepare(upcoming *asset.Version)
-	prepared() bool
-	// follow runs in the tick in which the room has moved.
-	follow()
-	// close runs the remaining deactivations, also after the room was cancelled.
-	close()
-}
+func (r *Room) inner() *room.Room { return (*room.Room)(r) }
 
 // NewRoom opens a room on the current content version. It does not block.
 //
 // End the room with [Room.Close]. If ctx ends first, or the pipeline closes, the room is cancelled:
 // its requests and assets are freed without another tick, and its objects are written off.
 func (p *Pipeline) NewRoom(ctx context.Context, config RoomConfig) *Room {
-	id := p.roomsOpened.Add(1)
-	config.Name = cmp.Or(config.Name, fmt.Sprintf("room-%d", id))
-	config.LoadingBudget = cmp.Or(max(config.LoadingBudget, 0), 100*time.Millisecond)
-	if config.TickInterval = max(config.TickInterval, 0); config.Lockstep {
-		config.TickInterval = cmp.Or(config.TickInterval, 50*time.Millisecond)
+	inner := room.Config{
+		Name: config.Name, Priority: config.Priority, TickInterval: config.TickInterval, Lockstep: config.Lockstep,
+		LoadingBudget: config.LoadingBudget, Follow: config.Follow,
 	}
-	version := p.loads.Current()
-	room := &Room{
-		pipe: p, config: config, id: id, opened: p.env.Clock.Now(), account: p.frames.NewAccount(),
-		tenant: lending.NewTenant(&p.env, p.pools, config.Name, version), following: following{seen: version.Number},
+	if tell := config.OnContentChange; tell != nil {
+		inner.OnContentChange = func(from, to *asset.Version) {
+			tell(ContentChange{From: versionOf(from), To: versionOf(to), Changed: to.ChangedSince(from)})
+		}
 	}
-	room.tenant.Now = room.Now
-	room.queue = frame.Queue{Clock: &p.env.Clock, Panicked: room.logPanic}
-	room.lastTick.Store(int64(room.opened))
-	room.account.SetPriority(config.Priority)
-	if !p.pools.Post(messages.RoomOpened{Room: registered{room}}) || ctx.Err() != nil {
-		room.end()
-		return room
-	}
-	unwatch := context.AfterFunc(ctx, room.end)
-	context.AfterFunc(room.tenant.Life(), func() { unwatch() })
-	return room
+	return (*Room)((*pipeline.Pipeline)(p).NewRoom(ctx, inner))
 }
-
-// registered is a room as the registry sees it, which keeps these methods out of the API.
-type registered struct{ room *Room }
-
-func (r registered) Cancel() { r.room.end() }
-func (r registered) Wake()   { r.room.tenant.Wake() }
 
 // Name returns the room's name. It is safe on any goroutine.
-func (r *Room) Name() string { return r.config.Name }
+func (r *Room) Name() string { return r.inner().Name() }
 
 // Now returns the room's time, by which delays and grace times are measured.
-func (r *Room) Now() time.Duration {
-	if r.config.TickInterval > 0 {
-		return time.Duration(r.ticks) * r.config.TickInterval
-	}
-	return r.pipe.env.Clock.Now() - r.opened
-}
+func (r *Room) Now() time.Duration { return r.inner().Now() }
 
 // Done is closed once the room has been closed or cancelled. It is safe on any goroutine.
-func (r *Room) Done() <-chan struct{} { return r.tenant.Life().Done() }
+func (r *Room) Done() <-chan struct{} { return r.inner().Life().Done() }
 
 // NewGroup returns an empty group for leases and jobs of this room.
-func (r *Room) NewGroup() *pool.Group { return (*pool.Group)(r.tenant.NewGroup()) }
+func (r *Room) NewGroup() *pool.Group { return (*pool.Group)(r.inner().NewGroup()) }
 
 // SetLoading enters or leaves loading mode, as behind a loading screen. Each tick may then take
 // [RoomConfig.LoadingBudget] whatever its grant, and what the room waits for skips every queue.
-func (r *Room) SetLoading(loading bool) {
-	if loading != r.gameLoading {
-		r.gameLoading = loading
-		r.holdLoading(loading)
-	}
-}
+func (r *Room) SetLoading(loading bool) { r.inner().SetLoading(loading) }
 
 // Loading reports whether the room is in loading mode, by SetLoading or because of a stall.
-func (r *Room) Loading() bool { return r.loadingHolds > 0 }
-
-// holdLoading adds or removes one reason to be in loading mode.
-func (r *Room) holdLoading(hold bool) {
-	if hold {
-		r.loadingHolds++
-	} else {
-		r.loadingHolds--
-	}
-	r.tenant.Hurry(r.Loading())
-	r.tenant.Wake()
-}
+func (r *Room) Loading() bool { return r.inner().Loading() }
 
 // Close deactivates the room's chunks, cancels its jobs, and resets and returns its objects, all at
 // once. After cancellation it still runs the deactivations. Inside a Tick, it takes effect when the
 // Tick ends. It may be called again.
-func (r *Room) Close() {
-	if r.closeAfterTick = r.ticking; r.ticking || r.closed {
-		return
-	}
-	r.closed = true
-	for _, each := range slices.Backward(slices.Clone(r.participants)) {
-		each.close()
-	}
-	r.participants = nil
-	r.queue.Clear()
-	r.tenant.Close()
-	r.end()
+func (r *Room) Close() { r.inner().Close() }
+
+// Budget is what one Tick may spend. A tick that has work always takes at least one step. The zero
+// Budget is 2 ms.
+type Budget struct {
+	// Time is the most time to spend. A step that is expected not to fit waits for the next tick.
+	Time time.Duration
+	// Steps is the most steps to take. With Time, whichever runs out first ends the tick. A
+	// lockstep room counts only these, and there the default is 100.
+	Steps int
+	// IgnoreGrant spends the budget even if the room's share of the frame is smaller: for a quiet
+	// moment that the game knows of.
+	IgnoreGrant bool
 }
 
-// end frees what the actors keep for the room. It is safe on any goroutine and runs no game code.
-func (r *Room) end() {
-	if r.tenant.End() {
-		r.account.Close()
-		r.pipe.loads.ReleaseOwner(r.tenant)
-		r.pipe.pools.Post(messages.RoomEnded{Room: registered{r}})
+// TickReport is what a Tick did, and what it left.
+type TickReport struct {
+	Steps int
+	// Used is the time that the tick took, and Allowed what its budget and its grant gave it. Both
+	// are zero for a tick with nothing to do.
+	Used, Allowed time.Duration
+	// Backlog is how many jobs, chunks and results are ready for the next tick. It leaves out what
+	// is still loading.
+	Backlog int
+	// Overrun names the longest step of a tick that went over its budget, and OverrunTime is how long
+	// that step took. If the tick's other work took longer, it is "results and releases".
+	Overrun     string
+	OverrunTime time.Duration
+	// Stalled is set when a lockstep room could not advance, because something that is due has not
+	// loaded. Call Tick again with the same inputs.
+	Stalled bool
+}
+
+// Tick delivers results, releases the leases that are due, takes steps within the budget, and
+// settles with the pools. It never waits for an actor or for I/O. Once the room has ended, and from
+// inside one of its own callbacks, it does nothing.
+func (r *Room) Tick(budget Budget) TickReport { return TickReport(r.inner().Tick(room.Budget(budget))) }
+
+// Wake is for a host with no tick of its own. The channel receives whenever the room needs a Tick:
+// for a result, a delay that is due or work that is left, and once when the room ends. Wake-ups
+// merge, and one may find nothing to do. The channel may be read on any goroutine.
+func (r *Room) Wake() <-chan struct{} { return r.inner().Wake() }
+
+// Version identifies one state of the content.
+type Version struct {
+	// Number starts at 1, and rises with each Swap or Reload.
+	Number int
+	// Name is what a [loader.VersionSource] calls itself, or empty.
+	Name string
+}
+
+func versionOf(version *asset.Version) Version {
+	if version == nil {
+		return Version{}
 	}
+	return Version{Number: version.Number, Name: version.Name}
 }
 
-func (r *Room) join(each participant) {
-	r.participants = append(r.participants, each)
-	if upcoming := r.tenant.Upcoming(); upcoming != nil {
-		each.prepare(upcoming)
-	}
-	r.tenant.Wake()
+// ContentChange tells a room that it has moved to another content version.
+type ContentChange struct {
+	From, To Version
+	// Changed are the locations that differ, sorted, among those that the pipeline had loaded.
+	Changed []string
 }
 
-// leave may be called during a tick, so the list is replaced and not changed in place.
-func (r *Room) leave(each participant) {
-	r.participants = slices.DeleteFunc(slices.Clone(r.participants), func(other participant) bool { return other == each })
-}
-
-// callback runs game code whose panic must fail nothing else.
-func (r *Room) callback(name string, run func()) {
-	if err := fault.Guard(func() error { run(); return nil }); err != nil {
-		r.logPanic(name, err)
-	}
-}
-
-func (r *Room) logPanic(name string, err error) {
-	r.pipe.env.Log.Error("callback panicked", "room", r.config.Name, "callback", name, "error", err)
-}
+// Version returns the room's content version, or the zero Version once the room has ended. It is
+// safe on any goroutine.
+func (r *Room) Version() Version { return versionOf(r.inner().Version()) }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -63,7 +65,7 @@ type PreloadSnapshot struct {
 
 // Totals does not block, and works after Close too.
 func (p *Pipeline) Totals() Totals {
-	totals := &p.env.Totals
+	totals := &p.inner().Env().Totals
 	// What leaves is read before what enters, so that Live is never negative.
 	left := Totals{Destroyed: totals.Destroyed.Load(), Detached: totals.Detached.Load(), WrittenOff: totals.WrittenOff.Load()}
 	left.Made, left.Adopted = totals.Made.Load(), totals.Adopted.Load()
@@ -73,14 +75,14 @@ func (p *Pipeline) Totals() Totals {
 // Snapshot describes the pipeline. It blocks for the actors' answers, and waits for no room. For a
 // pool's single objects, see [Pool.Snapshot].
 func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
-	findings, err := p.survey(ctx, messages.Survey{Pools: true})
+	findings, err := p.inner().Survey(ctx, messages.Survey{Pools: true})
 	if err != nil {
 		return Snapshot{}, err
 	}
-	snapshot := Snapshot{Time: time.Now(), Cleanup: p.config.Cleanup, Cleaning: findings.Cleaning}
+	snapshot := Snapshot{Time: time.Now(), Cleanup: CleanupConfig{MaxIdle: p.inner().Config().MaxIdle, Interval: p.inner().Config().CleanupInterval}, Cleaning: findings.Cleaning}
 	rooms := roomsOf(findings)
 	for range cap(findings.Reports) {
-		report, err := await(ctx, findings.Reports)
+		report, err := pipeline.Await(ctx, findings.Reports)
 		if err != nil {
 			return Snapshot{}, err
 		}
@@ -93,7 +95,7 @@ func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
 		}
 	}
 	for _, room := range rooms {
-		snapshot.Rooms = append(snapshot.Rooms, room.describe())
+		snapshot.Rooms = append(snapshot.Rooms, describeRoom(room))
 	}
 	slices.SortFunc(snapshot.Pools, func(a, b PoolSnapshot) int { return cmp.Compare(a.Config.Location, b.Config.Location) })
 	slices.SortFunc(snapshot.Rooms, func(a, b RoomSnapshot) int { return cmp.Compare(a.ID, b.ID) })
@@ -107,25 +109,15 @@ func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
 	return snapshot, nil
 }
 
-func (p *Pipeline) survey(ctx context.Context, survey messages.Survey) (messages.Findings, error) {
-	findings, err := ask(ctx, p, func(reply chan<- messages.Findings) any {
-		survey.Reply = reply
-		return survey
-	})
-	return findings, cmp.Or(err, findings.Err)
-}
-
-func roomsOf(findings messages.Findings) map[*lending.Tenant]*Room {
-	rooms := make(map[*lending.Tenant]*Room, len(findings.Rooms))
+func roomsOf(findings messages.Findings) map[*stash.Tenant]*room.Room {
+	rooms := make(map[*stash.Tenant]*room.Room, len(findings.Rooms))
 	for _, each := range findings.Rooms {
-		room := each.(registered).room
-		rooms[room.tenant] = room
+		rooms[room.Of(each).Tenant()] = room.Of(each)
 	}
 	return rooms
 }
 
-// describe is safe on any goroutine.
-func (r *Room) describe() RoomSnapshot {
-	clock, lastTick := &r.pipe.env.Clock, time.Duration(r.lastTick.Load())
-	return RoomSnapshot{ID: r.id, Name: r.config.Name, Version: r.Version(), LastTick: clock.Wall(lastTick), Stale: clock.Now()-lastTick >= staleAfter}
+func describeRoom(r *room.Room) RoomSnapshot {
+	lastTick := r.LastTick()
+	return RoomSnapshot{ID: r.ID(), Name: r.Name(), Version: versionOf(r.Version()), LastTick: r.Host().Env.Clock.Wall(lastTick), Stale: r.Clock()-lastTick >= staleAfter}
 }

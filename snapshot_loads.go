@@ -79,7 +79,7 @@ type Refusal struct {
 }
 
 func (p *Pipeline) describeLoads(ctx context.Context, into *Snapshot) error {
-	state, err := p.loads.Snapshot(ctx)
+	state, err := p.inner().Loads().Snapshot(ctx)
 	if err != nil {
 		return err
 	}

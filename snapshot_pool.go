@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -76,23 +78,23 @@ func (p *Pool[T]) Snapshot(ctx context.Context, maxItems int) (PoolSnapshot, err
 	return snapshot, p.handle.Fail(err)
 }
 
-func (p *Pipeline) snapshotPool(ctx context.Context, handle *lending.Handle, maxItems int) (PoolSnapshot, error) {
-	findings, err := p.survey(ctx, messages.Survey{Handle: handle, MaxItems: maxItems})
+func (p *Pipeline) snapshotPool(ctx context.Context, handle *stash.Handle, maxItems int) (PoolSnapshot, error) {
+	findings, err := p.inner().Survey(ctx, messages.Survey{Handle: handle, MaxItems: maxItems})
 	if err != nil {
 		return PoolSnapshot{}, err
 	}
-	report, err := await(ctx, findings.Reports)
+	report, err := pipeline.Await(ctx, findings.Reports)
 	if err != nil {
 		return PoolSnapshot{}, err
 	}
 	rooms := roomsOf(findings)
 	askRoomsForItems(ctx, report.Holders, rooms, maxItems)
 	snapshot := p.describePool(report, rooms)
-	list := func(holder string, items []lending.ItemReport) {
+	list := func(holder string, items []stash.ItemReport) {
 		for _, item := range items[:min(len(items), maxItems-len(snapshot.Items))] {
 			snapshot.Items = append(snapshot.Items, ItemSnapshot{
-				State:  [...]ItemState{lending.ItemIdle: ItemIdle, lending.ItemInUse: ItemInUse, lending.ItemLent: ItemLent}[item.State],
-				Holder: holder, Created: p.env.Clock.Wall(item.Created), LastUsed: p.env.Clock.Wall(item.LastUsed), Uses: item.Uses,
+				State:  [...]ItemState{stash.ItemIdle: ItemIdle, stash.ItemInUse: ItemInUse, stash.ItemLent: ItemLent}[item.State],
+				Holder: holder, Created: p.inner().Env().Clock.Wall(item.Created), LastUsed: p.inner().Env().Clock.Wall(item.LastUsed), Uses: item.Uses,
 			})
 		}
 	}
@@ -104,14 +106,14 @@ func (p *Pipeline) snapshotPool(ctx context.Context, handle *lending.Handle, max
 }
 
 // askRoomsForItems replaces what the ledger knows of the holders' objects with what their rooms say.
-func askRoomsForItems(ctx context.Context, holders []lending.HolderReport, rooms map[*lending.Tenant]*Room, maxItems int) {
-	answers := make([]chan []lending.ItemReport, len(holders))
+func askRoomsForItems(ctx context.Context, holders []stash.HolderReport, rooms map[*stash.Tenant]*room.Room, maxItems int) {
+	answers := make([]chan []stash.ItemReport, len(holders))
 	left := maxItems
 	for index, holder := range holders {
 		// A room stops being asked once it is stale, which bounds the questions in its inbox.
-		if room := rooms[holder.Tenant]; room != nil && left > 0 && holder.Held > 0 && !room.describe().Stale {
-			answer, limit := make(chan []lending.ItemReport, 1), left
-			if holder.Tenant.Post(lending.LetterFunc(func() { answer <- holder.Stash.Items(limit) })) {
+		if room := rooms[holder.Tenant]; room != nil && left > 0 && holder.Held > 0 && !describeRoom(room).Stale {
+			answer, limit := make(chan []stash.ItemReport, 1), left
+			if holder.Tenant.Post(stash.LetterFunc(func() { answer <- holder.Stash.Items(limit) })) {
 				answers[index] = answer
 			}
 		}
@@ -123,7 +125,7 @@ func askRoomsForItems(ctx context.Context, holders []lending.HolderReport, rooms
 		if answer == nil {
 			continue
 		}
-		if items, err := await(patience, answer); err == nil {
+		if items, err := pipeline.Await(patience, answer); err == nil {
 			holders[index].Items = items
 		} else if len(answer) > 0 {
 			holders[index].Items = <-answer
@@ -131,14 +133,14 @@ func askRoomsForItems(ctx context.Context, holders []lending.HolderReport, rooms
 	}
 }
 
-func holderName(holder lending.HolderReport) string {
+func holderName(holder stash.HolderReport) string {
 	if holder.Tenant == nil {
-		return lending.OutsideName
+		return stash.OutsideName
 	}
 	return holder.Tenant.Name
 }
 
-func (p *Pipeline) describePool(report lending.Report, rooms map[*lending.Tenant]*Room) PoolSnapshot {
+func (p *Pipeline) describePool(report stash.Report, rooms map[*stash.Tenant]*room.Room) PoolSnapshot {
 	snapshot := PoolSnapshot{
 		Config: pool.Config(report.Config), Idle: report.Idle, InUse: report.InUse, Total: report.Total, Peak: report.Peak,
 		Hits: report.Hits, Misses: report.Misses, Waiters: report.Waiters, Loading: report.Loading,
@@ -146,10 +148,10 @@ func (p *Pipeline) describePool(report lending.Report, rooms map[*lending.Tenant
 	for _, holder := range report.Holders {
 		described := HolderSnapshot{Name: holderName(holder), Held: holder.Held, InUse: holder.InUse, Reserve: holder.Reserve}
 		if holder.InUse > 0 {
-			described.Age = p.env.Clock.Now() - holder.Oldest
+			described.Age = p.inner().Env().Clock.Now() - holder.Oldest
 		}
 		if room := rooms[holder.Tenant]; room != nil {
-			described.Stale = room.describe().Stale
+			described.Stale = describeRoom(room).Stale
 		}
 		snapshot.Holders = append(snapshot.Holders, described)
 	}

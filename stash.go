@@ -6,14 +6,14 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/pool"
 )
 
 // Stash is one room's share of one pool. A get or a release sends no message, takes no lock and
 // allocates nothing. It is used on its room's goroutine, and no method blocks, beyond the hooks
 // that it runs.
-type Stash[T any] lending.Stash
+type Stash[T any] stash.Stash
 
 // In returns the pool's stash in a room, on that room's goroutine. It does not block: the stash can
 // lend once a Tick has brought it the asset. A room has one stash per pool, so a second call
@@ -21,98 +21,98 @@ type Stash[T any] lending.Stash
 func (p *Pool[T]) In(room *Room, config pool.StashConfig) *Stash[T] {
 	var err error
 	switch {
-	case room.pipe != p.pipe:
+	case room.inner().Host().Env != p.handle.Env:
 		err = fmt.Errorf("%w: the room is of another pipeline", pool.ErrWrongRoom)
-	case config.Reserve < 0 || config.Reserve > lending.MaxCount:
-		err = fmt.Errorf("StashConfig.Reserve %d is not between 0 and %d", config.Reserve, lending.MaxCount)
+	case config.Reserve < 0 || config.Reserve > stash.MaxCount:
+		err = fmt.Errorf("StashConfig.Reserve %d is not between 0 and %d", config.Reserve, stash.MaxCount)
 	case config.Limit < 0 || config.Limit > 0 && config.Limit < config.Reserve:
 		err = fmt.Errorf("StashConfig.Limit %d is below the Reserve %d", config.Limit, config.Reserve)
 	}
 	if err != nil {
-		return (*Stash[T])(room.tenant.Refused(p.handle, p.handle.Fail(err)))
+		return (*Stash[T])(room.inner().Tenant().Refused(p.handle, p.handle.Fail(err)))
 	}
-	stash := room.tenant.Stash(p.handle, lending.Demand{Reserve: config.Reserve, Priority: config.Priority, Urgent: room.Loading()})
-	stash.SetLimit(config.Limit)
+	opened := room.inner().Tenant().Stash(p.handle, stash.Demand{Reserve: config.Reserve, Priority: config.Priority, Urgent: room.Loading()})
+	opened.SetLimit(config.Limit)
 	if config.Group != nil {
-		stash.SetGroup((*lending.Group)(config.Group))
+		opened.SetGroup((*stash.Group)(config.Group))
 	}
-	return (*Stash[T])(stash)
+	return (*Stash[T])(opened)
 }
 
 // Get lends an object under the stash's default group, and makes one if none is idle and the pool
 // may grow. It fails with [pool.ErrNotLoaded], [pool.ErrRefilling] or [pool.ErrFull], or with what
 // [Stash.Err] or a hook says.
 func (s *Stash[T]) Get() (pool.Lease[T], error) {
-	lease, err := (*lending.Stash)(s).Get()
+	lease, err := (*stash.Stash)(s).Get()
 	return pool.Lease[T](lease), err
 }
 
 // GetUnder is Get under another group of the room.
 func (s *Stash[T]) GetUnder(group *pool.Group) (pool.Lease[T], error) {
-	lease, err := (*lending.Stash)(s).GetUnder((*lending.Group)(group))
+	lease, err := (*stash.Stash)(s).GetUnder((*stash.Group)(group))
 	return pool.Lease[T](lease), err
 }
 
 // TryGet is Get for idle objects only. With none, it fails with [pool.ErrNoneIdle].
 func (s *Stash[T]) TryGet() (pool.Lease[T], error) {
-	lease, err := (*lending.Stash)(s).TryGet()
+	lease, err := (*stash.Stash)(s).TryGet()
 	return pool.Lease[T](lease), err
 }
 
 // GetMany fills leases, and returns how many it got. That is fewer only with an error, and the
 // caller still holds those.
 func (s *Stash[T]) GetMany(leases []pool.Lease[T]) (int, error) {
-	return lending.GetMany((*lending.Stash)(s), leases)
+	return stash.GetMany((*stash.Stash)(s), leases)
 }
 
 // Adopt makes an object from elsewhere one of the pool's, and lends it without Init. If it fails,
 // the object is still the game's.
 func (s *Stash[T]) Adopt(object *T) (pool.Lease[T], error) {
 	if object == nil {
-		return pool.Lease[T]{}, fmt.Errorf("%s: %w", (*lending.Stash)(s).Location(), errNilAdoption)
+		return pool.Lease[T]{}, fmt.Errorf("%s: %w", (*stash.Stash)(s).Location(), errNilAdoption)
 	}
-	lease, err := (*lending.Stash)(s).Adopt(object)
+	lease, err := (*stash.Stash)(s).Adopt(object)
 	return pool.Lease[T](lease), err
 }
 
 // Group returns the stash's default group.
-func (s *Stash[T]) Group() *pool.Group { return (*pool.Group)((*lending.Stash)(s).Group()) }
+func (s *Stash[T]) Group() *pool.Group { return (*pool.Group)((*stash.Stash)(s).Group()) }
 
 // Working yields the leases that are out when the loop begins, oldest first. The loop may get and
 // release any lease; one that has ended by its turn is skipped.
 func (s *Stash[T]) Working() iter.Seq[pool.Lease[T]] {
 	return func(yield func(pool.Lease[T]) bool) {
-		(*lending.Stash)(s).Each(func(lease lending.Lease) bool { return yield(pool.Lease[T](lease)) })
+		(*stash.Stash)(s).Each(func(lease stash.Lease) bool { return yield(pool.Lease[T](lease)) })
 	}
 }
 
 // InUse returns how many of the stash's objects are working.
-func (s *Stash[T]) InUse() int { return (*lending.Stash)(s).Working() }
+func (s *Stash[T]) InUse() int { return (*stash.Stash)(s).Working() }
 
 // Idle returns how many objects are ready in the stash itself.
-func (s *Stash[T]) Idle() int { return (*lending.Stash)(s).Idle() }
+func (s *Stash[T]) Idle() int { return (*stash.Stash)(s).Idle() }
 
 // State is [Ready] when the asset has loaded and the reserve is filled. Get can work from
 // [Instantiating] on.
-func (s *Stash[T]) State() State { return State((*lending.Stash)(s).State()) }
+func (s *Stash[T]) State() State { return State((*stash.Stash)(s).State()) }
 
 // Err returns why the stash has [Failed], or nil. A stash that is still used asks again for an asset
 // or a reserve that failed; only closing and destruction are final.
-func (s *Stash[T]) Err() error { return (*lending.Stash)(s).Err() }
+func (s *Stash[T]) Err() error { return (*stash.Stash)(s).Err() }
 
 // Close releases the stash's working objects and gives everything back, before the room ends.
-func (s *Stash[T]) Close() { (*lending.Stash)(s).Close() }
+func (s *Stash[T]) Close() { (*stash.Stash)(s).Close() }
 
 // Working yields the leases of a room's working T objects, of every pool and those that its streams
 // have spawned. The loop may get and release any lease. It runs on the room's goroutine and does
 // not block.
 func Working[T any](room *Room) iter.Seq[pool.Lease[T]] {
 	return func(yield func(pool.Lease[T]) bool) {
-		for _, stash := range slices.Clone(room.tenant.Stashes()) {
-			if kind := stash.Kind(); kind == nil || kind.Object != reflect.TypeFor[T]() {
+		for _, opened := range slices.Clone(room.inner().Tenant().Stashes()) {
+			if kind := opened.Kind(); kind == nil || kind.Object != reflect.TypeFor[T]() {
 				continue
 			}
-			if !stash.Each(func(lease lending.Lease) bool { return yield(pool.Lease[T](lease)) }) {
+			if !opened.Each(func(lease stash.Lease) bool { return yield(pool.Lease[T](lease)) }) {
 				return
 			}
 		}

@@ -11,8 +11,9 @@ import (
 	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/frame"
-	"github.com/greenroom/greenroom/internal/lending"
 	"github.com/greenroom/greenroom/internal/level/rules"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
@@ -20,7 +21,7 @@ import (
 // Stream keeps the wanted chunks of one level active in one room. Use it, and all that it returns,
 // on the room's goroutine. No method blocks: the work is done in [Room.Tick], within the budget.
 type Stream struct {
-	room     *Room
+	room     *room.Room
 	lockstep bool
 	location string
 	config   StreamConfig
@@ -52,7 +53,7 @@ type Stream struct {
 	resolution []resolvedSpawn
 	collect    func(prefab string, count int)
 	// leases has every entity's lease, so that each is heard of when it ends.
-	leases *lending.Group
+	leases *stash.Group
 	live   map[world.ObjectID]*Entity
 
 	// nextRound takes over from round when every chunk has been deactivated.
@@ -109,22 +110,22 @@ type StreamStats struct {
 func (r *Room) Stream(location string, config StreamConfig) (*Stream, error) {
 	err := asset.CheckLocation(location)
 	if err == nil {
-		err = config.check(r.config.Lockstep)
+		err = config.check(r.inner().Lockstep())
 	}
-	if err == nil && (r.closed || r.tenant.Ended()) {
+	if err == nil && (r.inner().Closed() || r.inner().Ended()) {
 		err = fault.ErrClosed
 	}
 	if err != nil {
 		return nil, asset.At(location, err)
 	}
-	return newStream(r, location, config).start(), nil
+	return newStream(r.inner(), location, config).start(), nil
 }
 
-func newStream(room *Room, location string, config StreamConfig) *Stream {
+func newStream(room *room.Room, location string, config StreamConfig) *Stream {
 	config.Prefabs = maps.Clone(config.Prefabs)
 	s := &Stream{
-		room: room, lockstep: room.config.Lockstep, derived: []reflect.Type{chunkType},
-		location: location, config: config, leases: room.tenant.NewGroup(),
+		room: room, lockstep: room.Lockstep(), derived: []reflect.Type{chunkType},
+		location: location, config: config, leases: room.NewGroup(),
 		named: map[string]*Chunk{}, prefabs: map[string]*prefab{}, live: map[world.ObjectID]*Entity{}, guests: map[string][]*entityRecord{},
 	}
 	s.stages = append([]Stage{{Name: "spawn", Activate: s.spawn, Deactivate: s.despawn}}, config.Stages...)
@@ -241,7 +242,7 @@ func (s *Stream) Fire(event string) error {
 
 // checkOpen fails once the stream has been closed or its room has ended.
 func (s *Stream) checkOpen() error {
-	if s.closing || s.room.tenant.Ended() {
+	if s.closing || s.room.Ended() {
 		return asset.At(s.location, fault.ErrClosed)
 	}
 	return nil
@@ -309,10 +310,10 @@ func (s *Stream) finish() {
 	}
 	s.closed = true
 	if s.level != nil {
-		s.level.release()
+		s.level.Release()
 	}
 	s.promote()
-	s.room.leave((*streamInRoom)(s))
+	s.room.Leave((*streamInRoom)(s))
 }
 
 // closeNow runs every deactivation at once, when the room closes.
@@ -327,7 +328,7 @@ func (s *Stream) closeNow() {
 // report tells the game of an error in a later step, so that no callback runs inside another call.
 func (s *Stream) report(err error) {
 	s.totals.Errors++
-	s.room.pipe.env.Log.Warn("streaming failed", "room", s.room.Name(), "error", err)
+	s.room.Log().Warn("streaming failed", "room", s.room.Name(), "error", err)
 	if s.config.OnError != nil {
 		s.notify(func() { s.config.OnError(err) })
 	}
@@ -339,7 +340,7 @@ func (s *Stream) reportUntimely(err error) {
 		s.report(err)
 		return
 	}
-	s.room.pipe.env.Log.Warn("streaming failed", "room", s.room.Name(), "error", err)
+	s.room.Log().Warn("streaming failed", "room", s.room.Name(), "error", err)
 }
 
 func (s *Stream) notify(notice func()) {
@@ -355,7 +356,7 @@ func (s *Stream) deliverNotice() {
 	// Reporting this to OnError, which may be what panicked, could go on for ever.
 	if err := fault.Guard(func() error { notice(); return nil }); err != nil {
 		s.totals.Errors++
-		s.room.pipe.env.Log.Error("stream callback panicked", "room", s.room.Name(), "level", s.location, "error", err)
+		s.room.Log().Error("stream callback panicked", "room", s.room.Name(), "level", s.location, "error", err)
 	}
 }
 

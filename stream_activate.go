@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -170,7 +170,7 @@ func (c *Chunk) create(wanted arrival, source *prefab) *Entity {
 	if wanted.home.chunk != c.info.Name && (record == nil || record.host != c.info.Name) {
 		return nil
 	}
-	var lease lending.Lease
+	var lease stash.Lease
 	if source != nil {
 		var err error
 		if lease, err = source.stash.GetUnder(s.leases); err != nil {
@@ -195,7 +195,7 @@ func (c *Chunk) create(wanted arrival, source *prefab) *Entity {
 
 func (c *Chunk) lack(wanted arrival, cause error) {
 	s := c.stream
-	if transient := errors.Is(cause, lending.ErrRefilling) || errors.Is(cause, lending.ErrNotLoaded); transient && !s.lockstep && c.pauses < maxRefillPauses {
+	if transient := errors.Is(cause, stash.ErrRefilling) || errors.Is(cause, stash.ErrNotLoaded); transient && !s.lockstep && c.pauses < maxRefillPauses {
 		c.paused, c.pauses = true, c.pauses+1
 		s.setAlarm(&c.retry, refillPause)
 		return

@@ -59,7 +59,7 @@ func (a *streamAudit) hasStep() bool {
 func (s *Stream) abandonAudit() {
 	for _, search := range s.audit.queue[:min(len(s.audit.queue), searchesAtOnce)] {
 		if search.load != nil {
-			search.load.release()
+			search.load.Release()
 		}
 	}
 	s.alarms.Remove(&s.audit.retry)
@@ -166,7 +166,7 @@ func (s *Stream) searchStep(search *auditSearch) {
 		}
 		search.records = search.records[:search.kept]
 	}
-	search.load.release()
+	search.load.Release()
 	search.chunks, search.load, search.kept, search.next = search.chunks[1:], nil, 0, 0
 }
 
@@ -266,7 +266,7 @@ func (s *Stream) endSearch(search *auditSearch) {
 }
 
 func (s *Stream) orphan(orphan Orphan) {
-	s.room.pipe.env.Log.Warn("state has lost its owner", "room", s.room.Name(), "level", s.location, "object", orphan.Object, "chunk", orphan.Chunk)
+	s.room.Log().Warn("state has lost its owner", "room", s.room.Name(), "level", s.location, "object", orphan.Object, "chunk", orphan.Chunk)
 	if s.config.OnOrphan != nil {
 		s.notify(func() { s.config.OnOrphan(orphan) })
 	}

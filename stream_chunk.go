@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/base/heap"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/pool"
 	"github.com/greenroom/greenroom/world"
@@ -96,7 +96,7 @@ type Chunk struct {
 	committed   bool
 
 	activation
-	group *lending.Group
+	group *stash.Group
 	// stalling are the observers to look at again when the chunk is no longer awaited.
 	stalling []*Observer
 
@@ -174,7 +174,7 @@ func (c *Chunk) Group() *pool.Group {
 	if c.group != nil {
 		return (*pool.Group)(c.group)
 	}
-	group := c.stream.room.tenant.NewGroup()
+	group := c.stream.room.NewGroup()
 	if c.life == ChunkUnloaded {
 		// An empty group has nothing to fail.
 		_ = group.Close()

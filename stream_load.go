@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/heap"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
@@ -24,7 +25,8 @@ var indexType, layoutType, chunkType = reflect.TypeFor[planner.Index](), reflect
 
 // streamLoad is a request of a stream's, and then its reference. Its outcome is set in a tick.
 type streamLoad struct {
-	*roomTicket
+	*room.Ticket
+	id     asset.ID
 	loaded *asset.Loaded
 	err    error
 }
@@ -32,14 +34,14 @@ type streamLoad struct {
 func (l *streamLoad) arrived() bool { return l.loaded != nil || l.err != nil }
 
 func (s *Stream) acquire(id asset.ID, priority int, done func(*streamLoad)) *streamLoad {
-	return s.acquireIn(s.room.tenant.Version(), id, priority, done)
+	return s.acquireIn(s.room.Version(), id, priority, done)
 }
 
 func (s *Stream) acquireIn(version *asset.Version, id asset.ID, priority int, done func(*streamLoad)) *streamLoad {
-	load := &streamLoad{}
+	load := &streamLoad{id: id}
 	// A later version may drop a chunk, or the level that a warp leads to, but not a level in play.
 	removable := id.Type != indexType || s.warming
-	load.roomTicket = s.room.acquireIn(version, id, priority, removable, func(loaded *asset.Loaded, err error) {
+	load.Ticket = s.room.Acquire(version, id, priority, removable, func(loaded *asset.Loaded, err error) {
 		load.loaded, load.err = loaded, err
 		done(load)
 	})
@@ -70,7 +72,7 @@ func (c *Chunk) request(location string, done func(error)) []*streamLoad {
 
 func releaseLoads(loads *[]*streamLoad) {
 	for _, load := range *loads {
-		load.release()
+		load.Release()
 	}
 	*loads = nil
 }

@@ -65,7 +65,7 @@ func (s *Stream) prepareTick() bool {
 	if s.level == nil {
 		return false
 	}
-	s.planner.Advance(s.room.Now() + s.room.config.TickInterval)
+	s.planner.Advance(s.room.Now() + s.room.TickInterval())
 	for s.planner.Busy() {
 		s.plan()
 	}

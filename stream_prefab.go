@@ -8,7 +8,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -19,7 +19,7 @@ const resolvePerStep = 64
 type prefab struct {
 	stream   *Stream
 	location string
-	stash    *lending.Stash
+	stash    *stash.Stash
 	reserve  int
 	// committed is the part of the reserve that chunks are due to use, in a lockstep room.
 	committed    int
@@ -65,8 +65,8 @@ func (s *Stream) resolve(object *world.Object, spawn func(prefab string, count i
 	err := fault.Guard(func() error { s.config.Resolve(object, s.collect); return nil })
 	total := 0
 	for _, spawned := range s.resolution {
-		if total += spawned.count; spawned.count < 0 || spawned.count > lending.MaxCount-(total-spawned.count) {
-			err = fmt.Errorf("%w: the count %d is negative or makes more than %d", asset.ErrTooLarge, spawned.count, lending.MaxCount)
+		if total += spawned.count; spawned.count < 0 || spawned.count > stash.MaxCount-(total-spawned.count) {
+			err = fmt.Errorf("%w: the count %d is negative or makes more than %d", asset.ErrTooLarge, spawned.count, stash.MaxCount)
 		}
 	}
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *Stream) resolve(object *world.Object, spawn func(prefab string, count i
 // logUnspawned shows up a misspelt class. It is no error, since most levels have objects that are
 // not meant to spawn.
 func (s *Stream) logUnspawned(class string) {
-	log := s.room.pipe.env.Log
+	log := s.room.Log()
 	if s.warming || !log.Enabled(context.Background(), slog.LevelDebug) || s.unspawned[class] {
 		return
 	}
@@ -142,7 +142,7 @@ func (c *Chunk) need(location string, count int) *prefab {
 	if number < 0 || c.needs[number].prefab.location != location || c.needs[number].count == 0 {
 		shared := s.prefabs[location]
 		if shared == nil {
-			shared = &prefab{stream: s, location: location, stash: s.room.openStash(location, lending.Demand{})}
+			shared = &prefab{stream: s, location: location, stash: s.room.OpenStash(location, stash.Demand{})}
 			s.prefabs[location] = shared
 		}
 		var known bool
@@ -175,7 +175,7 @@ func (p *prefab) reserveMore(count int) {
 
 func (p *prefab) demand() {
 	if !p.stream.handedBack {
-		p.stash.SetDemand(lending.Demand{Reserve: min(p.reserve, lending.MaxCount), Priority: p.stream.config.Priority, Urgent: p.urgent})
+		p.stash.SetDemand(stash.Demand{Reserve: min(p.reserve, stash.MaxCount), Priority: p.stream.config.Priority, Urgent: p.urgent})
 	}
 }
 
@@ -184,9 +184,9 @@ func (p *prefab) demand() {
 func (p *prefab) retry() {
 	switch err := p.stash.Err(); {
 	case err == nil || p.reserve == 0:
-	case errors.Is(err, lending.ErrDestroyed) || errors.Is(err, lending.ErrNotRegistered):
+	case errors.Is(err, stash.ErrDestroyed) || errors.Is(err, stash.ErrNotRegistered):
 		p.stash.Close()
-		p.stash = p.stream.room.openStash(p.location, lending.Demand{})
+		p.stash = p.stream.room.OpenStash(p.location, stash.Demand{})
 		p.demand()
 	default:
 		p.stash.Retry()

@@ -26,14 +26,14 @@ func (s *Stream) start() *Stream {
 		return !s.hasSpareWork()
 	}}
 	s.requestLevel()
-	s.room.join((*streamInRoom)(s))
+	s.room.Join((*streamInRoom)(s))
 	return s
 }
 
 // clock reads the pipeline's. It is never zero, which a timeline takes for "not yet".
-func (s *Stream) clock() time.Duration { return s.room.pipe.env.Clock.Now() + 1 }
+func (s *Stream) clock() time.Duration { return s.room.Clock() + 1 }
 
-func (s *Stream) overLimit() bool { return !s.lockstep && s.room.pipe.loads.OverLimit() }
+func (s *Stream) overLimit() bool { return !s.lockstep && s.room.OverMemoryLimit() }
 
 // wake sees to it that the stream gets steps for the work that it has.
 func (s *Stream) wake() {
@@ -41,8 +41,8 @@ func (s *Stream) wake() {
 	if !s.lockstep {
 		s.queueTasks()
 	}
-	if !s.room.ticking || s.lockstep && !s.work.Queued() && s.hasWork() && !s.warming {
-		s.room.tenant.Wake()
+	if !s.room.Ticking() || s.lockstep && !s.work.Queued() && s.hasWork() && !s.warming {
+		s.room.Signal()
 	}
 }
 
@@ -52,10 +52,10 @@ func (s *Stream) queueTasks() {
 		return
 	}
 	if !s.work.Queued() && s.hasWork() {
-		s.room.queue.Add(&s.work)
+		s.room.Queue().Add(&s.work)
 	}
 	if s.hasSpareWork() {
-		s.room.queue.Add(&s.spare)
+		s.room.Queue().Add(&s.spare)
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *Stream) tend() {
 	s.finish()
 }
 
-func (p *streamInRoom) due() bool {
+func (p *streamInRoom) Due() bool {
 	s := (*Stream)(p)
 	s.tend()
 	ready := s.prepareTick()
@@ -78,8 +78,8 @@ func (p *streamInRoom) due() bool {
 	return ready
 }
 
-func (p *streamInRoom) plan() {
-	s, queue := (*Stream)(p), &p.room.queue
+func (p *streamInRoom) Plan() {
+	s, queue := (*Stream)(p), p.room.Queue()
 	if !s.lockstep {
 		s.tend()
 		s.relieveMemory()
@@ -97,20 +97,20 @@ func (p *streamInRoom) plan() {
 	s.queueTasks()
 }
 
-func (p *streamInRoom) close() { (*Stream)(p).closeNow() }
+func (p *streamInRoom) CloseNow() { (*Stream)(p).closeNow() }
 
 // setRoomAlarm has a host with no tick woken for the next retry and the next end of a grace time.
 func (s *Stream) setRoomAlarm() {
-	if !s.room.alarm.wanted {
+	if !s.room.WakeWanted() {
 		return
 	}
 	if s.alarms.Len() > 0 {
-		s.room.wakeAt(s.room.Now() + s.alarms.First().at - s.clock())
+		s.room.WakeAt(s.room.Now() + s.alarms.First().at - s.clock())
 	}
 	if at, lingering := s.planner.NextExpiry(); lingering && !s.closing {
-		s.room.wakeAt(at)
+		s.room.WakeAt(at)
 	}
 	if len(s.delayed) > 0 || len(s.shed) > 0 || s.lockstep && s.hasBackstage() {
-		s.room.wakeAt(s.room.Now())
+		s.room.WakeAt(s.room.Now())
 	}
 }

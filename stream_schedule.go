@@ -2,7 +2,7 @@ package greenroom
 
 import (
 	"github.com/greenroom/greenroom/internal/base/heap"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
@@ -115,7 +115,7 @@ func (c *Chunk) urgency() int {
 
 func (c *Chunk) loadPriority() int {
 	if c.hurried {
-		return lending.UrgentPriority
+		return stash.UrgentPriority
 	}
 	return c.stream.config.Priority + c.rank - freshUnderfootRank
 }
@@ -134,7 +134,7 @@ func (s *Stream) rerank(chunk *Chunk) {
 	}
 	if chunk.rank = rank; chunk.data == dataFetching {
 		for _, load := range chunk.holds {
-			load.prioritise(chunk.loadPriority())
+			load.Prioritise(chunk.loadPriority())
 		}
 	}
 }

@@ -85,6 +85,6 @@ func (s *Stream) watchPools() {
 		return !p.watched
 	})
 	if left == 0 {
-		s.room.tenant.Wake()
+		s.room.Signal()
 	}
 }

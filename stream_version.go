@@ -21,7 +21,7 @@ type streamUpdate struct {
 func (u *streamUpdate) canCompare() bool { return len(u.left) > 0 && u.comparing < maxUrgentFetching }
 
 // prepare loads the level of the version that the room is about to move to.
-func (p *streamInRoom) prepare(upcoming *asset.Version) {
+func (p *streamInRoom) Prepare(upcoming *asset.Version) {
 	s := (*Stream)(p)
 	if s.abandonAhead(); s.closing {
 		return
@@ -35,11 +35,11 @@ func (p *streamInRoom) prepare(upcoming *asset.Version) {
 }
 
 // prepared keeps the room on its version for as long as the new one would take a level in play away.
-func (p *streamInRoom) prepared() bool {
+func (p *streamInRoom) Prepared() bool {
 	return p.ahead == nil || p.ahead.loaded != nil || p.ahead.err != nil && (p.level == nil || p.warming)
 }
 
-func (p *streamInRoom) follow() {
+func (p *streamInRoom) Follow() {
 	s, ahead := (*Stream)(p), p.ahead
 	if ahead == nil {
 		return
@@ -51,14 +51,14 @@ func (p *streamInRoom) follow() {
 
 func (s *Stream) abandonAhead() {
 	if s.ahead != nil {
-		s.ahead.release()
+		s.ahead.Release()
 		s.ahead = nil
 	}
 }
 
 func (s *Stream) retryLevel() {
 	if s.ahead != nil && s.ahead.err != nil {
-		(*streamInRoom)(s).prepare(s.room.tenant.Upcoming())
+		(*streamInRoom)(s).Prepare(s.room.Upcoming())
 	}
 	if s.err != nil && s.nextLevel == nil {
 		s.requestLevel()
@@ -67,7 +67,7 @@ func (s *Stream) retryLevel() {
 
 func (s *Stream) abandonUpdate() {
 	if s.nextLevel != nil {
-		s.nextLevel.release()
+		s.nextLevel.Release()
 	}
 	s.alarms.Remove(&s.levelRetry)
 	for number := 0; s.update.comparing > 0; number++ {
@@ -82,14 +82,14 @@ func (s *Stream) requestLevel() {
 
 func (s *Stream) levelArrived(load *streamLoad) {
 	if s.nextLevel, s.err = nil, load.err; load.err != nil {
-		load.release()
+		load.Release()
 		s.backOff(&s.levelRetry)
 		s.reportUntimely(load.err)
 		return
 	}
 	old, index := s.level, load.loaded.Value.(*planner.Index)
 	if s.level = load; old != nil {
-		old.release()
+		old.Release()
 		s.update.left = slices.Clone(s.chunks)
 	}
 	if index != s.planner.Index {

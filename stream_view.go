@@ -11,7 +11,7 @@ import (
 
 func init() {
 	streamview.Streams = func(room any) (streams []streamview.Stream) {
-		for _, each := range room.(*Room).participants {
+		for _, each := range room.(*Room).inner().Participants() {
 			if stream, ok := each.(*streamInRoom); ok {
 				streams = append(streams, (*viewedStream)(stream))
 			}
@@ -83,8 +83,8 @@ func (v *viewedStream) Chunk(number int) streamview.Chunk {
 	view.Unrequested, view.Loading, view.Warming = between(at.wanted, at.requested), between(at.requested, at.loaded), between(at.loaded, at.usable)
 	view.Unsliced, view.Activating, view.Entities = between(at.eligible, at.began), between(at.began, at.ready), chunk.live
 	for _, load := range chunk.holds {
-		if load.ticket.ID.Type == chunkType {
-			view.Timing, view.Begun = load.ticket.Timing(), load.ticket.State() != asset.Queued
+		if load.id.Type == chunkType {
+			view.Timing, view.Begun = load.Timing(), load.State() != asset.Queued
 		}
 		if load.loaded != nil {
 			view.Bytes += load.loaded.Size

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
@@ -37,7 +38,7 @@ type Warming struct {
 // released. Meanwhile snapshots show a room named "warm" and the location. Warm does not block.
 func (p *Pipeline) Warm(ctx context.Context, location string, config WarmConfig) *Warming {
 	warming := &Warming{done: make(chan struct{})}
-	if p.config.Frames.Manual {
+	if p.inner().Config().ManualFrames {
 		warming.awaited = make(chan struct{}, 1)
 	}
 	ctx, warming.release = context.WithCancel(ctx)
@@ -61,7 +62,7 @@ func (p *Pipeline) Warm(ctx context.Context, location string, config WarmConfig)
 }
 
 func (w *Warming) tickWhenWoken(ctx context.Context, pin *Pin) error {
-	room := pin.stream.room
+	room := (*Room)(pin.stream.room)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -98,7 +99,7 @@ func (w *Warming) Wait(ctx context.Context) error {
 	case w.awaited <- struct{}{}:
 	default:
 	}
-	if _, err := await(ctx, w.done); err != nil {
+	if _, err := pipeline.Await(ctx, w.done); err != nil {
 		return err
 	}
 	return w.err
@@ -114,7 +115,7 @@ func (w *Warming) Release() { w.release() }
 
 // warm opens a stream that activates nothing, and returns its one pin.
 func (r *Room) warm(location string, area Area, config StreamConfig) *Pin {
-	s := newStream(r, location, config)
+	s := newStream(r.inner(), location, config)
 	if s.warming = true; area == (Area{}) {
 		return s.start().pin("all", planner.Preloads, everyChunk, nil)
 	}

@@ -90,7 +90,7 @@ func (w *Warp) neared() {
 		return
 	}
 	config := StreamConfig{Priority: s.config.Priority, Prefabs: s.config.Prefabs, Resolve: s.config.Resolve, OnError: s.reportUntimely}
-	w.outpost, s.outposts = s.room.warm(w.config.Level, w.config.To, config), append(s.outposts, w)
+	w.outpost, s.outposts = (*Room)(s.room).warm(w.config.Level, w.config.To, config), append(s.outposts, w)
 	w.outpost.stream.derived = s.derived
 }
 
@@ -101,7 +101,7 @@ func (s *Stream) tendOutposts() {
 			return true
 		}
 		if !warp.inner.Near() {
-			s.room.wakeAt(warp.inner.Until)
+			s.room.WakeAt(warp.inner.Until)
 		}
 		return false
 	})

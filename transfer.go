@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/pool"
 )
 
@@ -37,7 +37,7 @@ func Transfer[T any](lease pool.Lease[T], config TransferConfig[pool.Lease[T]]) 
 	if config.OnReturn == nil {
 		config.OnReturn = func(lease pool.Lease[T]) { _ = lease.Release() }
 	}
-	return lending.Lease(lease).Transfer(config.To.tenant, leaseHook(config.OnArrive), leaseHook(config.OnReturn))
+	return stash.Lease(lease).Transfer(config.To.inner().Tenant(), leaseHook(config.OnArrive), leaseHook(config.OnReturn))
 }
 
 // TransferGroup is [Transfer] for everything under a group, which is left empty.
@@ -48,7 +48,7 @@ func TransferGroup(group *pool.Group, config TransferConfig[*pool.Group]) error 
 	if config.OnReturn == nil {
 		config.OnReturn = func(group *pool.Group) { _ = group.Close() }
 	}
-	return (*lending.Group)(group).Transfer(config.To.tenant,
-		func(group *lending.Group) { config.OnArrive((*pool.Group)(group)) },
-		func(group *lending.Group) { config.OnReturn((*pool.Group)(group)) })
+	return (*stash.Group)(group).Transfer(config.To.inner().Tenant(),
+		func(group *stash.Group) { config.OnArrive((*pool.Group)(group)) },
+		func(group *stash.Group) { config.OnReturn((*pool.Group)(group)) })
 }

@@ -3,7 +3,7 @@ package actors
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -11,7 +11,7 @@ import (
 type poolActor struct {
 	pools  *Pools
 	id     messages.PoolID
-	ledger *lending.Ledger
+	ledger *stash.Ledger
 	// seen counts the registry's messages, for the retirement handshake.
 	seen      int
 	cleanable bool

@@ -7,7 +7,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/base/inbox"
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -15,7 +15,7 @@ import (
 // goroutine, and only Close blocks.
 type Pools struct {
 	system          *System
-	env             *lending.Env
+	env             *stash.Env
 	loads           *Loads
 	frames          *Frames
 	cleanupInterval time.Duration
@@ -27,7 +27,7 @@ type Pools struct {
 }
 
 // StartPools spawns the registry. A cleanupInterval of zero turns clean-up off.
-func StartPools(system *System, env *lending.Env, loads *Loads, frames *Frames, cleanupInterval time.Duration) *Pools {
+func StartPools(system *System, env *stash.Env, loads *Loads, frames *Frames, cleanupInterval time.Duration) *Pools {
 	pools := &Pools{system: system, env: env, loads: loads, frames: frames, cleanupInterval: cleanupInterval, stopped: make(chan struct{})}
 	pools.pid = system.spawn("registry", newRegistry(pools))
 	return pools
@@ -44,24 +44,24 @@ func (p *Pools) Post(message any) bool {
 
 func (p *Pools) tell(message any) { p.system.send(p.pid, message) }
 
-// Attach implements lending.Router.
-func (p *Pools) Attach(attachment lending.Attachment) {
+// Attach implements stash.Router.
+func (p *Pools) Attach(attachment stash.Attachment) {
 	if !p.Post(messages.Attach{Attachment: attachment}) {
 		attachment.Refuse(fault.ErrClosed)
 	}
 }
 
-// Borrow implements lending.Router.
-func (p *Pools) Borrow(waiter *lending.Waiter) {
+// Borrow implements stash.Router.
+func (p *Pools) Borrow(waiter *stash.Waiter) {
 	if !p.Post(messages.Borrow{Waiter: waiter}) {
 		waiter.Refuse(fault.ErrClosed)
 	}
 }
 
-// Nudge implements lending.Router.
-func (p *Pools) Nudge(handle *lending.Handle) { p.Post(messages.Nudge{Handle: handle}) }
+// Nudge implements stash.Router.
+func (p *Pools) Nudge(handle *stash.Handle) { p.Post(messages.Nudge{Handle: handle}) }
 
-// Version implements lending.Router.
+// Version implements stash.Router.
 func (p *Pools) Version() int { return p.loads.Peek().Number }
 
 // Close cancels the rooms and stops the pool actors. It waits for no game code.

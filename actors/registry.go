@@ -7,7 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -15,7 +15,7 @@ import (
 type poolEntry struct {
 	pid      *actor.PID
 	location string
-	kind     *lending.Kind
+	kind     *stash.Kind
 	// routed counts the messages sent to it, for the retirement handshake.
 	routed int
 }
@@ -23,7 +23,7 @@ type poolEntry struct {
 // registry maps locations to pool actors, starts and retires them, and keeps the list of rooms.
 type registry struct {
 	*Pools
-	catalogue *lending.Catalogue
+	catalogue *stash.Catalogue
 	// byID also has the destroyed pools that still wait for their objects.
 	byID       map[messages.PoolID]*poolEntry
 	byLocation map[string]*poolEntry
@@ -38,7 +38,7 @@ type registry struct {
 
 func newRegistry(pools *Pools) *registry {
 	return &registry{
-		Pools: pools, catalogue: lending.NewCatalogue(pools.env),
+		Pools: pools, catalogue: stash.NewCatalogue(pools.env),
 		byID: map[messages.PoolID]*poolEntry{}, byLocation: map[string]*poolEntry{},
 		rooms: map[messages.Room]struct{}{}, cleanable: map[messages.PoolID]struct{}{},
 	}
@@ -120,16 +120,16 @@ func (r *registry) route(entry *poolEntry, message any) {
 	r.system.send(entry.pid, message)
 }
 
-func (r *registry) forward(handle *lending.Handle, message any, refuse func(error)) {
+func (r *registry) forward(handle *stash.Handle, message any, refuse func(error)) {
 	if entry := r.find(handle, refuse); entry != nil {
 		r.route(entry, message)
 	}
 }
 
 // find returns a handle's pool, whose actor it starts if need be, or nil after refusing.
-func (r *registry) find(handle *lending.Handle, refuse func(error)) *poolEntry {
+func (r *registry) find(handle *stash.Handle, refuse func(error)) *poolEntry {
 	entry := r.byLocation[handle.Location]
-	var running *lending.Kind
+	var running *stash.Kind
 	if entry != nil {
 		running = entry.kind
 	}
@@ -144,12 +144,12 @@ func (r *registry) find(handle *lending.Handle, refuse func(error)) *poolEntry {
 	return entry
 }
 
-func (r *registry) startPool(kind *lending.Kind, location string) *poolEntry {
+func (r *registry) startPool(kind *stash.Kind, location string) *poolEntry {
 	r.lastID++
 	r.running++
 	entry, system := &poolEntry{location: location, kind: kind}, r.system
 	wake := func() { system.send(entry.pid, messages.Ring{}) }
-	ledger := lending.NewLedger(r.env, kind, location, r.catalogue.Record(location), r.loads, r.frames, wake)
+	ledger := stash.NewLedger(r.env, kind, location, r.catalogue.Record(location), r.loads, r.frames, wake)
 	entry.pid = system.spawn("pool", &poolActor{pools: r.Pools, id: r.lastID, ledger: ledger})
 	r.byID[r.lastID], r.byLocation[location] = entry, entry
 	return entry
@@ -161,7 +161,7 @@ func (r *registry) forget(location string) {
 	delete(r.byLocation, location)
 }
 
-func (r *registry) unregister(kind *lending.Kind) (destroyed []<-chan error) {
+func (r *registry) unregister(kind *stash.Kind) (destroyed []<-chan error) {
 	for location, entry := range r.byLocation {
 		if kind == nil || entry.kind == kind {
 			done := make(chan error, 1)
@@ -210,11 +210,11 @@ func (r *registry) announceContent() {
 func (r *registry) survey(survey messages.Survey) messages.Findings {
 	findings := messages.Findings{Cleaning: r.sweepTimer != nil}
 	if survey.Handle != nil {
-		reports := make(chan lending.Report, 1)
+		reports := make(chan stash.Report, 1)
 		findings.Reports = reports
 		r.forward(survey.Handle, messages.Describe{MaxItems: survey.MaxItems, Reply: reports}, func(err error) { findings.Err = err })
 	} else if survey.Pools {
-		reports := make(chan lending.Report, len(r.byLocation))
+		reports := make(chan stash.Report, len(r.byLocation))
 		findings.Reports = reports
 		for _, entry := range r.byLocation {
 			r.route(entry, messages.Describe{MaxItems: survey.MaxItems, Reply: reports})

@@ -1,7 +1,7 @@
 package messages
 
 import (
-	"github.com/greenroom/greenroom/internal/lending"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
 )
 
 // Objects themselves never travel in these messages. They move from a pool actor to a room as
@@ -14,7 +14,7 @@ type Ring struct{ Quiet }
 // Register goes from a game goroutine to the registry, which replies once.
 type Register struct {
 	Quiet
-	Kind  *lending.Kind
+	Kind  *stash.Kind
 	Reply chan<- error
 }
 
@@ -22,7 +22,7 @@ type Register struct {
 // all of them if Kind is nil. Reply gets a channel for each pool, on which it answers once.
 type Unregister struct {
 	Quiet
-	Kind  *lending.Kind
+	Kind  *stash.Kind
 	Reply chan<- []<-chan error
 }
 
@@ -30,42 +30,42 @@ type Unregister struct {
 // version, and is answered by letter.
 type Attach struct {
 	Quiet
-	Attachment lending.Attachment
+	Attachment stash.Attachment
 }
 
 // Borrow goes from a game goroutine, through the registry, to a pool actor, which answers the
 // waiter with an object or a permit unless it has been abandoned.
 type Borrow struct {
 	Quiet
-	Waiter *lending.Waiter
+	Waiter *stash.Waiter
 }
 
 // Preload goes from a game goroutine, through the registry, to a pool actor. It moves the duty to
 // end the preload.
 type Preload struct {
 	Quiet
-	Preload *lending.Preload
+	Preload *stash.Preload
 }
 
 // Nudge goes through the registry to a pool actor, which then notices cancelled waiters and
 // preloads and a new content version.
 type Nudge struct {
 	Quiet
-	Handle *lending.Handle
+	Handle *stash.Handle
 }
 
 // Recall goes from a game goroutine, through the registry, to a pool actor, which replies once it
 // has written to the rooms.
 type Recall struct {
 	Quiet
-	Handle *lending.Handle
+	Handle *stash.Handle
 	Reply  chan<- error
 }
 
 // Trim travels as Recall does. The reply comes when the idle objects have been destroyed.
 type Trim struct {
 	Quiet
-	Handle *lending.Handle
+	Handle *stash.Handle
 	Keep   int
 	Reply  chan<- error
 }
@@ -73,7 +73,7 @@ type Trim struct {
 // Destroy travels as Recall does. The reply comes when the idle objects have been destroyed.
 type Destroy struct {
 	Quiet
-	Handle *lending.Handle
+	Handle *stash.Handle
 	Reply  chan<- error
 }
 
@@ -112,7 +112,7 @@ type ContentChanged struct{ Quiet }
 type Survey struct {
 	Quiet
 	// Handle limits the survey to one pool.
-	Handle *lending.Handle
+	Handle *stash.Handle
 	// Pools asks the pool actors to report, with up to MaxItems objects per holder.
 	Pools    bool
 	MaxItems int
@@ -126,8 +126,8 @@ type Findings struct {
 	Err   error
 	Rooms []Room
 	// Reports gets one report from each pool that was asked: as many as its capacity.
-	Reports  <-chan lending.Report
-	Records  map[string]*lending.Record
+	Reports  <-chan stash.Report
+	Records  map[string]*stash.Record
 	Cleaning bool
 }
 
@@ -135,7 +135,7 @@ type Findings struct {
 type Describe struct {
 	Quiet
 	MaxItems int
-	Reply    chan<- lending.Report
+	Reply    chan<- stash.Report
 }
 
 // PoolID is how the registry knows one actor from an earlier one of the same location.

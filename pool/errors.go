@@ -1,26 +1,26 @@
 package pool
 
-import "github.com/greenroom/greenroom/internal/lending"
+import "github.com/greenroom/greenroom/internal/pooling/stash"
 
 // The causes of a refusal, for [errors.Is]. The error that is returned also names the location.
 var (
 	// ErrNotLoaded is a room's Get before the pool's asset has reached the stash.
-	ErrNotLoaded = lending.ErrNotLoaded
+	ErrNotLoaded = stash.ErrNotLoaded
 	// ErrRefilling is a room's Get at the pool's maximum while objects are being made, or asked back
 	// from other rooms. A later tick is likely to have one.
-	ErrRefilling = lending.ErrRefilling
+	ErrRefilling = stash.ErrRefilling
 	// ErrFull is a pool at its maximum with nothing to spare, or a stash at its limit.
-	ErrFull = lending.ErrFull
+	ErrFull = stash.ErrFull
 	// ErrNoneIdle is a TryGet that found no idle object.
-	ErrNoneIdle = lending.ErrNoneIdle
+	ErrNoneIdle = stash.ErrNoneIdle
 	// ErrStale is a lease or a group that has ended. Nothing was touched.
-	ErrStale = lending.ErrStale
+	ErrStale = stash.ErrStale
 	// ErrWrongRoom is a lease or a group that belongs to another room, or to none.
-	ErrWrongRoom = lending.ErrWrongRoom
+	ErrWrongRoom = stash.ErrWrongRoom
 	// ErrDestroyed is a handle to a pool that was destroyed.
-	ErrDestroyed = lending.ErrDestroyed
+	ErrDestroyed = stash.ErrDestroyed
 	// ErrRegistered is a location or pattern that overlaps an earlier registration.
-	ErrRegistered = lending.ErrRegistered
+	ErrRegistered = stash.ErrRegistered
 	// ErrNotRegistered is a location that no registration covers.
-	ErrNotRegistered = lending.ErrNotRegistered
+	ErrNotRegistered = stash.ErrNotRegistered
 )

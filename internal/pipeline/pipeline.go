@@ -1,0 +1,142 @@
+// Package pipeline wires the actors of a process together, and asks them on the game's behalf. All
+// of it is safe on any goroutine.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom/actors"
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/frame"
+	"github.com/greenroom/greenroom/internal/level/formats"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/room"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// Config is greenroom.Config, checked and with its defaults filled in.
+type Config struct {
+	Source                    fs.FS
+	Decoders                  []asset.Decoder
+	Loaders, MaxQueuedLoads   int
+	MaxFileBytes, MemoryLimit int64
+
+	Builders                   int
+	FrameInterval, FrameBudget time.Duration
+	ManualFrames               bool
+	Pacing                     frame.Pacing
+
+	MaxIdle, CleanupInterval, LeakAfter time.Duration
+	Logger                              *slog.Logger
+}
+
+// Pipeline owns the actors that rooms share.
+type Pipeline struct {
+	config  Config
+	env     stash.Env
+	endLife context.CancelFunc
+
+	system *actors.System
+	loads  *actors.Loads
+	frames *actors.Frames
+	pools  *actors.Pools
+	host   room.Host
+}
+
+// Start spawns the actors.
+func Start(config Config) *Pipeline {
+	pipe := &Pipeline{config: config, system: actors.NewSystem(config.Logger)}
+	pipe.env = stash.Env{Clock: frame.NewClock(), Log: config.Logger, LeakAfter: config.LeakAfter, MaxIdle: config.MaxIdle}
+	pipe.env.Life, pipe.endLife = context.WithCancel(context.Background())
+
+	decoders := asset.NewDecoders(slices.Concat(formats.Decoders(), planner.Decoders(), config.Decoders)...)
+	pipe.loads = actors.StartLoads(pipe.system, actors.LoadConfig{
+		Source: config.Source, Decoders: decoders, Loaders: config.Loaders,
+		MemoryLimit: config.MemoryLimit, MaxFileBytes: config.MaxFileBytes, MaxQueued: config.MaxQueuedLoads,
+		OnVersion: func(*asset.Version) { pipe.pools.Post(messages.ContentChanged{}) },
+	})
+	frames := actors.FrameConfig{Budget: config.FrameBudget, Builders: config.Builders, Clock: &pipe.env.Clock, Pacing: config.Pacing}
+	if !config.ManualFrames {
+		frames.Interval = config.FrameInterval
+	}
+	pipe.frames = actors.StartFrames(pipe.system, frames)
+	pipe.pools = actors.StartPools(pipe.system, &pipe.env, pipe.loads, pipe.frames, config.CleanupInterval)
+	pipe.host = room.Host{
+		Env: &pipe.env, Loads: pipe.loads, Frames: pipe.frames, Pools: pipe.pools,
+		FrameBudget: config.FrameBudget, FrameInterval: config.FrameInterval,
+	}
+	return pipe
+}
+
+// Config returns what the pipeline was started with.
+func (p *Pipeline) Config() *Config { return &p.config }
+
+// Env returns what the pipeline's pools and rooms share.
+func (p *Pipeline) Env() *stash.Env { return &p.env }
+
+// System returns the actor system, in which tests count actors and messages.
+func (p *Pipeline) System() *actors.System { return p.system }
+
+// Loads returns the way to the loader manager.
+func (p *Pipeline) Loads() *actors.Loads { return p.loads }
+
+// Pools returns the way to the pool registry.
+func (p *Pipeline) Pools() *actors.Pools { return p.pools }
+
+// Overruns counts the ticks of all rooms that went over their budgets.
+func (p *Pipeline) Overruns() int64 { return p.host.Overruns() }
+
+// NewRoom opens a room, which is cancelled when ctx ends.
+func (p *Pipeline) NewRoom(ctx context.Context, config room.Config) *room.Room {
+	return room.Open(ctx, &p.host, config)
+}
+
+// StartFrame begins a frame, and waits until its budget has been divided.
+func (p *Pipeline) StartFrame() { p.frames.Start() }
+
+// Close stops every actor. If ctx ends first, the error names what is stuck.
+func (p *Pipeline) Close(ctx context.Context) error {
+	p.endLife()
+	p.pools.Close()
+	// In this order, objects are destroyed before the assets that they were made from.
+	stuckHooks := p.frames.Close(ctx)
+	return errors.Join(stuckHooks, p.loads.Close(ctx), p.system.Crash())
+}
+
+// Ask posts a message to the registry and waits for the reply.
+func Ask[R any](ctx context.Context, pipe *Pipeline, message func(reply chan<- R) any) (R, error) {
+	reply := make(chan R, 1)
+	if !pipe.pools.Post(message(reply)) {
+		var none R
+		return none, fault.ErrClosed
+	}
+	return Await(ctx, reply)
+}
+
+// Await returns the reply, unless ctx ends first.
+func Await[R any](ctx context.Context, reply <-chan R) (R, error) {
+	select {
+	case answer := <-reply:
+		return answer, nil
+	case <-ctx.Done():
+		var none R
+		return none, ctx.Err()
+	}
+}
+
+// Survey asks the registry about its rooms and pools.
+func (p *Pipeline) Survey(ctx context.Context, survey messages.Survey) (messages.Findings, error) {
+	findings, err := Ask(ctx, p, func(reply chan<- messages.Findings) any {
+		survey.Reply = reply
+		return survey
+	})
+	return findings, cmp.Or(err, findings.Err)
+}

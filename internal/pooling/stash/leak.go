@@ -1,0 +1,40 @@
+package stash
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+)
+
+// OutsideName stands for the holder of the leases that are in no room.
+const OutsideName = "(outside a room)"
+
+const modulePath = "github.com/greenroom/greenroom"
+
+// watchForLeak logs a warning unless stop is called in time. The timer ends with life.
+func watchForLeak(life context.Context, desk *Desk, holder string) (stop context.CancelFunc) {
+	var callers [16]uintptr
+	depth := runtime.Callers(2, callers[:])
+	ctx, stop := context.WithTimeout(life, desk.env.LeakAfter)
+	context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) && life.Err() == nil {
+			desk.env.Log.Warn("lease held too long", "location", desk.location, "holder", holder,
+				"held", desk.env.LeakAfter, "site", callSite(callers[:depth]))
+		}
+	})
+	return stop
+}
+
+// callSite returns the first caller that is the game's.
+func callSite(callers []uintptr) string {
+	frames := runtime.CallersFrames(callers)
+	for {
+		caller, more := frames.Next()
+		ours := strings.HasPrefix(caller.Function, modulePath+".") || strings.HasPrefix(caller.Function, modulePath+"/internal/")
+		if !ours || !more {
+			return fmt.Sprintf("%s:%d", caller.File, caller.Line)
+		}
+	}
+}

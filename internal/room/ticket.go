@@ -1,0 +1,66 @@
+package room
+
+import (
+	"github.com/greenroom/greenroom/internal/asset"
+)
+
+// Ticket is a room's request for an asset, and then its reference. Whatever the outcome, it
+// must be released, unless the room ends first.
+type Ticket struct {
+	ticket   asset.Ticket
+	room     *Room
+	done     func(*asset.Loaded, error)
+	released bool
+
+	// The manager writes these before it posts the ticket as a letter.
+	loaded *asset.Loaded
+	err    error
+}
+
+// Acquire asks for an asset of a content version. removable says that a later version may leave the
+// asset out. done runs at most once, in a later Tick, and never after Release or the room's end.
+func (r *Room) Acquire(version *asset.Version, id asset.ID, priority int, removable bool, done func(*asset.Loaded, error)) *Ticket {
+	request := &Ticket{room: r, done: done}
+	if version == nil || !version.Retain() {
+		request.released = true
+		request.ticket.SetState(asset.Failed)
+		return request
+	}
+	defer version.Release()
+	request.ticket.ID, request.ticket.Version, request.ticket.Priority, request.ticket.Owner = id, version, priority, r.tenant
+	request.ticket.Removable = removable
+	request.ticket.Done = func(loaded *asset.Loaded, err error) {
+		request.loaded, request.err = loaded, err
+		r.tenant.Post(request)
+	}
+	r.host.Loads.Acquire(&request.ticket)
+	return request
+}
+
+// Open delivers the result, as a letter.
+func (t *Ticket) Open() {
+	if !t.released {
+		t.done(t.loaded, t.err)
+	}
+}
+
+// Prioritise changes the priority of a request that still waits.
+func (t *Ticket) Prioritise(priority int) {
+	if !t.released {
+		t.room.host.Loads.Prioritise(&t.ticket, priority)
+	}
+}
+
+// Release withdraws the request, or gives up the reference. It may be called again.
+func (t *Ticket) Release() {
+	if !t.released {
+		t.released = true
+		t.room.host.Loads.Release(&t.ticket)
+	}
+}
+
+// Timing says where the load's time went.
+func (t *Ticket) Timing() asset.Timing { return t.ticket.Timing() }
+
+// State is how far the loaders have come, which may be ahead of what the room has been told.
+func (t *Ticket) State() asset.State { return t.ticket.State() }

@@ -1,0 +1,66 @@
+package room
+
+import (
+	"context"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/frame"
+)
+
+// alarm wakes a host that has no tick of its own.
+type alarm struct {
+	wanted bool
+	timer  *time.Timer
+	// at is the earliest room time that a participant has asked for in this tick.
+	at time.Duration
+}
+
+// Wake is for a host with no tick of its own. The channel receives whenever the room needs a Tick:
+// for a result, a delay that is due or work that is left, and once when the room ends. Wake-ups
+// merge, and one may find nothing to do. The channel may be read on any goroutine.
+func (r *Room) Wake() <-chan struct{} {
+	if !r.alarm.wanted {
+		timer := time.AfterFunc(0, r.tenant.Wake)
+		r.alarm = alarm{wanted: true, timer: timer, at: frame.Forever}
+		context.AfterFunc(r.tenant.Life(), func() { timer.Stop() })
+	}
+	return r.tenant.Woken
+}
+
+// WakeAt asks for a tick at a room time. A participant repeats it in each plan while it holds.
+func (r *Room) WakeAt(roomTime time.Duration) { r.alarm.at = min(r.alarm.at, roomTime) }
+
+func (r *Room) setAlarm(report Report, unsettled bool) {
+	if !r.alarm.wanted {
+		return
+	}
+	if due, pending := r.tenant.NextDue(); pending {
+		r.WakeAt(due)
+	}
+	wait := frame.Forever
+	if r.alarm.at < frame.Forever {
+		if wait = r.alarm.at - r.Now(); r.config.TickInterval > 0 {
+			// Logical time passes only by ticking.
+			wait = r.config.TickInterval
+		}
+	}
+	switch {
+	case report.Stalled:
+	case report.Backlog > 0 && r.account.Exhausted():
+		wait = min(wait, r.host.FrameInterval)
+	case report.Backlog > 0 || unsettled:
+		wait = 0
+	}
+	if r.alarm.at = frame.Forever; wait < frame.Forever {
+		r.alarm.timer.Reset(wait)
+	}
+	if wait == frame.Forever || r.tenant.Ended() {
+		r.alarm.timer.Stop()
+	}
+}
+
+// WakeWanted reports that the host has no tick of its own, so that WakeAt matters.
+func (r *Room) WakeWanted() bool { return r.alarm.wanted }
+
+// Signal tells a host with no tick that there is work. It is safe on any goroutine.
+func (r *Room) Signal() { r.tenant.Wake() }
