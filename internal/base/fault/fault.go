@@ -21,9 +21,14 @@ type Panic struct {
 	Stack []byte
 }
 
-// Recovered wraps what recover returned. Call it in the deferred function, while the stack still
-// shows where the panic began.
-func Recovered(value any) error { return &Panic{Value: value, Stack: debug.Stack()} }
+// Recovered wraps what recover returned for code that did not return. Call it in the deferred
+// function, while the stack still shows where that began. Nil means runtime.Goexit.
+func Recovered(value any) error {
+	if value == nil {
+		value = "runtime.Goexit was called"
+	}
+	return &Panic{Value: value, Stack: debug.Stack()}
+}
 
 func (p *Panic) Error() string { return fmt.Sprintf("%v: %v", ErrPanic, p.Value) }
 
@@ -36,7 +41,30 @@ func (p *Panic) Unwrap() error {
 	return err
 }
 
-// Guard runs game code and returns its error, or its panic as an error.
+// Try runs game code, and calls failed if that panics or calls runtime.Goexit. Nothing can stop a
+// Goexit: the goroutine ends once failed has run, and Try does not return. So whatever keeps the
+// caller's state consistent belongs in failed, or in a deferred call.
+func Try(run func(), failed func(error)) {
+	returned := false
+	defer func() {
+		if !returned {
+			failed(Recovered(recover()))
+		}
+	}()
+	run()
+	returned = true
+}
+
+// Apart is Guard on a goroutine of its own, for a caller that must outlive a runtime.Goexit. It
+// blocks until run has ended.
+func Apart(run func() error) error {
+	result := make(chan error, 1)
+	go Try(func() { result <- run() }, func(err error) { result <- err })
+	return <-result
+}
+
+// Guard runs game code and returns its error, or its panic as an error. It does not return after a
+// runtime.Goexit, so a caller with state to keep uses Try or Apart.
 func Guard(run func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {

@@ -56,6 +56,7 @@ func (t *Tenant) Switch() (left *asset.Version) {
 		return nil
 	}
 	left.Release()
+	var switched []*Stash
 	for _, stash := range t.stashes {
 		offered := stash.ahead
 		stash.ahead = nil
@@ -65,6 +66,10 @@ func (t *Tenant) Switch() (left *asset.Version) {
 		stash.use(offered.set, offered.err)
 		stash.desk.post(Entry{event: moved, holder: &stash.holder, set: offered.set})
 		t.markDirty(stash)
+		switched = append(switched, stash)
+	}
+	for _, stash := range switched {
+		stash.changed()
 	}
 	return left
 }

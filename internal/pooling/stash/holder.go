@@ -32,6 +32,8 @@ type Holder struct {
 	needy, wasReady         bool
 	// told is set once the stash knows that its reserve can't be filled for now.
 	told bool
+	// hoping is set from a stash's miss until it has been told how that ends.
+	hoping bool
 	// blocked keeps a New that always fails from being run for ever.
 	blocked bool
 }

@@ -206,7 +206,7 @@ func (l *Ledger) admit(holder *Holder) {
 
 func (l *Ledger) demand(holder *Holder, missed int) {
 	if missed > 0 {
-		holder.missed = int32(missed)
+		holder.missed, holder.hoping = int32(missed), true
 	} else {
 		holder.told, holder.blocked = false, false
 	}

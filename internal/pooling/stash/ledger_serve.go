@@ -111,6 +111,7 @@ func (l *Ledger) serveMisses() (missed int64) {
 		canMake := l.desk.permits.free() > l.desk.permits.earmarked.Load()
 		if holder.set == nil || l.deliver(holder, int(holder.missed)) > 0 || canMake {
 			holder.missed = 0
+			holder.answerMiss()
 		}
 		missed += int64(holder.missed)
 	}
@@ -123,6 +124,13 @@ func (l *Ledger) serveMisses() (missed int64) {
 		return !holder.needy
 	})
 	return missed
+}
+
+func (h *Holder) answerMiss() {
+	if h.hoping {
+		h.hoping = false
+		h.mail(missAnswered{h.stash})
+	}
 }
 
 // Borrow queues a borrower that is in no room.
@@ -236,6 +244,7 @@ func (l *Ledger) publishOutlook() {
 		return
 	}
 	for _, holder := range l.needy {
+		holder.answerMiss()
 		if deficit := holder.deficit(); deficit > 0 && !holder.told && l.desk.permits.free() <= 0 {
 			holder.told = true
 			holder.mail(shortfall{holder.stash, l.fail(fmt.Errorf("%w: the reserve lacks %d", ErrFull, deficit))})

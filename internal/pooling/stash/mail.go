@@ -55,6 +55,7 @@ func (o offer) Open() {
 		stash.tenant.stopAwaiting(stash)
 	default:
 		stash.use(o.set, o.err)
+		stash.changed()
 	}
 }
 
@@ -75,6 +76,7 @@ func (d delivery) Open() {
 		stash.delivered++
 	}
 	stash.tenant.markDirty(stash)
+	stash.changed()
 }
 
 // refuse is safe on any goroutine.
@@ -91,7 +93,13 @@ type shortfall struct {
 func (s shortfall) Open() {
 	s.stash.shortfall = s.err
 	s.stash.retryAt = s.stash.tenant.env.Clock.Now() + retryInterval
+	s.stash.changed()
 }
+
+// missAnswered says that a Get which failed for lack of an object will now get another answer.
+type missAnswered struct{ stash *Stash }
+
+func (m missAnswered) Open() { m.stash.changed() }
 
 // reclaim has a stash settle, and so look at its spares.
 type reclaim struct{ stash *Stash }
@@ -117,4 +125,5 @@ type refusal struct {
 
 func (r refusal) Open() {
 	r.stash.end(r.err, true)
+	r.stash.changed()
 }

@@ -62,6 +62,7 @@ type Stash struct {
 	retryAt                   time.Duration
 	refusals                  map[error]error
 	scratch                   []Lease
+	notify                    func()
 }
 
 // Get lends an object under the stash's default group.
@@ -209,6 +210,7 @@ func (s *Stash) makeOne(mayMake bool) error {
 	// New may have closed the stash, or ticked its room into another content version.
 	if s.receive(item); set != s.set {
 		s.hand(s.free, returned)
+		s.refused++
 		return cmp.Or(s.fatal, s.refusal(ErrRefilling))
 	}
 	return nil

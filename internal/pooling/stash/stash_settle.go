@@ -67,6 +67,25 @@ func (s *Stash) askAgain() {
 // Loaded reports whether the stash has its asset, so that Get can work.
 func (s *Stash) Loaded() bool { return s.set != nil }
 
+// Asset returns the definition that the stash's objects are now made from, or nil until it has loaded.
+func (s *Stash) Asset() any {
+	if s.set == nil {
+		return nil
+	}
+	return s.set.definition
+}
+
+// Notify has changed called, in the room's tick, whenever the pool has changed the stash: with
+// objects, an asset, a shortfall or a refusal. A Get that failed with ErrNotLoaded or ErrRefilling is
+// always followed by a call, unless the stash is closed first.
+func (s *Stash) Notify(changed func()) { s.notify = changed }
+
+func (s *Stash) changed() {
+	if s.notify != nil {
+		s.notify()
+	}
+}
+
 // Kind returns the pool's registration, or nil until the pool has answered.
 func (s *Stash) Kind() *Kind {
 	if s.desk == nil {
