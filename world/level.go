@@ -19,6 +19,9 @@ type Level struct {
 
 // Map is one authored place: a Tiled map, an LDtk level or a glTF scene. Maps may overlap.
 type Map struct {
+	// ID is the map's identity, unique in the level: the location of its file, or an LDtk level's
+	// iid. Unlike Name, it outlasts renaming and reordering maps, adding others, and baking.
+	ID string
 	// Name is unique in the level, and addresses all the chunks of the map.
 	Name string
 	// Origin is where the map's own coordinates start in the world.
@@ -47,6 +50,11 @@ type ChunkInfo struct {
 	Map int
 	// Bounds is in world coordinates.
 	Bounds Box
+	// Ground is the part of its map's own area that the chunk is responsible for, in world
+	// coordinates. It lies within Bounds, which large objects stretch. The grounds of one map on one
+	// floor touch but do not overlap. It is the zero Box for a chunk that has none: one that the
+	// designer named, or one that holds only objects too large for a baked square.
+	Ground Box
 	Floor  int
 	// Location is where the [Chunk] loads from.
 	Location string

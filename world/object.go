@@ -2,9 +2,11 @@ package world
 
 import "strconv"
 
-// ObjectID names a level object. It survives baking and edits to other objects.
+// ObjectID names a level object. It survives baking and edits to other objects, and the renaming
+// of an LDtk level. Within one map, Editor alone is the identity unless the object is Repeated.
 type ObjectID struct {
-	// File is the location of the file in which the object was authored.
+	// File is the location of the file in which the object was authored. For LDtk that is the
+	// project, even if its levels are saved apart.
 	File string
 	// Editor is the id that the editor gave it.
 	Editor string
@@ -45,6 +47,9 @@ type Object struct {
 	Deferred bool
 	// Hidden is set if the object, or its layer, is hidden in the editor.
 	Hidden bool
+	// Repeated is set on every object whose editor id occurs more than once in its map, the first
+	// too. Their ordinals shift when one of them is removed, so their IDs do not outlast edits.
+	Repeated bool
 	// Tile is the tile that the object shows, if any.
 	Tile TileRef
 	// Text is what a text object says.

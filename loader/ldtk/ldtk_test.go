@@ -18,8 +18,8 @@ const keep, tower = "maps/keep.ldtk", "maps/Tower.ldtkl"
 func TestIndexPlacesLevelsOnTheirFloors(t *testing.T) {
 	level := leveltest.Testdata(t, "maps").Load(t, keep)
 	leveltest.Equal(t, "chunks", level.Chunks, []world.ChunkInfo{
-		{Name: "Hall", Bounds: rect(-64, 32, -32, 48), Location: keep + "//Hall", Objects: 1},
-		{Name: "Tower", Map: 1, Floor: 2, Bounds: rect(100, 0, 148, 64), Location: keep + "//Tower/@2", Objects: 1},
+		{Name: "Hall", Bounds: rect(-64, 32, -32, 48), Ground: rect(-64, 32, -32, 48), Location: keep + "//Hall", Objects: 1},
+		{Name: "Tower", Map: 1, Floor: 2, Bounds: rect(100, 0, 148, 64), Ground: rect(100, 0, 148, 64), Location: keep + "//Tower/@2", Objects: 1},
 		{Name: "throne room", Map: 1, Floor: 2, Bounds: rect(108, 8, 112, 12), Location: keep + "//Tower/throne+room@2", Objects: 1},
 	})
 	hall, king := level.Maps[0], level.Object(t, "king")

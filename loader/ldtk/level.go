@@ -1,6 +1,7 @@
 package ldtk
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -31,6 +32,8 @@ func (p *project) scene(file *loader.File, source *document.Document, entry *lev
 		Grid:   world.Grid{CellSize: world.Vec{X: p.gridSize, Y: p.gridSize}},
 	}
 	floor, uid := level.Get("worldDepth").Int(0), level.Get("uid").Int(0)
+	// Levels got their iid in LDtk 1.0.
+	header.ID = cmp.Or(level.Get("iid").Text(), fmt.Sprintf("%s#%d", header.File, uid))
 	if entry.external != "" {
 		var err error
 		if source, level, err = openExternal(file, entry.external); err != nil {

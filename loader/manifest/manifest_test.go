@@ -40,10 +40,10 @@ func TestManifestAssemblesFilesOfEveryEditor(t *testing.T) {
 	level := files().Load(t, "worlds/realm.yaml")
 	top := world.Vec{X: 1, Y: 11, Z: 3}
 	leveltest.Equal(t, "chunks", level.Chunks, []world.ChunkInfo{
-		{Name: "château@0", CutFrom: "château", Floor: -1, Bounds: rect(100, 200, 108, 208), Location: "maps/Old Château.json//@0", Objects: 1},
+		{Name: "château@0", CutFrom: "château", Floor: -1, Bounds: rect(100, 200, 108, 208), Ground: rect(100, 200, 108, 208), Location: "maps/Old Château.json//@0", Objects: 1},
 		{Name: "château@1", CutFrom: "château", Floor: 0, Bounds: rect(100, 200, 100, 200), Location: "maps/Old Château.json//@1", Objects: 1},
 		{Name: "tower", Map: 1, Bounds: world.Box{Min: top, Max: top}, Location: "maps/tower.gltf", Objects: 1},
-		{Name: "deep/A", Map: 2, Floor: -3, Bounds: rect(0, 0, 4, 4), Location: "maps/caves.ldtk//A"},
+		{Name: "deep/A", Map: 2, Floor: -3, Bounds: rect(0, 0, 4, 4), Ground: rect(0, 0, 4, 4), Location: "maps/caves.ldtk//A"},
 		{Name: "deep/B", Map: 3, Floor: -2, Bounds: rect(4, 0, 4, 0), Location: "maps/caves.ldtk//B"},
 	})
 	leveltest.Equal(t, "map", []any{level.Format, level.Maps[0].Name, level.Maps[0].Origin, level.Maps[0].Floor}, []any{"manifest", "château", leveltest.XY(100, 200), -1})

@@ -108,11 +108,16 @@ func (s *speller) spell(value reflect.Value) string {
 		return "[" + strings.Join(parts, " ") + "]"
 	case reflect.Struct:
 		for field, member := range value.Fields() {
-			if !member.IsZero() {
+			if !member.IsZero() && !isDerived(value.Type(), field.Name) {
 				parts = append(parts, field.Name+":"+s.spell(member))
 			}
 		}
 		return "{" + strings.Join(parts, " ") + "}"
 	}
 	return fmt.Sprint(value)
+}
+
+// isDerived reports the fields that v1.pack does not hold. Package bake tests how they are derived.
+func isDerived(owner reflect.Type, field string) bool {
+	return field == "Ground" || field == "Repeated" || field == "ID" && owner == reflect.TypeFor[world.Map]()
 }

@@ -44,7 +44,7 @@ func TestShapesAndPositions(t *testing.T) {
 	leveltest.Equal(t, "hidden", []bool{level.Object(t, "offset").Hidden, level.Object(t, "ellipse").Hidden, level.Object(t, "point").Hidden}, []bool{true, true, false})
 	leveltest.Equal(t, "layer", level.Object(t, "offset").Layer, "nested")
 	leveltest.Equal(t, "repeated id", level.Object(t, "twin").ID.String(), town+"#12~1")
-	leveltest.Equal(t, "index", level.Chunks, []world.ChunkInfo{{Name: "town", Bounds: rect(-7.5, -4, 152, 64), Location: town, Objects: 13}})
+	leveltest.Equal(t, "index", level.Chunks, []world.ChunkInfo{{Name: "town", Bounds: rect(-7.5, -4, 152, 64), Ground: rect(0, 0, 48, 16), Location: town, Objects: 13}})
 }
 
 func TestPropertiesAreTyped(t *testing.T) {

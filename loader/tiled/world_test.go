@@ -27,10 +27,10 @@ func worldFiles() leveltest.Files {
 func TestWorldPlacesListedAndMatchedMapsOnce(t *testing.T) {
 	level := worldFiles().Load(t, "w/all.world")
 	leveltest.Equal(t, "chunks", level.Chunks, []world.ChunkInfo{
-		{Name: "north/cave", Map: 0, Bounds: rect(-100, 5, -80, 15), Location: "w/north/cave.tmx", Objects: 1},
-		{Name: "../south/cave", Map: 1, Bounds: rect(7, 0, 27, 10), Location: "south/cave.tmx", Objects: 1},
-		{Name: "old-x1-y1", Map: 2, Bounds: rect(1, 1, 21, 11), Location: "w/old-x1-y1.tmx", Objects: 1},
-		{Name: "x-2-y03", Map: 3, Bounds: rect(960, 29, 980, 39), Location: "w/x-2-y03.tmx", Objects: 1},
+		{Name: "north/cave", Map: 0, Bounds: rect(-100, 5, -80, 15), Ground: rect(-100, 5, -80, 15), Location: "w/north/cave.tmx", Objects: 1},
+		{Name: "../south/cave", Map: 1, Bounds: rect(7, 0, 27, 10), Ground: rect(7, 0, 27, 10), Location: "south/cave.tmx", Objects: 1},
+		{Name: "old-x1-y1", Map: 2, Bounds: rect(1, 1, 21, 11), Ground: rect(1, 1, 21, 11), Location: "w/old-x1-y1.tmx", Objects: 1},
+		{Name: "x-2-y03", Map: 3, Bounds: rect(960, 29, 980, 39), Ground: rect(960, 29, 980, 39), Location: "w/x-2-y03.tmx", Objects: 1},
 	})
 	leveltest.Equal(t, "origin", level.Maps[3].Origin, xy(960, 29))
 	leveltest.Equal(t, "objects stay in map coordinates", level.Content[3].Objects[0].Transform.Position, xy(3, 4))

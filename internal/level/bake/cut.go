@@ -9,12 +9,12 @@ import (
 
 	"github.com/greenroom/greenroom/internal/base/partition"
 	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/internal/level/packfile"
 	"github.com/greenroom/greenroom/world"
 )
 
-// DefaultChunkSize is the side of a piece: in cells on a map that has a grid, and otherwise in
-// the scene's own units, which are metres in glTF. So one number suits a folder that has both.
-const DefaultChunkSize = 128
+// DefaultChunkSize is the side of a piece, unless another is asked for.
+const DefaultChunkSize = packfile.DefaultChunkSize
 
 // square is a place in the cutting grid. A square of scale n is 2ⁿ times as wide as a plain one.
 type square struct {
@@ -80,6 +80,10 @@ func cut(place *world.Map, info world.ChunkInfo, authored *world.Chunk, size int
 		part, partInfo := c.shares[key], info
 		partInfo.Name, partInfo.CutFrom = info.Name+key.suffix(), cmp.Or(info.CutFrom, info.Name)
 		partInfo.Bounds, partInfo.Objects = part.bounds.Translate(place.Origin), len(part.objects)
+		partInfo.Ground = world.Box{}
+		if key.scale == 0 {
+			partInfo.Ground = c.plain(key).Ground(place, importer.SharedGround(place, info.Ground, partInfo.Bounds))
+		}
 		pieces = append(pieces, piece{partInfo, c.content(part)})
 	}
 	return pieces
@@ -127,25 +131,14 @@ func (c *cutter) placeObjects() {
 	// A piece is a place that a player can be in, and not only the few points that it holds.
 	for key := range c.shares {
 		if key.scale == 0 {
-			c.cover(key, c.area(key))
+			c.cover(key, c.plain(key).Bounds(c.place, c.bounds))
 		}
 	}
 }
 
-// area returns the box around a plain square, as high as the authored chunk.
-func (c *cutter) area(key square) world.Box {
-	if c.hasGrid() {
-		return c.place.Grid.Bounds(key.column*c.size, key.row*c.size, c.size, c.size)
-	}
-	side, box := float64(c.size), c.bounds
-	box.Min.X, box.Max.X = float64(key.column)*side, float64(key.column+1)*side
-	near, far := float64(key.row)*side, float64(key.row+1)*side
-	if c.place.YUp {
-		box.Min.Z, box.Max.Z = near, far
-	} else {
-		box.Min.Y, box.Max.Y = near, far
-	}
-	return box
+// plain returns a square of scale 0 with its size.
+func (c *cutter) plain(key square) importer.Square {
+	return importer.Square{Column: key.column, Row: key.row, Side: c.size}
 }
 
 // cover extends a piece over as much of an area as the authored chunk covered.
@@ -163,7 +156,7 @@ func (c *cutter) cover(key square, area world.Box) {
 // maxScale keeps the width of a square, in plain squares, a whole number that fits.
 const maxScale = 60
 
-func (c *cutter) hasGrid() bool { return c.place.Grid.CellSize.X > 0 && c.place.Grid.CellSize.Y > 0 }
+func (c *cutter) hasGrid() bool { return importer.HasGrid(c.place) }
 
 // ground drops the height: a tower is one piece, unless its designer gave it floors.
 func (c *cutter) ground(point world.Vec) (x, y float64) {

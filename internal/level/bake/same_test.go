@@ -110,6 +110,7 @@ func checkSame(t testing.TB, before, after loadedLevel) {
 		c.cells(before.chunks[index], after, pieces)
 	}
 	c.equal("the number of chunks", claimed, len(after.Chunks))
+	checkGrounds(t, after.Level)
 }
 
 func (c comparison) objects(authored *world.Chunk, after loadedLevel, pieces []int) {

@@ -168,7 +168,7 @@ func (c *checker) level(ctx context.Context, level *content.Level) error {
 	if level.Joined {
 		return nil
 	}
-	references := newReferences()
+	references, repeats := newReferences(), repeatedIDs{}
 	for _, place := range level.Index.Maps {
 		references.addProperties(mention{file: place.File, subject: "the map"}, place.Properties)
 	}
@@ -182,7 +182,9 @@ func (c *checker) level(ctx context.Context, level *content.Level) error {
 		}
 		c.weigh(level.Location, info, chunk)
 		references.addChunk(level.Index.Maps[info.Map].File, chunk)
+		repeats.addChunk(chunk)
 	}
+	c.note(repeats.warnings()...)
 	c.note(references.broken(ctx, c.Source, c.baked, whole)...)
 	return nil
 }

@@ -39,6 +39,7 @@ func ChunkDecoders(formats []string, read ReadScene) []loader.Decoder {
 	decodeScene := func(file *loader.File) (*Scene, error) {
 		shared := new(Scene)
 		return shared, read(file, func(scene *Scene) error {
+			scene.markRepeats()
 			*shared = *scene
 			shared.cut()
 			return nil
@@ -49,6 +50,7 @@ func ChunkDecoders(formats []string, read ReadScene) []loader.Decoder {
 		whole, key := SplitPiece(file.Location())
 		if key == "" {
 			return chunk, read(file, func(scene *Scene) error {
+				scene.markRepeats()
 				*chunk = scene.content
 				return nil
 			})

@@ -33,6 +33,9 @@ func (s *Scene) Index(format, location string) (*world.Level, error) {
 			Name: cmp.Or(piece.key.chunk, s.Map.Name), Bounds: *piece.bounds, Floor: piece.key.floor,
 			Location: location, Objects: len(piece.objects),
 		}
+		if piece.key.chunk == "" {
+			chunk.Ground = s.ground(chunk.Bounds)
+		}
 		if len(pieces) > 1 {
 			chunk.Location += separator + piece.key.String()
 		}
@@ -47,6 +50,15 @@ func (s *Scene) Index(format, location string) (*world.Level, error) {
 	}
 	level.Maps[0].Bounds = *extent
 	return level, nil
+}
+
+// ground returns the part of the map's own area that lies in bounds. A 3D scene has no area but
+// that of its content.
+func (s *Scene) ground(bounds world.Box) world.Box {
+	if s.Map.YUp {
+		return SharedGround(&s.Map, bounds, bounds)
+	}
+	return SharedGround(&s.Map, s.Map.Bounds, bounds)
 }
 
 // Position says where a level goes in a larger one.
@@ -119,6 +131,9 @@ func (a *Assembly) Place(part *world.Level, position Position) error {
 		a.names = append(a.names, splitName(chunk, part.Maps[chunk.Map].Name))
 		chunk.Map += first
 		chunk.Bounds, chunk.Floor = chunk.Bounds.Translate(position.Offset), chunk.Floor+position.Floor
+		if chunk.Ground != (world.Box{}) {
+			chunk.Ground = chunk.Ground.Translate(position.Offset)
+		}
 		a.level.Chunks = append(a.level.Chunks, chunk)
 	}
 	return nil
@@ -141,7 +156,28 @@ func (a *Assembly) Level(format string) world.Level {
 		level.Maps[index].Name = names.Unique(name)
 	}
 	a.nameChunks()
+	a.separateIDs()
 	return *level
+}
+
+// separateIDs tells apart maps that share an id, as the levels of a copied LDtk project do: by
+// their file, and within one file by their name. None keeps the plain id, or state would pass from
+// one to another when they are reordered.
+func (a *Assembly) separateIDs() {
+	for _, distinction := range []func(*world.Map) string{
+		func(placed *world.Map) string { return placed.File },
+		func(placed *world.Map) string { return placed.Name },
+	} {
+		uses := make(map[string]int, len(a.level.Maps))
+		for index := range a.level.Maps {
+			uses[a.level.Maps[index].ID]++
+		}
+		for index := range a.level.Maps {
+			if placed := &a.level.Maps[index]; uses[placed.ID] > 1 {
+				placed.ID += "#" + distinction(placed)
+			}
+		}
+	}
 }
 
 // nameChunks makes the designers' names unique: one that several maps use gets its map's before

@@ -74,8 +74,8 @@ func TestPiecesHaveTheirOwnLayersAndBounds(t *testing.T) {
 		`<objectgroup name="things">`, properties("group=crew"), object(1), object(2, "chunk=a/b@c", "group=solo", "deferred:int=0"), `</objectgroup>`,
 	).Load(t, "inn.tmx")
 	leveltest.Equal(t, "index", level.Chunks, []world.ChunkInfo{
-		{Name: "inn@1", CutFrom: "inn", Floor: 1, Bounds: leveltest.Rect(0, 0, 50, 50), Location: "inn.tmx//@1", Objects: 1},
-		{Name: "inn@2", CutFrom: "inn", Floor: 2, Bounds: leveltest.Rect(-10, 0, 40, 50), Location: "inn.tmx//@2"},
+		{Name: "inn@1", CutFrom: "inn", Floor: 1, Bounds: leveltest.Rect(0, 0, 50, 50), Ground: leveltest.Rect(0, 0, 50, 50), Location: "inn.tmx//@1", Objects: 1},
+		{Name: "inn@2", CutFrom: "inn", Floor: 2, Bounds: leveltest.Rect(-10, 0, 40, 50), Ground: leveltest.Rect(0, 0, 40, 50), Location: "inn.tmx//@2"},
 		{Name: "a/b@c", Floor: 1, Bounds: leveltest.Rect(2, 1, 2, 1), Location: "inn.tmx//a%2Fb%40c@1", Objects: 1},
 	})
 	var layers []string

@@ -3,6 +3,7 @@
 package importer
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -64,6 +65,7 @@ func Folder(reference string) string {
 func (s *Scene) Begin(header world.Map, floor int) {
 	s.Placement = Placement{Floor: floor}.With(header.Properties)
 	header.Floor = s.Placement.Floor
+	header.ID = cmp.Or(header.ID, header.File)
 	s.Map, s.ordinals = header, map[string]int{}
 }
 
@@ -91,6 +93,17 @@ func (s *Scene) AddObject(source *document.Document, offset int, object world.Ob
 		s.objects = append(s.objects, objectPlace{s.keyOf(placement), layer, bounds})
 	}
 	return object.ID
+}
+
+// markRepeats is for when all the objects have been added.
+func (s *Scene) markRepeats() {
+	if len(s.ordinals) == len(s.content.Objects) {
+		return
+	}
+	for index := range s.content.Objects {
+		object := &s.content.Objects[index]
+		object.Repeated = s.ordinals[object.ID.Editor] > 1
+	}
 }
 
 // keyOf takes a chunk that is named after the map for the map's own.

@@ -1,6 +1,7 @@
 package packfile
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"sync"
@@ -18,6 +19,7 @@ func Decoders() []loader.Decoder {
 		importer.LevelDecoder([]string{FormatLevel}, decodeLevel),
 		loader.NewDecoder(loader.DecoderConfig[world.Chunk]{Formats: []string{FormatChunk}, Decode: decodeChunk, Size: importer.ChunkSize}),
 		loader.NewDecoder(loader.DecoderConfig[legend]{Formats: []string{formatLegend}, Decode: decodeLegend}),
+		loader.NewDecoder(loader.DecoderConfig[repeats]{Decode: deriveRepeats, Size: func(*repeats) int64 { return 0 }}),
 		loader.NewDecoder(loader.DecoderConfig[world.Tileset]{Formats: []string{formatTileset}, Decode: decodeTileset, Size: importer.TilesetSize}),
 	}
 }
@@ -52,7 +54,11 @@ func decodeLevel(file *loader.File) (*world.Level, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.level(), d.finish()
+	level := d.level()
+	if d.err == nil {
+		err = readPlaces(file, level, d.data)
+	}
+	return level, cmp.Or(d.finish(), err)
 }
 
 func decodeChunk(file *loader.File) (*world.Chunk, error) {
@@ -62,16 +68,19 @@ func decodeChunk(file *loader.File) (*world.Chunk, error) {
 	}
 	d.record(2)
 	legendLocation := d.string()
-	if legendLocation == "" {
-		chunk := d.piece(&legend{})
-		return &chunk, d.finish()
-	}
 	chunk := &world.Chunk{}
+	finish := func(shared *legend) error {
+		*chunk = d.piece(shared)
+		if err := d.finish(); err != nil {
+			return err
+		}
+		return markRepeats(file, chunk.Objects)
+	}
+	if legendLocation == "" {
+		return chunk, finish(&legend{})
+	}
 	shared := loader.Need[legend](file, legendLocation)
-	file.Then(func() error {
-		*chunk = d.piece(shared.Value())
-		return d.finish()
-	})
+	file.Then(func() error { return finish(shared.Value()) })
 	return chunk, nil
 }
 

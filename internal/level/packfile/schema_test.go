@@ -94,11 +94,23 @@ func TestEveryFieldOfTheModelIsStored(t *testing.T) {
 	}
 
 	tileset := filled[world.Tileset](f)
+	for i := range tileset.Tiles {
+		for j := range tileset.Tiles[i].Collision {
+			tileset.Tiles[i].Collision[j].Repeated = false // Only a map's objects have it.
+		}
+	}
 	same(&tileset, roundTrip(t, &tileset, (*encoder).tilesetBody, func(d *decoder) *world.Tileset { return new(d.tilesetBody()) }))
 
 	level := filled[world.Level](f)
 	level.Chunks[0].Map, level.Chunks[1].Map, level.Problems = 1, 0, nil
-	same(&level, roundTrip(t, &level, (*encoder).level, (*decoder).level))
+	same(&level, roundTrip(t, &level, func(e *encoder, level *world.Level) {
+		e.level(level)
+		e.places(level, 7)
+	}, func(d *decoder) *world.Level {
+		level := d.level()
+		d.places(level, 7)
+		return level
+	}))
 
 	chunk := filled[world.Chunk](f)
 	for _, layer := range chunk.Layers {
@@ -108,7 +120,9 @@ func TestEveryFieldOfTheModelIsStored(t *testing.T) {
 		encodeList(e, chunk.Layers, (*encoder).layer)
 		e.piece(chunk)
 	}, func(d *decoder) *world.Chunk {
-		return new(d.piece(&legend{layers: decodeList(d, (*decoder).layer), tilesets: d.tilesets}))
+		chunk := d.piece(&legend{layers: decodeList(d, (*decoder).layer), tilesets: d.tilesets})
+		repeats{}.mark("", chunk.Objects)
+		return &chunk
 	}))
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"hash/crc32"
 	"net/url"
 
 	"github.com/greenroom/greenroom/internal/asset"
@@ -17,12 +18,20 @@ const (
 	FormatChunk   = "greenroom/chunk/1"
 	formatLegend  = "greenroom/legend/1"
 	formatTileset = "greenroom/tileset/1"
+	formatPlaces  = "greenroom/places/1"
+	formatRepeats = "greenroom/repeats/1"
 )
+
+// DefaultChunkSize is the side of a piece: in cells on a map that has a grid, and otherwise in
+// the scene's own units, which are metres in glTF. So one number suits a folder that has both.
+const DefaultChunkSize = 128
+
+const chunksFolder = Folder + "/chunks/"
 
 // ChunkLocation returns where a level's chunk is stored. It depends on nothing but the two names,
 // so a chunk keeps it when others change.
 func ChunkLocation(level, chunk string) string {
-	return Folder + "/chunks/" + level + "/" + url.PathEscape(chunk) + ".chunk"
+	return chunksFolder + level + "/" + url.PathEscape(chunk) + ".chunk"
 }
 
 // LevelWriter stores one level and its chunks.
@@ -30,18 +39,27 @@ type LevelWriter struct {
 	pack *Writer
 	// tilesets are the locations of those that are stored; "" while one is being encoded.
 	tilesets map[*world.Tileset]string
+	repeats  repeats
 }
 
 // NewLevelWriter returns a LevelWriter that adds to pack.
 func NewLevelWriter(pack *Writer) *LevelWriter {
-	return &LevelWriter{pack: pack, tilesets: map[*world.Tileset]string{}}
+	return &LevelWriter{pack: pack, tilesets: map[*world.Tileset]string{}, repeats: repeats{}}
 }
 
-// AddLevel stores a level's index.
+// AddLevel stores a level's index, after its chunks.
 func (w *LevelWriter) AddLevel(location string, level *world.Level) error {
-	e := newEncoder()
-	e.level(level)
-	return w.add(location, FormatLevel, e)
+	index, places, repeats := newEncoder(), newEncoder(), newEncoder()
+	index.level(level)
+	if err := w.add(location, FormatLevel, index); err != nil {
+		return err
+	}
+	places.places(level, crc32.ChecksumIEEE(index.buffer.Bytes()))
+	if err := w.add(placesLocation(location), formatPlaces, places); err != nil {
+		return err
+	}
+	repeats.repeats(w.repeats)
+	return w.add(repeatsLocation(location), formatRepeats, repeats)
 }
 
 // AddLegend stores what the pieces of an authored chunk share, and returns the function that
@@ -67,6 +85,7 @@ func (w *LevelWriter) AddLegend(authored *world.Chunk) (addPiece func(location s
 		entry.array(2)
 		entry.string(legendLocation)
 		entry.piece(piece)
+		w.repeats.add(location, piece.Objects)
 		return w.add(location, FormatChunk, entry)
 	}, nil
 }

@@ -32,6 +32,10 @@ func (d *decoder) tileset() *world.Tileset {
 	if d.null() {
 		return nil
 	}
+	if d.withoutTilesets {
+		d.int()
+		return nil
+	}
 	if position := d.below(len(d.tilesets), "tileset"); d.err == nil {
 		return d.tilesets[position]
 	}

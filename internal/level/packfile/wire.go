@@ -86,8 +86,10 @@ type decoder struct {
 	names   []string
 	// tilesets are what the entry's tileset positions mean.
 	tilesets []*world.Tileset
-	depth    int
-	err      error
+	// withoutTilesets reads every position as nil.
+	withoutTilesets bool
+	depth           int
+	err             error
 }
 
 func newDecoder(data []byte) *decoder {
