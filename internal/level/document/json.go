@@ -1,13 +1,14 @@
 package document
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"iter"
 	"math"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/internal/base/jsonscan"
 )
 
 // Kind is the type of a JSON value.
@@ -41,11 +42,12 @@ type Value struct {
 
 // JSON checks the document and returns the members of its root, which must be an object.
 func (d *Document) JSON() (Fields, error) {
-	start := skipSpace(d.Text, 0)
-	switch end, deepest := skipValue(d.Text, start); {
+	start := jsonscan.SkipSpace(d.Text, 0)
+	end, shallow := jsonscan.SkipValue(d.Text, start, MaxNesting)
+	switch {
 	case start == len(d.Text):
 		d.Malformed(0, "the file is empty")
-	case deepest > MaxNesting:
+	case !shallow:
 		d.TooLarge(end, "values nest more than %d deep", MaxNesting)
 	case !json.Valid(d.Text):
 		err := json.Unmarshal(d.Text, new(json.RawMessage))
@@ -111,7 +113,7 @@ func (v Value) Text() string {
 	if !v.is(String) {
 		return ""
 	}
-	return unquote(v.Raw)
+	return string(jsonscan.Unquote(v.Raw))
 }
 
 // Bool returns a flag.
@@ -166,7 +168,7 @@ func (v Value) Items() iter.Seq[Value] {
 		if !v.is(Array) {
 			return
 		}
-		for at := skipSpace(v.Raw, 1); v.Raw[at] != ']' && !v.document.Stopped(); {
+		for at := jsonscan.SkipSpace(v.Raw, 1); v.Raw[at] != ']' && !v.document.Stopped(); {
 			item, next := v.child(v.Name, at)
 			if !yield(item) {
 				return
@@ -202,14 +204,15 @@ func (v Value) Fields() Fields {
 		return fields
 	}
 	fields.Members = make([]Value, 0, 8)
-	for at := skipSpace(v.Raw, 1); v.Raw[at] != '}'; {
+	for at := jsonscan.SkipSpace(v.Raw, 1); v.Raw[at] != '}'; {
 		if len(fields.Members) == maxMembers {
 			v.document.TooLarge(v.Offset, "more than %d keys in one object", maxMembers)
 			break
 		}
-		keyEnd := skipString(v.Raw, at)
+		keyEnd, _ := jsonscan.SkipValue(v.Raw, at, 0)
+		name, colon := string(jsonscan.Unquote(v.Raw[at:keyEnd])), jsonscan.SkipSpace(v.Raw, keyEnd)
 		var member Value
-		member, at = v.child(unquote(v.Raw[at:keyEnd]), skipSpace(v.Raw, skipSpace(v.Raw, keyEnd)+1))
+		member, at = v.child(name, jsonscan.SkipSpace(v.Raw, colon+1))
 		fields.Members = append(fields.Members, member)
 	}
 	return fields
@@ -230,67 +233,12 @@ func (f Fields) Has(name string) bool { return f.Get(name).Kind() != Null }
 
 // child returns the value that starts at an index of Raw, and where the one after it starts.
 func (v Value) child(name string, start int) (child Value, next int) {
-	end, _ := skipValue(v.Raw, start)
-	if next = skipSpace(v.Raw, end); v.Raw[next] == ',' {
-		next = skipSpace(v.Raw, next+1)
+	end, _ := jsonscan.SkipValue(v.Raw, start, MaxNesting)
+	next = jsonscan.SkipSpace(v.Raw, end)
+	if v.Raw[next] == ',' {
+		next = jsonscan.SkipSpace(v.Raw, next+1)
 	}
 	return Value{Name: name, Offset: v.Offset + start, Raw: v.Raw[start:end], document: v.document}, next
-}
-
-func unquote(raw []byte) (text string) {
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return string(raw[1 : len(raw)-1])
-	}
-	_ = json.Unmarshal(raw, &text) // The document is valid.
-	return text
-}
-
-func isSpace(character byte) bool { return character <= ' ' }
-
-func skipSpace(text []byte, at int) int {
-	for at < len(text) && isSpace(text[at]) {
-		at++
-	}
-	return at
-}
-
-func skipString(text []byte, at int) int {
-	for at++; at < len(text) && text[at] != '"'; at++ {
-		if text[at] == '\\' {
-			at++
-		}
-	}
-	return min(at+1, len(text))
-}
-
-// skipValue returns the end of the value at an index, and how deep it nests. It stops just past
-// the limit of nesting, and is safe on invalid text.
-func skipValue(text []byte, at int) (end, deepest int) {
-	if at < len(text) && text[at] == '"' {
-		return skipString(text, at), 0
-	}
-	if at < len(text) && text[at] != '{' && text[at] != '[' {
-		for at < len(text) && !isSpace(text[at]) && text[at] != ',' && text[at] != ']' && text[at] != '}' {
-			at++
-		}
-		return at, 0
-	}
-	for depth := 0; at < len(text); at++ {
-		switch text[at] {
-		case '"':
-			at = skipString(text, at) - 1
-		case '{', '[':
-			depth++
-			if deepest = max(deepest, depth); depth > MaxNesting {
-				return at, deepest
-			}
-		case '}', ']':
-			if depth--; depth == 0 {
-				return at + 1, deepest
-			}
-		}
-	}
-	return at, deepest
 }
 
 func firstInvalid(text []byte) (offset int) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"reflect"
 	"unicode/utf8"
+
+	"github.com/greenroom/greenroom/internal/base/jsonscan"
 )
 
 func unmarshalJSON(data []byte, into any) error {
@@ -22,10 +24,10 @@ func unmarshalJSON(data []byte, into any) error {
 }
 
 func decodeJSON(text []byte, into any, memory allowance) error {
-	scan := jsonScan{text: text, memory: memory}
+	scan := jsonCheck{Scanner: jsonscan.Scanner{Text: text}, memory: memory}
 	// The scan assumes valid syntax. Where that is wrong, the syntax error is the one to report.
 	if err := scan.run(shapeOf(into, false)); err != nil && (errors.Is(err, errTooDeep) || json.Valid(text)) {
-		return malformed(lineAt(text, scan.offset), err)
+		return malformed(lineAt(text, scan.Start), err)
 	}
 	err := json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -48,10 +50,9 @@ func lineAt(text []byte, offset int) int {
 	return 1 + bytes.Count(text[:max(0, min(offset, len(text)))], []byte{'\n'})
 }
 
-// jsonScan checks keys, depth and memory. It looks only at strings and punctuation.
-type jsonScan struct {
-	text   []byte
-	offset int
+// jsonCheck checks keys, depth and memory before encoding/json decodes anything.
+type jsonCheck struct {
+	jsonscan.Scanner
 	memory allowance
 }
 
@@ -64,18 +65,16 @@ type jsonContainer struct {
 	keysSeen   map[string]bool
 }
 
-func (s *jsonScan) run(next *shape) error {
+func (s *jsonCheck) run(next *shape) error {
 	open := make([]jsonContainer, 0, 8)
 	wantKey := false
-	for ; s.offset < len(s.text); s.offset++ {
+	for char := s.Next(); char != 0; char = s.Next() {
 		var err error
-		switch char := s.text[s.offset]; char {
+		switch char {
 		case '"':
-			start := s.offset
-			s.skipString()
-			if wantKey && s.offset < len(s.text) {
+			if wantKey {
 				wantKey = false
-				next, err = s.key(&open[len(open)-1], s.text[start:s.offset+1])
+				next, err = s.key(&open[len(open)-1], jsonscan.Unquote(s.Token()))
 			}
 		case '}', ']':
 			open, wantKey = open[:max(0, len(open)-1)], false
@@ -91,7 +90,8 @@ func (s *jsonScan) run(next *shape) error {
 			}
 			top := &open[len(open)-1]
 			top.length++
-			if next, wantKey = top.shape.element, top.object; !top.object {
+			next, wantKey = top.shape.element, top.object
+			if !top.object {
 				err = errors.Join(top.shape.checkLength(top.length), s.spendOn(top, char))
 			}
 		}
@@ -103,31 +103,15 @@ func (s *jsonScan) run(next *shape) error {
 }
 
 // spendOn pays for a list's next element, unless the list turns out to be empty.
-func (s *jsonScan) spendOn(list *jsonContainer, after byte) error {
-	if after == '[' && bytes.HasPrefix(bytes.TrimLeft(s.text[s.offset+1:], " \t\r\n"), []byte{']'}) {
+func (s *jsonCheck) spendOn(list *jsonContainer, after byte) error {
+	if after == '[' && bytes.HasPrefix(bytes.TrimLeft(s.Text[s.End:], " \t\r\n"), []byte{']'}) {
 		return nil
 	}
 	return s.memory.spend(list.shape.element.size + list.shape.element.pointee)
 }
 
-func (s *jsonScan) skipString() {
-	for s.offset++; s.offset < len(s.text) && s.text[s.offset] != '"'; s.offset++ {
-		if s.text[s.offset] == '\\' {
-			s.offset++
-		}
-	}
-}
-
 // key returns the shape of the value that follows a key.
-func (s *jsonScan) key(object *jsonContainer, quoted []byte) (*shape, error) {
-	name := quoted[1 : len(quoted)-1]
-	if bytes.IndexByte(name, '\\') >= 0 {
-		var unquoted string
-		if err := json.Unmarshal(quoted, &unquoted); err != nil {
-			return nil, err
-		}
-		name = []byte(unquoted)
-	}
+func (s *jsonCheck) key(object *jsonContainer, name []byte) (*shape, error) {
 	value, size, bit := object.shape.element, object.shape.key.size+object.shape.element.size, uint64(0)
 	if object.shape.kind == reflect.Struct {
 		index, err := object.shape.find(name, true)
@@ -139,7 +123,8 @@ func (s *jsonScan) key(object *jsonContainer, quoted []byte) (*shape, error) {
 	if object.fieldsSeen&bit != 0 || object.keysSeen[string(name)] {
 		return nil, fmt.Errorf("%.80q is given twice", name)
 	}
-	if object.fieldsSeen |= bit; bit == 0 {
+	object.fieldsSeen |= bit
+	if bit == 0 {
 		if object.keysSeen == nil {
 			object.keysSeen = map[string]bool{}
 		}
