@@ -75,10 +75,17 @@ func Unmarshal(format string, data []byte, into any) error {
 	if err != nil {
 		return err
 	}
+	if err := checkTarget(into); err != nil {
+		return err
+	}
+	return found.unmarshal(data, into)
+}
+
+func checkTarget(into any) error {
 	if target := reflect.ValueOf(into); target.Kind() != reflect.Pointer || target.IsNil() {
 		return fmt.Errorf("cannot decode into %T: want a pointer to a value", into)
 	}
-	return found.unmarshal(data, into)
+	return nil
 }
 
 // Marshal encodes value by its json tags. Equal values give equal bytes.

@@ -26,7 +26,7 @@ func unmarshalJSON(data []byte, into any) error {
 func decodeJSON(text []byte, into any, memory allowance) error {
 	scan := jsonCheck{Scanner: jsonscan.Scanner{Text: text}, memory: memory}
 	// The scan assumes valid syntax. Where that is wrong, the syntax error is the one to report.
-	if err := scan.run(shapeOf(into, false)); err != nil && (errors.Is(err, errTooDeep) || json.Valid(text)) {
+	if err := scan.run(shapeOf(reflect.TypeOf(into).Elem(), false)); err != nil && (errors.Is(err, errTooDeep) || json.Valid(text)) {
 		return malformed(lineAt(text, scan.Start), err)
 	}
 	err := json.Unmarshal(text, into)
@@ -114,7 +114,7 @@ func (s *jsonCheck) spendOn(list *jsonContainer, after byte) error {
 func (s *jsonCheck) key(object *jsonContainer, name []byte) (*shape, error) {
 	value, size, bit := object.shape.element, object.shape.key.size+object.shape.element.size, uint64(0)
 	if object.shape.kind == reflect.Struct {
-		index, err := object.shape.find(name, true)
+		index, err := object.shape.find(name)
 		if err != nil {
 			return nil, err
 		}

@@ -83,7 +83,9 @@ func readHead(data []byte) (head, error) {
 		h.kind, h.number = extensionValue, 1<<(code-msgpcode.FixExt1)
 	default:
 		layout := layouts[code-msgpcode.Nil]
-		if h.kind, h.width = layout.kind, 1+layout.width; len(data) < h.width {
+		h.kind = layout.kind
+		h.width += layout.width
+		if len(data) < h.width {
 			return h, errTruncated
 		}
 		for _, digit := range data[1:h.width] {
@@ -116,6 +118,8 @@ type msgpackScan struct {
 	offset     int
 	memory     allowance
 	timestamps bool
+	// skipUnknown allows keys that a struct has no field for.
+	skipUnknown bool
 	// wideFloats are the offsets of 64-bit floats that are meant for a float32.
 	wideFloats []int
 }
@@ -148,7 +152,8 @@ func (s *msgpackScan) run(root *shape) error {
 			return malformed(0, fmt.Errorf("byte %d: %w", s.offset, err))
 		}
 		s.offset += h.width
-		if top.seen++; h.children > 0 {
+		top.seen++
+		if h.children > 0 {
 			open = append(open, msgpackContainer{shape: want, isMap: h.kind == mapValue, children: h.children, field: -1})
 		}
 	}
@@ -160,24 +165,20 @@ func (s *msgpackScan) run(root *shape) error {
 
 // next reads and checks the head of a container's next child.
 func (s *msgpackScan) next(parent *msgpackContainer) (h head, want *shape, err error) {
-	if h, err = readHead(s.data[s.offset:]); err != nil {
+	h, err = readHead(s.data[s.offset:])
+	if err != nil {
 		return h, nil, err
 	}
 	isKey, isStruct := parent.isMap && parent.seen%2 == 0, parent.shape.kind == reflect.Struct
 	switch {
 	case isStruct && isKey:
-		if parent.field = -1; h.kind != bytesValue {
-			return h, nil, fmt.Errorf("a key of %v is not a string", parent.shape.typ)
-		}
-		end := s.offset + h.width
-		field, err := parent.shape.find(s.data[end-int(h.number):end], false)
-		if err == nil {
-			parent.field = field
-		}
+		parent.field, err = s.fieldOf(parent.shape, h)
 		return h, anything, err
+	case isStruct && parent.isMap && parent.field < 0:
+		want = anything
 	case isStruct:
 		if !parent.isMap {
-			if parent.children != len(parent.shape.fields) {
+			if parent.children != parent.shape.written {
 				return h, nil, fmt.Errorf("a list of %d values does not fit %v", parent.children, parent.shape.typ)
 			}
 			parent.field = parent.seen
@@ -189,6 +190,22 @@ func (s *msgpackScan) next(parent *msgpackContainer) (h head, want *shape, err e
 		want = parent.shape.element
 	}
 	return h, want, s.check(h, want)
+}
+
+// fieldOf returns the index of the field that a key names, or -1.
+func (s *msgpackScan) fieldOf(owner *shape, key head) (int, error) {
+	if key.kind != bytesValue {
+		return -1, fmt.Errorf("a key of %v is not a string", owner.typ)
+	}
+	end := s.offset + key.width
+	name := s.data[end-int(key.number) : end]
+	if index, known := owner.byName[string(name)]; known {
+		return index, nil
+	}
+	if s.skipUnknown {
+		return -1, nil
+	}
+	return -1, owner.unknownField(string(name))
 }
 
 func (s *msgpackScan) check(h head, want *shape) error {

@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
@@ -27,6 +26,8 @@ type shape struct {
 	key, element *shape
 	fields       []field
 	byName       map[string]int
+	// written is how many of the fields are in a struct that msgpack has as a list.
+	written int
 }
 
 type field struct {
@@ -40,52 +41,42 @@ var anything = func() *shape {
 	return s
 }()
 
-type shapeKey struct {
-	typ    reflect.Type
-	binary bool
-}
+// The libraries for text and for msgpack see different fields in a struct.
+var textShapes, binaryShapes typeCache[shape]
 
-// shapes is copied on write. A lost race only costs building a shape again.
-var shapes atomic.Pointer[map[shapeKey]*shape]
-
-func shapeOf(into any, binary bool) *shape {
-	key := shapeKey{reflect.TypeOf(into).Elem(), binary}
-	known := map[shapeKey]*shape{}
-	if current := shapes.Load(); current != nil {
-		if found := (*current)[key]; found != nil {
-			return found
-		}
-		maps.Copy(known, *current)
+func shapeOf(typ reflect.Type, binary bool) *shape {
+	cache := &textShapes
+	if binary {
+		cache = &binaryShapes
 	}
-	built := shapeBuilder{known, binary}.build(key.typ)
-	shapes.Store(&known)
-	return built
+	return cache.get(typ, func(known map[reflect.Type]*shape) { shapeBuilder{known, binary}.build(typ) })
 }
 
 type shapeBuilder struct {
-	known  map[shapeKey]*shape
+	known  map[reflect.Type]*shape
 	binary bool
 }
 
 func (b shapeBuilder) build(typ reflect.Type) *shape {
-	key := shapeKey{typ, b.binary}
-	if found := b.known[key]; found != nil {
+	if found := b.known[typ]; found != nil {
 		return found
 	}
 	s := &shape{size: int64(typ.Size()), key: anything, element: anything}
-	b.known[key] = s
+	b.known[typ] = s
 	for typ.Kind() == reflect.Pointer {
 		typ = typ.Elem()
 		s.pointee += int64(typ.Size())
 	}
 	s.typ, s.kind = typ, typ.Kind()
 	switch {
-	case b.decodesItself(typ):
+	case decodesItself(typ, b.binary):
 		s.kind = reflect.Interface
 	case s.kind == reflect.Map:
 		s.key, s.element = b.build(typ.Key()), b.build(typ.Elem())
 	case s.kind == reflect.Slice || s.kind == reflect.Array:
 		s.element = b.build(typ.Elem())
+	case s.kind == reflect.Struct && b.binary:
+		b.addMsgpackFields(s)
 	case s.kind == reflect.Struct:
 		s.byName = map[string]int{}
 		b.addFields(s, []reflect.Type{typ})
@@ -93,25 +84,32 @@ func (b shapeBuilder) build(typ reflect.Type) *shape {
 	return s
 }
 
-func (b shapeBuilder) decodesItself(typ reflect.Type) bool {
+func decodesItself(typ reflect.Type, binary bool) bool {
 	switch reflect.Zero(reflect.PointerTo(typ)).Interface().(type) {
 	case encoding.TextUnmarshaler:
 		return true
 	case msgpack.CustomDecoder, msgpack.Unmarshaler, encoding.BinaryUnmarshaler:
-		if b.binary {
+		if binary {
 			return true
 		}
 	}
-	return !b.binary && reflect.PointerTo(typ).Implements(reflect.TypeFor[json.Unmarshaler]())
+	return !binary && reflect.PointerTo(typ).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+func (b shapeBuilder) addMsgpackFields(s *shape) {
+	written, alsoRead := msgpackFields(s.typ)
+	s.byName = map[string]int{}
+	s.written = len(written)
+	for index, member := range slices.Concat(written, alsoRead) {
+		s.byName[member.name] = index
+		s.fields = append(s.fields, field{member.name, b.build(member.typ)})
+	}
 }
 
 // addFields adds the fields of the last of a chain of embedded structs. The outer ones win a name.
 func (b shapeBuilder) addFields(s *shape, chain []reflect.Type) {
 	for member := range chain[len(chain)-1].Fields() {
 		tag := member.Tag.Get("json")
-		if b.binary {
-			tag = cmp.Or(member.Tag.Get("msgpack"), tag)
-		}
 		name, _, _ := strings.Cut(tag, ",")
 		inner := member.Type
 		if inner.Kind() == reflect.Pointer {
@@ -135,24 +133,28 @@ func (b shapeBuilder) addFields(s *shape, chain []reflect.Type) {
 	}
 }
 
-// find returns the index of a struct's field. Text ignores case, as encoding/json does.
-func (s *shape) find(name []byte, ignoreCase bool) (int, error) {
+// find returns the index of a struct's field. It ignores case, as encoding/json does.
+func (s *shape) find(name []byte) (int, error) {
 	if index, ok := s.byName[string(name)]; ok {
 		return index, nil
 	}
 	for index, candidate := range s.fields {
-		if ignoreCase && strings.EqualFold(candidate.name, string(name)) {
+		if strings.EqualFold(candidate.name, string(name)) {
 			return index, nil
 		}
 	}
+	return 0, s.unknownField(string(name))
+}
+
+func (s *shape) unknownField(name string) error {
 	if len(s.fields) == 0 {
-		return 0, fmt.Errorf("unknown field %.80q; the Go struct has no exported fields", name)
+		return fmt.Errorf("unknown field %.80q; the Go struct has no exported fields", name)
 	}
 	names := slices.Sorted(maps.Keys(s.byName))
-	if nearest := Nearest(string(name), names); nearest != "" {
-		return 0, fmt.Errorf("unknown field %.80q; did you mean %q?", name, nearest)
+	if nearest := Nearest(name, names); nearest != "" {
+		return fmt.Errorf("unknown field %.80q; did you mean %q?", name, nearest)
 	}
-	return 0, fmt.Errorf("unknown field %.80q; the fields are %s", name, strings.Join(names, ", "))
+	return fmt.Errorf("unknown field %.80q; the fields are %s", name, strings.Join(names, ", "))
 }
 
 // checkLength refuses a list that a Go array would silently cut short.
@@ -177,7 +179,8 @@ type allowance int64
 func allowanceFor(data []byte) allowance { return allowance(memoryFloor + memoryPerByte*len(data)) }
 
 func (a *allowance) spend(bytes int64) error {
-	if *a -= allowance(bytes); *a < 0 {
+	*a -= allowance(bytes)
+	if *a < 0 {
 		return errTooBig
 	}
 	return nil

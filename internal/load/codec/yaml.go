@@ -44,7 +44,7 @@ func unmarshalYAML(data []byte, into any) error {
 		}
 	}
 	writer := yamlToJSON{line: 1, room: expansionFloor + expansionPerByte*len(text)}
-	if err := writer.value(document.Content[0], shapeOf(into, false), 0); err != nil {
+	if err := writer.value(document.Content[0], shapeOf(reflect.TypeOf(into).Elem(), false), 0); err != nil {
 		return malformed(writer.line, err)
 	}
 	return decodeJSON(writer.text, into, allowanceFor(text))
@@ -169,7 +169,7 @@ func (w *yamlToJSON) entries(mapping *yaml.Node, want *shape, depth int, written
 func (w *yamlToJSON) entry(key string, value *yaml.Node, parent *shape, depth int) error {
 	want := parent.element
 	if parent.kind == reflect.Struct {
-		index, err := parent.find([]byte(key), true)
+		index, err := parent.find([]byte(key))
 		if err != nil {
 			return err
 		}
