@@ -11,8 +11,10 @@ type LoadsSnapshot struct {
 	InFlight []LoadSnapshot
 	// Failures are the current version's assets whose last load failed, newest first.
 	Failures []FailureSnapshot
-	// InFlightCount and FailureCount include what the lists leave out.
-	InFlightCount, FailureCount int
+	// Broken are the files that cause the Failures, each once, newest first.
+	Broken []BrokenFile
+	// The counts include what the lists leave out.
+	InFlightCount, FailureCount, BrokenCount int
 	// Waiting counts the requests toward [Config.MaxQueuedLoads].
 	Waiting              int
 	Loaders, BusyLoaders int
@@ -53,6 +55,18 @@ type FailureSnapshot struct {
 	LastGood bool
 }
 
+// BrokenFile is a file that somebody must mend. If a file is missing and only one other names it, it
+// is that other one.
+type BrokenFile struct {
+	File, Error string
+	// Dependents counts the other files that fail because of it.
+	Dependents int
+	// Time is when it last failed.
+	Time time.Time
+	// LastGood is set while what the file gave before it broke is still served.
+	LastGood bool
+}
+
 // ContentSnapshot is the content versions.
 type ContentSnapshot struct {
 	Current Version
@@ -60,7 +74,8 @@ type ContentSnapshot struct {
 	Versions []VersionSnapshot
 	// Updating is set while a Swap or a Reload is in progress.
 	Updating bool
-	// LastRefusal is the latest Swap or Reload that failed, or the zero value.
+	// LastRefusal is the latest Swap or Reload that failed. It is the zero value again once the same
+	// content has gone live without an error.
 	LastRefusal Refusal
 }
 
@@ -76,6 +91,8 @@ type Refusal struct {
 	// Name is that of the source, or empty.
 	Name, Error string
 	Time        time.Time
+	// Partial marks a Reload that left the broken files as they were, while the others went live.
+	Partial bool
 }
 
 func (p *Pipeline) describeLoads(ctx context.Context, into *Snapshot) error {
@@ -84,7 +101,7 @@ func (p *Pipeline) describeLoads(ctx context.Context, into *Snapshot) error {
 		return err
 	}
 	loads := LoadsSnapshot{
-		InFlightCount: state.LoadCount, FailureCount: state.FailureCount, Waiting: state.Queued,
+		InFlightCount: state.LoadCount, FailureCount: state.FailureCount, BrokenCount: state.BrokenCount, Waiting: state.Queued,
 		Loaders: state.Loaders, BusyLoaders: state.BusyLoaders,
 		ReferencedAssets: state.ReferencedAssets, CachedAssets: state.CachedAssets,
 		ReferencedBytes: state.ReferencedBytes, CachedBytes: state.CachedBytes, MemoryLimit: state.MemoryLimit,
@@ -103,6 +120,9 @@ func (p *Pipeline) describeLoads(ctx context.Context, into *Snapshot) error {
 			Attempts: failure.Attempts, Time: failure.At, RetryAt: failure.RetryAt, LastGood: failure.LastGood,
 		})
 	}
+	for _, file := range state.Broken {
+		loads.Broken = append(loads.Broken, BrokenFile{File: file.File, Error: file.Error, Dependents: file.Dependents, Time: file.At, LastGood: file.LastGood})
+	}
 	content := ContentSnapshot{Updating: state.Updating}
 	for _, each := range state.Versions {
 		version := Version{Number: each.Number, Name: each.Name}
@@ -111,7 +131,7 @@ func (p *Pipeline) describeLoads(ctx context.Context, into *Snapshot) error {
 		}
 	}
 	if refusal := state.LastRefusal; refusal.Err != nil {
-		content.LastRefusal = Refusal{Name: refusal.Name, Error: refusal.Err.Error(), Time: refusal.At}
+		content.LastRefusal = Refusal{Name: refusal.Name, Error: refusal.Err.Error(), Time: refusal.At, Partial: refusal.Partial}
 	}
 	into.Loads, into.Content = loads, content
 	return nil

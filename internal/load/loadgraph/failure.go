@@ -28,6 +28,7 @@ type failure struct {
 	removed bool
 	// undecodable says that nothing makes the asset's type from the format that its file has here.
 	undecodable bool
+	blame       blame
 }
 
 // newFailure calls err's methods, so an error of the game's must be on a loader.
@@ -39,7 +40,10 @@ func newFailure(err error, t *trace) *failure {
 		otherMissing = otherMissing || read.Missing && read.Path != own
 	}
 	removed := errors.Is(err, fs.ErrNotExist) && (ownMissing || part != "" && !otherMissing)
-	return &failure{err: err, text: shorten(err.Error()), trace: t, removed: removed, undecodable: errors.Is(err, asset.ErrNoDecoder)}
+	return &failure{
+		err: err, text: shorten(err.Error()), trace: t, removed: removed, undecodable: errors.Is(err, asset.ErrNoDecoder),
+		blame: blameFor(err, own),
+	}
 }
 
 // passedTo returns the failure of an asset that needed the one that failed.
@@ -50,6 +54,7 @@ func (f *failure) passedTo(parent *trace) *failure {
 	if passed.err = asset.At(parent.id.Location, f.err); passed.err != f.err { //nolint:errorlint // Did At wrap it?
 		passed.text = shorten(parent.id.Location + ": " + f.text)
 	}
+	passed.blame.passTo(pathOf(parent.id))
 	return &passed
 }
 

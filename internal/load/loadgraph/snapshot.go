@@ -18,8 +18,10 @@ type Snapshot struct {
 	Loads []LoadInfo
 	// Failures are the current version's, newest first.
 	Failures []FailureInfo
-	// LoadCount and FailureCount include what the lists leave out.
-	LoadCount, FailureCount int
+	// Broken are the files that cause the failures, newest first.
+	Broken []BrokenFile
+	// The counts include what the lists leave out.
+	LoadCount, FailureCount, BrokenCount int
 	// Versions are those that are held, newest first.
 	Versions []VersionInfo
 	// Updating says that a swap or a reload is in progress.
@@ -75,6 +77,8 @@ type Refusal struct {
 	Name string
 	Err  error
 	At   time.Time
+	// Partial marks a reload, whose other files took effect.
+	Partial bool
 }
 
 // Snapshot describes the graph.
@@ -108,7 +112,9 @@ func (g *Graph) Snapshot() Snapshot {
 	for _, record := range g.current.failures.byID {
 		s.Failures = append(s.Failures, record.describe(false))
 	}
-	s.FailureCount = len(s.Failures)
+	broken := g.current.brokenFiles()
+	s.FailureCount, s.BrokenCount = len(s.Failures), len(broken)
+	s.Broken = firstListed(broken, func(a, b BrokenFile) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.File, b.File)) })
 	s.Failures = firstListed(s.Failures, func(a, b FailureInfo) int {
 		return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.ID.Location, b.ID.Location))
 	})

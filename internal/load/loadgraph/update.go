@@ -242,6 +242,7 @@ func (g *Graph) conclude(u *update) {
 			u.changed = append(u.changed, record.trace.id.Location)
 		}
 	}
+	u.candidate.forgetUnneededFailures(u.current)
 	g.publish(u)
 }
 
@@ -250,7 +251,9 @@ func (g *Graph) publish(u *update) {
 	g.update, g.current, g.unreloaded = nil, next, pathSet{}
 	err := joinErrors(u.errors)
 	if err != nil {
-		g.refusal = Refusal{Name: next.lineage.name, Err: err, At: g.now}
+		g.refusal = Refusal{Name: next.lineage.name, Err: err, At: g.now, Partial: true}
+	} else if g.refusal.mendedBy(u) {
+		g.refusal = Refusal{}
 	}
 	if u.isReload() && len(u.changed) == 0 {
 		// Rooms have nothing to follow, so the version stays and only what is known of it changes.

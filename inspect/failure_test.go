@@ -1,0 +1,107 @@
+package inspect_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/internal/testkit/streamrig"
+)
+
+const groundTileset = `<tileset name="ground" tilewidth="100" tileheight="100" tilecount="4" columns="2"/>`
+
+// villageMap is four cells by three, like the town's chunks.
+func villageMap(tileset string) string {
+	return fmt.Sprintf(`<map orientation="orthogonal" width="4" height="3" tilewidth="100" tileheight="100">
+		<tileset firstgid="1" source=%q/>
+		<layer name="Ground" width="4" height="3"><data encoding="csv">1,1,1,1,0,0,2,2,0,0,0,0</data></layer>
+		<objectgroup name="Events">
+			<object id="1" name="Teleport to Route 1" type="event" x="10" y="210" width="80" height="60">
+				<properties><property name="target" value="route1"/><property name="cost" type="int" value="3"/></properties>
+			</object>
+			<object id="2" name="Old Miner" type="troll" x="150" y="250"><point/></object>
+			<object id="3" name="Fence" x="250" y="220"><polyline points="0,0 100,0 100,50"/></object>
+		</objectgroup></map>`, tileset)
+}
+
+// villages is a Tiled world of two maps, side by side.
+func villages() fstest.MapFS {
+	return fstest.MapFS{
+		"ground.tsx":       {Data: []byte(groundTileset)},
+		"taba_town.tmx":    {Data: []byte(villageMap("ground.tsx"))},
+		"east-village.tmx": {Data: []byte(villageMap("ground.tsx"))},
+		"land.world":       {Data: []byte(`{"maps": [{"fileName": "taba_town.tmx", "x": 0, "y": 0}, {"fileName": "east-village.tmx", "x": 1000, "y": 0}]}`)},
+	}
+}
+
+func inVillages(t *testing.T, test func(g *inspected)) {
+	t.Helper()
+	streamrig.Run(t, villages(), greenroom.Config{}, func(w *streamrig.World) {
+		g := inspectGame(w, streamrig.Setup{Location: "land.world"})
+		g.Until(g.PinAll().Ready)
+		test(g)
+	})
+}
+
+// save changes a file as a designer does under a watcher, and returns the snapshot after it.
+func (g *inspected) save(path, text string) greenroom.Snapshot {
+	g.T.Helper()
+	g.Source.Set(path, text)
+	// The snapshot has the reload's errors too.
+	_ = g.Pipe.Reload(g.T.Context(), path)
+	g.Settle()
+	return get[greenroom.Snapshot](g, "snapshot")
+}
+
+func TestABrokenFileHasOneEntryUntilItIsMended(t *testing.T) {
+	for name, each := range map[string]struct {
+		path, broken, cause string
+	}{
+		"a mistyped tileset": {"taba_town.tmx", villageMap("gruond.tsx"), "gruond.tsx"},
+		"half a map":         {"taba_town.tmx", villageMap("ground.tsx")[:200], "taba_town.tmx"},
+		"half a tileset":     {"ground.tsx", groundTileset[:30], "ground.tsx"},
+		"half a world":       {"land.world", "{", "land.world"},
+		"a mistyped map":     {"land.world", `{"maps": [{"fileName": "taba_twon.tmx"}]}`, "taba_twon.tmx"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inVillages(t, func(g *inspected) {
+				during := g.save(each.path, each.broken)
+				if broken := during.Loads.Broken; len(broken) != 1 || !strings.Contains(broken[0].Error, each.cause) {
+					g.T.Fatalf("want one entry that names %s, but got %+v", each.cause, broken)
+				}
+				entry := during.Loads.Broken[0]
+				wantPrinted(g.T, "entry", []any{entry.File, entry.LastGood, during.Content.LastRefusal.Partial}, fmt.Sprint([]any{each.path, true, true}))
+				rig.Equal(g.T, "after saving another file", g.save("east-village.tmx", villageMap("ground.tsx")+" ").Loads.BrokenCount, 1)
+
+				after := g.save(each.path, string(villages()[each.path].Data))
+				wantPrinted(g.T, "mended", []any{after.Loads.Broken, after.Loads.Failures, after.Content.LastRefusal.Error}, "[[] [] ]")
+			})
+		})
+	}
+}
+
+func TestAMissingFileThatSeveralNameHasOneEntry(t *testing.T) {
+	inVillages(t, func(g *inspected) {
+		g.save("taba_town.tmx", villageMap("rocks.tsx"))
+		broken := g.save("east-village.tmx", villageMap("rocks.tsx")).Loads.Broken
+		wantPrinted(g.T, "entries", []any{len(broken), broken[0].File, broken[0].Dependents}, "[1 rocks.tsx 2]")
+		rig.Equal(g.T, "once it is there", g.save("rocks.tsx", groundTileset).Loads.FailureCount, 0)
+	})
+}
+
+func TestContentThatWentLiveIsNotCalledRefused(t *testing.T) {
+	inVillages(t, func(g *inspected) {
+		swap := func(files fstest.MapFS) greenroom.Refusal {
+			_ = g.Pipe.Swap(g.T.Context(), streamrig.Source(files))
+			return get[greenroom.Snapshot](g, "snapshot").Content.LastRefusal
+		}
+		incomplete := villages()
+		delete(incomplete, "ground.tsx")
+		refusal := swap(incomplete)
+		wantPrinted(g.T, "refusal", []any{strings.Contains(refusal.Error, "ground.tsx"), refusal.Partial}, "[true false]")
+		rig.Equal(g.T, "after the second try", swap(villages()), greenroom.Refusal{})
+	})
+}
