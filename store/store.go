@@ -27,7 +27,8 @@ var (
 type Store interface {
 	// Open begins a session that writes to a world, which is made if it is new.
 	Open(ctx context.Context, world string, config SessionConfig) (Session, error)
-	// Scan visits every record of a world, in any order, from one consistent snapshot.
+	// Scan visits every record of a world, in any order, from one consistent snapshot. An
+	// unknown world has none. The visitor may keep the records, and must not write to the store.
 	Scan(ctx context.Context, world string, visit func(Record) error) error
 	// Owners lists a world's claims, sorted by key. It includes those whose lease has run out.
 	Owners(ctx context.Context, world string) ([]Owner, error)
@@ -60,14 +61,15 @@ type Session interface {
 	// Claim takes each key that is free, or is this session's already, and returns the owners of the
 	// rest. A key is a map, or what [ClaimOf] returns.
 	Claim(ctx context.Context, keys []string) (refused []Owner, err error)
-	// Release frees those of the keys that this session has.
+	// Release frees those of the keys that this session has, after any commit of its that is under way.
 	Release(ctx context.Context, keys []string) error
 
 	// Read returns, once each and from one snapshot, the records that match any part of the query.
 	Read(ctx context.Context, query Query) ([]Record, error)
 	// Commit durably writes all of the records, whose ids differ, or none. A sequence that is not above
 	// the last committed one succeeds and writes nothing, so a commit whose outcome is unknown can be
-	// repeated. It fails with [ErrOwned] if it would change or delete a stored record that the session
+	// repeated; the first is at least 1, and a commit that fails does not use its sequence up.
+	// It fails with [ErrOwned] if it would change or delete a stored record that the session
 	// has no claim on: on its map, or for a parked one on [ClaimOf] its id. Records may be put into any
 	// map, and are marked as Arrived in those that the session has not claimed.
 	Commit(ctx context.Context, sequence uint64, records []Record) error
@@ -98,16 +100,18 @@ const MaxRecordBytes = 1 << 20
 // Record is the stored form of one entity, or of other state. Its strings are UTF-8 with no NUL, of
 // at most 1,024 bytes each.
 type Record struct {
-	// ID is unique in the world.
+	// ID is unique in the world, and not empty.
 	ID string
 	// Map and Square are where the record is kept.
 	Map    string
 	Square Square
 	// Origin names the level object that the record came from, if any. Several may share one.
 	Origin string
-	// Data is nil to delete the record. The store does not change it, or keep it after Commit.
+	// Data is nil to delete the record, wherever it is. The store does not change it, or keep it
+	// after Commit.
 	Data []byte
 	// Arrived is set by the store until the owner of the record's map has written it again.
+	// Commit ignores it.
 	Arrived bool
 }
 
