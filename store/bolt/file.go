@@ -1,0 +1,136 @@
+package bolt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/greenroom/greenroom/store"
+)
+
+const (
+	fileMode = 0o600
+	// lockTimeout allows one try. With none, bbolt waits for ever.
+	lockTimeout = time.Nanosecond
+	// growthStep replaces bbolt's 16 MB, which would be the size of the smallest file.
+	growthStep = 1 << 20
+)
+
+// openForReading checks a file before anything writes to it. bbolt keeps its lock if it panics
+// while it opens a file, so the list of free pages, whose damage causes that, is optional.
+func openForReading(path string, withFreePages bool) (*bbolt.DB, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, errors.Unwrap(err)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%w: it is not a file", store.ErrFormat)
+	case info.Size() == 0:
+		return nil, fmt.Errorf("%w: the file is empty", store.ErrFormat)
+	}
+	db, err := openFile(path, &bbolt.Options{ReadOnly: true, PreLoadFreelist: withFreePages})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, whoHas(path)
+	}
+	if _, isSystem := errors.AsType[*fs.PathError](err); err != nil && !isSystem && !errors.Is(err, store.ErrFormat) {
+		err = fmt.Errorf("%w: %w", store.ErrFormat, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = transact(db, false, func(tx *bbolt.Tx) error {
+		// The file may have grown before the lock was taken.
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if info.Size() < tx.Size() {
+			return damaged(fmt.Sprintf("it is cut short, at %d of %d bytes", info.Size(), tx.Size()))
+		}
+		return checkFormat(tx)
+	})
+	if err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func openForWriting(path string) (*bbolt.DB, error) {
+	var size int64
+	if info, err := os.Stat(path); err == nil && (info.Size() > 0 || !info.Mode().IsRegular()) {
+		size = info.Size()
+		for _, withFreePages := range []bool{false, true} {
+			checked, err := openForReading(path, withFreePages)
+			if err != nil {
+				return nil, err
+			}
+			_ = checked.Close()
+		}
+	}
+	options := &bbolt.Options{FreelistType: bbolt.FreelistMapType, NoStatistics: true}
+	// A commit that outgrows the mapping waits for every reader, such as a backup. A large one costs
+	// only addresses, except on Windows, where the file grows to its size.
+	if runtime.GOOS != "windows" {
+		options.InitialMmapSize = int(max(1<<30, 2*size))
+	}
+	db, err := openFile(path, options)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("another process is reading the file, or has just opened it: %w", store.ErrOwned)
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.AllocSize = growthStep
+	return db, nil
+}
+
+func openFile(path string, options *bbolt.Options) (db *bbolt.DB, err error) {
+	options.Timeout = lockTimeout
+	err = guard(func() (err error) {
+		db, err = bbolt.Open(path, fileMode, options)
+		return err
+	})
+	return db, err
+}
+
+// transact takes the place of bbolt's View and Update. After a panic those read the file again,
+// which can panic a second time with the locks held.
+func transact(db *bbolt.DB, writable bool, work func(*bbolt.Tx) error) error {
+	return guard(func() error {
+		tx, err := db.Begin(writable)
+		if err != nil {
+			return err
+		}
+		defer tx.Rollback()
+		if err := work(tx); err != nil || !writable {
+			return err
+		}
+		return tx.Commit()
+	})
+}
+
+// guard turns damage into an error. bbolt trusts its file, and meets damage with a panic or a
+// memory fault. This package's own decoding panics in the same way.
+func guard(work func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damaged(fmt.Sprintf("%.200s", fmt.Sprint(cause)))
+		}
+	}()
+	return work()
+}
+
+// damaged is an error that matches [store.ErrFormat], since trying again does not cure it.
+type damaged string
+
+func (d damaged) Error() string        { return "the file is damaged: " + string(d) }
+func (d damaged) Is(target error) bool { return target == store.ErrFormat }
