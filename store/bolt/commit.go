@@ -3,6 +3,8 @@ package bolt
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
+	"maps"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -61,8 +63,8 @@ func newCommit(s *session, claimed map[string]bool, records []store.Record) *com
 		size += len(r.Map) + 1 + squareBytes + len(r.ID) + valueHeaderBytes + len(r.Origin) + len(r.Data)
 	}
 	buffer := make([]byte, 0, size)
-	for i := range records {
-		record, next := &records[i], &c.changes[i]
+	for i, sorted := range sortByKey(records) {
+		record, next := sorted.record, &c.changes[i]
 		next.record = record
 		start := len(buffer)
 		buffer = append(appendPlace(buffer, record.Map, record.Square), record.ID...)
@@ -73,8 +75,37 @@ func newCommit(s *session, claimed map[string]bool, records []store.Record) *com
 			next.value = buffer[start:]
 		}
 	}
-	slices.SortFunc(c.changes, func(a, b change) int { return bytes.Compare(a.key, b.key) })
 	return c
+}
+
+// sortKey has the parts of a record's key as numbers, which sort several times faster than bytes.
+type sortKey struct {
+	square, idStart uint64
+	record          *store.Record
+}
+
+func sortByKey(records []store.Record) []sortKey {
+	byMap := map[string][]sortKey{}
+	for i := range records {
+		record := &records[i]
+		var start [8]byte
+		copy(start[:], record.ID)
+		byMap[record.Map] = append(byMap[record.Map], sortKey{squareNumber(record.Square), binary.BigEndian.Uint64(start[:]), record})
+	}
+	sorted := make([]sortKey, 0, len(records))
+	for _, name := range slices.Sorted(maps.Keys(byMap)) {
+		slices.SortFunc(byMap[name], func(a, b sortKey) int {
+			switch {
+			case a.square != b.square:
+				return cmp.Compare(a.square, b.square)
+			case a.idStart != b.idStart:
+				return cmp.Compare(a.idStart, b.idStart)
+			}
+			return cmp.Compare(a.record.ID, b.record.ID)
+		})
+		sorted = append(sorted, byMap[name]...)
+	}
+	return sorted
 }
 
 func (c *commit) write(w world) error {

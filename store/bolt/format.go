@@ -99,8 +99,11 @@ const (
 func appendPlace(key []byte, mapName string, square store.Square) []byte {
 	key = append(key, mapName...)
 	key = append(key, 0)
-	key = binary.BigEndian.AppendUint32(key, uint32(square.X)^signBit)
-	return binary.BigEndian.AppendUint32(key, uint32(square.Y)^signBit)
+	return binary.BigEndian.AppendUint64(key, squareNumber(square))
+}
+
+func squareNumber(square store.Square) uint64 {
+	return uint64(uint32(square.X)^signBit)<<32 | uint64(uint32(square.Y)^signBit)
 }
 
 func splitKey(key []byte) (mapName []byte, square store.Square, id []byte) {
