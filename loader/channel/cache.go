@@ -3,10 +3,10 @@ package channel
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/greenroom/greenroom/loader/pack"
+	"github.com/greenroom/greenroom/loader"
 )
 
 // cacheFormat is the folder that holds this layout. Another layout gets another folder, so that
@@ -29,15 +29,16 @@ type cache struct {
 	folder   string
 	maxBytes int64
 	timeout  time.Duration
+	keys     []ed25519.PublicKey
 	// pointerPath holds the last pointer of this channel whose pack a server took.
 	pointerPath string
 }
 
-func openCache(store Store, config Config) (*cache, error) {
+func openCache(address string, config Config) (*cache, error) {
 	folder := filepath.Join(config.Cache, cacheFormat)
-	channel := sha256.Sum256([]byte(store.String()))
+	channel := sha256.Sum256([]byte(address))
 	return &cache{
-		folder: folder, maxBytes: config.MaxCacheBytes, timeout: config.Timeout,
+		folder: folder, maxBytes: config.MaxCacheBytes, timeout: config.Timeout, keys: config.Keys,
 		pointerPath: filepath.Join(folder, fmt.Sprintf("channel-%x.json", channel[:8])),
 	}, os.MkdirAll(folder, folderMode)
 }
@@ -46,24 +47,47 @@ func (c *cache) packPath(version Version) string {
 	return filepath.Join(c.folder, version.SHA256+".pack")
 }
 
-func (c *cache) loadPointer() (Pointer, error) {
-	file, err := os.Open(c.pointerPath)
+func (c *cache) loadPointer() (pointerFile, error) {
+	content, err := os.Open(c.pointerPath)
 	if err != nil {
-		return Pointer{}, err
+		return pointerFile{}, err
 	}
-	defer func() { _ = file.Close() }()
-	pointer, err := decodePointer(file)
+	defer func() { _ = content.Close() }()
+	file, err := decodePointer(content)
+	if err == nil {
+		err = c.checkPointer(file)
+	}
 	if err != nil {
-		return Pointer{}, fmt.Errorf("%s: %w", c.pointerPath, err)
+		return pointerFile{}, fmt.Errorf("%s: %w", c.pointerPath, err)
 	}
-	return pointer, nil
+	return file, nil
+}
+
+// checkPointer matters most for the serial: one wrong digit would make every later pointer look
+// outdated. The first release saved no checksum, so its serials are held against the clock.
+func (c *cache) checkPointer(file pointerFile) error {
+	isDamaged := file.Checksum != file.checksum()
+	if file.Checksum == "" {
+		isDamaged = file.isFromTheFuture()
+	}
+	if isDamaged || file.Skipped < 0 || file.Skipped > len(file.History) {
+		return fmt.Errorf("%w: the saved pointer is damaged", loader.ErrMalformed)
+	}
+	if len(c.keys) > 0 {
+		return file.Verify(c.keys...)
+	}
+	return nil
+}
+
+func (p pointerFile) checksum() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(p.signedText(), "%d\n", p.Skipped)))
 }
 
 // savePointer keeps a later pointer that another process has saved.
-func (c *cache) savePointer(ctx context.Context, pointer Pointer) error {
+func (c *cache) savePointer(ctx context.Context, pointer Pointer, skipped int) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	unlock, err := lockFile(ctx, filepath.Join(c.folder, "pointer.lock"))
+	unlock, err := c.lock(ctx, "pointer.lock")
 	if err != nil {
 		return err
 	}
@@ -71,11 +95,21 @@ func (c *cache) savePointer(ctx context.Context, pointer Pointer) error {
 	if saved, _ := c.loadPointer(); saved.Serial > pointer.Serial {
 		return nil
 	}
-	data, err := pointer.encode()
+	file := pointerFile{Pointer: pointer, Skipped: skipped}
+	file.Checksum = file.checksum()
+	data, err := file.encode()
 	if err != nil {
 		return err
 	}
-	return replaceFile(c.pointerPath, filepath.Join(c.folder, "pointer.partial"), bytes.NewReader(data))
+	return replaceFile(c.pointerPath, "pointer.partial", bytes.NewReader(data))
+}
+
+func (c *cache) lock(ctx context.Context, name string) (unlock func(), err error) {
+	// Somebody may have deleted the cache under the running server.
+	if err := os.MkdirAll(c.folder, folderMode); err != nil {
+		return nil, err
+	}
+	return lockFile(ctx, filepath.Join(c.folder, name))
 }
 
 func packLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
@@ -90,100 +124,93 @@ func (c *cache) pin(version Version) (*flock.Flock, error) {
 	return lock, err
 }
 
-// open hashes a cached pack every time, since anything may have happened to the disk. One that is
-// damaged counts as missing, and the next download replaces it.
-func (c *cache) open(version Version) (source *cachedPack, err error) {
+// open hashes a cached pack every time, since anything may have happened to the disk. Whatever the
+// failure is, a download replaces the file.
+func (c *cache) open(version Version) (*checkedFile, error) {
 	lock, err := c.pin(version)
 	if err != nil {
 		return nil, err
 	}
-	source = &cachedPack{name: version.Name(), lock: lock}
-	if source.file, err = os.Open(lock.Path()); err == nil {
-		_, err = io.Copy(io.Discard, verified(source.file, version))
-	}
-	if errors.Is(err, pack.ErrCorrupt) {
-		err = fmt.Errorf("%s is damaged: %w", lock.Path(), fs.ErrNotExist)
-	} else if err == nil {
-		source.Pack, err = pack.NewReader(source.file, version.Size)
-	}
-	if err != nil {
-		source.Release()
-		return nil, err
-	}
 	// Eviction goes by this time; a cache that can't record it only evicts in a worse order.
 	_ = os.Chtimes(lock.Path(), time.Now(), time.Now())
-	return source, nil
+	return openChecked(lock, version)
 }
 
-// obtain opens a pack, after download has passed its bytes to save if the cache lacks it.
-func (c *cache) obtain(ctx context.Context, version Version, download func(save func(io.Reader) error) error) (*cachedPack, error) {
-	if source, err := c.open(version); !errors.Is(err, fs.ErrNotExist) {
-		return source, err
-	}
-	partial := filepath.Join(c.folder, "download.partial")
-	unlock, err := c.awaitTurn(ctx, partial)
+// obtain opens a pack that the cache lacked, after download has put it there.
+func (c *cache) obtain(ctx context.Context, version Version, download func() error) (*checkedFile, error) {
+	unlock, err := c.awaitTurn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 	// Whoever held the lock was most likely downloading this very pack.
-	if source, err := c.open(version); !errors.Is(err, fs.ErrNotExist) {
-		return source, err
+	if file, err := c.open(version); err == nil {
+		return file, nil
 	}
 	if err := c.makeRoom(version); err != nil {
 		return nil, err
 	}
-	err = download(func(content io.Reader) error {
-		return replaceFile(c.packPath(version), partial, verified(content, version))
-	})
-	if err != nil {
+	if err := download(); err != nil {
 		return nil, err
 	}
-	return c.open(version)
+	file, err := c.open(version)
+	if err != nil {
+		// The cause is kept as text, since a disk that loses a checked download says nothing of the pack.
+		return nil, fmt.Errorf("the download did not stay in the cache: %s", err.Error())
+	}
+	return file, nil
 }
 
 // awaitTurn takes the download lock. It waits for another process only while that one's download
-// grows.
-func (c *cache) awaitTurn(ctx context.Context, partial string) (unlock func(), err error) {
-	// Somebody may have deleted the cache under the running server.
-	if err := os.MkdirAll(c.folder, folderMode); err != nil {
-		return nil, err
-	}
-	for size := int64(-1); ; {
+// makes progress.
+func (c *cache) awaitTurn(ctx context.Context) (unlock func(), err error) {
+	var last fs.FileInfo
+	for {
 		wait, cancel := context.WithTimeout(ctx, c.timeout)
-		unlock, err = lockFile(wait, filepath.Join(c.folder, "download.lock"))
+		unlock, err = c.lock(wait, "download.lock")
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			return unlock, err
 		}
-		info, err := os.Stat(partial)
-		if err != nil || info.Size() == size {
+		info, err := os.Stat(filepath.Join(c.folder, partialName))
+		if err != nil || last != nil && !hasChanged(last, info) {
 			return nil, fmt.Errorf("another process holds the cache %s: %w", c.folder, os.ErrDeadlineExceeded)
 		}
-		size = info.Size()
+		last = info
 	}
+}
+
+func hasChanged(before, after fs.FileInfo) bool {
+	return before.Size() != after.Size() || !before.ModTime().Equal(after.ModTime())
+}
+
+// packs lists the cached packs, beginning with the one that was opened longest ago.
+func (c *cache) packs() (packs []fs.FileInfo, err error) {
+	entries, err := os.ReadDir(c.folder)
+	for _, entry := range entries {
+		digest, isPack := strings.CutSuffix(entry.Name(), ".pack")
+		if info, err := entry.Info(); err == nil && isPack && digestPattern.MatchString(digest) {
+			packs = append(packs, info)
+		}
+	}
+	slices.SortFunc(packs, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	return packs, err
 }
 
 // makeRoom evicts the packs that were opened longest ago, but none that any process uses.
 func (c *cache) makeRoom(version Version) error {
-	entries, err := os.ReadDir(c.folder)
+	packs, err := c.packs()
 	if err != nil {
 		return err
 	}
-	var packs []fs.FileInfo
 	needed := version.Size
-	for _, entry := range entries {
-		digest, isPack := strings.CutSuffix(entry.Name(), ".pack")
-		if info, err := entry.Info(); err == nil && isPack && digestPattern.MatchString(digest) && digest != version.SHA256 {
-			packs = append(packs, info)
-			needed += info.Size()
-		}
-	}
-	// A copy that is there has been found damaged.
-	evict(c.packPath(version))
-	slices.SortFunc(packs, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, info := range packs {
-		if needed > c.maxBytes && evict(filepath.Join(c.folder, info.Name())) {
+		needed += info.Size()
+	}
+	for _, info := range packs {
+		path := filepath.Join(c.folder, info.Name())
+		// A damaged copy of this version does not count even if it is in use: the download replaces it.
+		if needed > c.maxBytes && (evict(path) || path == c.packPath(version)) {
 			needed -= info.Size()
 		}
 	}
@@ -202,19 +229,4 @@ func evict(path string) bool {
 	_ = lock.Close()
 	// Windows removes no open file, and the lock had this one open.
 	return err == nil || os.Remove(path) == nil
-}
-
-// cachedPack is the source that a pipeline is given. It is a loader.VersionSource.
-type cachedPack struct {
-	*pack.Pack
-	name string
-	file *os.File
-	lock *flock.Flock
-}
-
-func (p *cachedPack) VersionName() string { return p.name }
-
-func (p *cachedPack) Release() {
-	_ = p.file.Close()
-	_ = p.lock.Close()
 }

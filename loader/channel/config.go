@@ -2,9 +2,11 @@ package channel
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -23,9 +25,13 @@ type Config struct {
 	// Timeout is how long the store may take to deliver the next 64 KiB of an answer. Default: 15 s.
 	Timeout time.Duration
 	// OnError is told of each failure that leaves the server on the version it has, or starts it on
-	// an earlier one. It runs in Follow and then on the follower's goroutine, and must not call
-	// Close. Default: nobody is told.
+	// an earlier one, and of damage in the cache. The follower waits for each call, also during Follow,
+	// so it must not call Close. If it panics, [Status.Err] shows that beside the failure. Default:
+	// nobody is told.
 	OnError func(error)
+	// Keys, if there are any, make the follower refuse every pointer that none of them has signed,
+	// also the one in its cache. See [ParsePublicKeys]. Default: signatures are not checked.
+	Keys []ed25519.PublicKey
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -37,6 +43,10 @@ func (c Config) withDefaults() (Config, error) {
 			return c, fmt.Errorf("negative Config.%s", field)
 		}
 	}
+	if err := checkKeySizes("Config.Keys", c.Keys, ed25519.PublicKeySize); err != nil {
+		return c, err
+	}
+	c.Keys = slices.Clone(c.Keys)
 	if c.Cache == "" {
 		caches, err := os.UserCacheDir()
 		if err != nil {

@@ -2,12 +2,14 @@ package channel
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/greenroom/greenroom/internal/base/atomicfile"
 )
 
 const (
@@ -16,24 +18,15 @@ const (
 	lockPoll   = 20 * time.Millisecond
 )
 
-// replaceFile writes content to partial, flushes it and renames it to path, so that path is whole
-// whenever the process dies. The caller holds a lock that covers partial; what a killed process
-// left there is overwritten by the next.
+// replaceFile writes content to path in one step, through a file whose name begins with partial.
+// The caller holds the lock that covers partial.
 func replaceFile(path, partial string, content io.Reader) error {
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
-	if err != nil {
+	// The first release wrote to that very name, and left the file there when it was killed.
+	_ = os.Remove(filepath.Join(filepath.Dir(path), partial))
+	return atomicfile.Write(path, partial+"-", fileMode, func(file io.Writer) error {
+		_, err := io.Copy(file, content)
 		return err
-	}
-	if _, err = io.Copy(file, content); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		_ = os.Remove(partial)
-	}
-	return err
+	})
 }
 
 // lockFile waits for a lock between processes. The system drops it when its holder dies.

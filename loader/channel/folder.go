@@ -45,8 +45,53 @@ func (f folder) Get(_ context.Context, name, known string) (io.ReadCloser, strin
 	return io.NopCloser(bytes.NewReader(data)), string(data), nil
 }
 
+func (f folder) GetRange(_ context.Context, name string, offset, length int64) (Part, error) {
+	file, err := os.Open(f.path(name))
+	if err != nil {
+		return Part{}, err
+	}
+	content := struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(file, offset, length), file}
+	return Part{ReadCloser: content, Offset: offset, ObjectSize: statedSize(file)}, nil
+}
+
+func (f folder) List(_ context.Context, name string) (objects []Object, err error) {
+	entries, err := os.ReadDir(f.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		// An entry without information has been deleted meanwhile.
+		if info, err := entry.Info(); err == nil && !info.IsDir() {
+			objects = append(objects, Object{Name: name + "/" + entry.Name(), Size: info.Size(), Modified: info.ModTime()})
+		}
+	}
+	return objects, err
+}
+
+func (f folder) Delete(_ context.Context, name string) error {
+	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 func (f folder) PutPack(ctx context.Context, name string, content io.Reader, _ int64) error {
-	return f.put(ctx, name, &progressReader{ctx: ctx, content: content, progressed: func() {}}, func() error { return nil })
+	return f.put(ctx, name, cancellable{ctx, content}, func() error { return nil })
+}
+
+type cancellable struct {
+	ctx     context.Context
+	content io.Reader
+}
+
+func (c cancellable) Read(buffer []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.content.Read(buffer)
 }
 
 func (f folder) PutPointer(ctx context.Context, name string, content []byte, known string) error {
@@ -76,5 +121,5 @@ func (f folder) put(ctx context.Context, name string, content io.Reader, conditi
 	if err := condition(); err != nil {
 		return err
 	}
-	return replaceFile(f.path(name), filepath.Join(directory, ".partial"), content)
+	return replaceFile(f.path(name), ".partial", content)
 }

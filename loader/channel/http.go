@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/greenroom/greenroom/internal/base/httprange"
 )
 
 // HTTP returns the channel that a web server or a CDN serves at an http or https address. The
@@ -40,32 +42,66 @@ func (w *webStore) String() string {
 func (w *webStore) CloseIdleConnections() { w.client.CloseIdleConnections() }
 
 func (w *webStore) Get(ctx context.Context, name, known string) (io.ReadCloser, string, error) {
+	header, value, _ := strings.Cut(known, ": ")
+	response, err := w.send(ctx, name, header, value)
+	if err != nil {
+		return nil, "", err
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, "", failureOf(response)
+	}
+	return Part{ReadCloser: response.Body, Whole: true, ObjectSize: response.ContentLength}, condition(response.Header), nil
+}
+
+func (w *webStore) GetRange(ctx context.Context, name string, offset, length int64) (Part, error) {
+	response, err := w.send(ctx, name, "Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	if err != nil {
+		return Part{}, err
+	}
+	// Only an answer to a request without a range is decompressed on its way.
+	isPlain := response.Header.Get("Content-Encoding") == ""
+	start, size, isRange := httprange.Parse(response.Header)
+	switch status := response.StatusCode; {
+	case status == http.StatusOK && isPlain:
+		return Part{ReadCloser: response.Body, Whole: true, ObjectSize: response.ContentLength}, nil
+	case status == http.StatusPartialContent && isPlain && isRange:
+		return Part{ReadCloser: response.Body, Offset: start, ObjectSize: size}, nil
+	case status < http.StatusMultipleChoices, status == http.StatusBadRequest,
+		status == http.StatusRequestedRangeNotSatisfiable, status == http.StatusNotImplemented:
+		return Part{}, fmt.Errorf("%w: %w", failureOf(response), errors.ErrUnsupported)
+	}
+	return Part{}, failureOf(response)
+}
+
+// send makes a request with one header, unless value is empty.
+func (w *webStore) send(ctx context.Context, name, header, value string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.base.JoinPath(name).String(), nil)
 	if err != nil {
-		return nil, "", withoutAddress(err)
+		return nil, withoutAddress(err)
 	}
-	if header, value, found := strings.Cut(known, ": "); found {
+	if value != "" {
 		request.Header.Set(header, value)
 	}
 	response, err := w.client.Do(request)
 	if err != nil {
-		return nil, "", withoutAddress(err)
+		return nil, withoutAddress(err)
 	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, condition(response.Header), nil
-	}
+	return response, nil
+}
+
+// failureOf closes the answer. It leaves out the server's words, since error pages repeat the request.
+func failureOf(response *http.Response) error {
 	_ = response.Body.Close()
-	// The server's own words are left out, since error pages repeat the request.
 	status := fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusNotModified:
-		return nil, "", ErrUnchanged
+		return ErrUnchanged
 	case http.StatusNotFound, http.StatusGone:
-		return nil, "", fmt.Errorf("%s: %w", status, fs.ErrNotExist)
+		return fmt.Errorf("%s: %w", status, fs.ErrNotExist)
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, "", fmt.Errorf("%s: %w", status, fs.ErrPermission)
+		return fmt.Errorf("%s: %w", status, fs.ErrPermission)
 	}
-	return nil, "", errors.New(status)
+	return errors.New(status)
 }
 
 // condition returns the request header that asks whether this answer has changed. File servers

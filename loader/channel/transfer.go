@@ -21,46 +21,72 @@ const (
 	progressBytes = 64 << 10
 )
 
-// fetch gives an object to use, and gives up when the store stalls.
-func fetch(ctx context.Context, store Store, name, known string, timeout time.Duration, use func(content io.Reader, tag string) error) error {
+// answer reads what a store sends for one request, and gives up when the store stalls.
+type answer struct {
+	// ctx is for the request.
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timer   *time.Timer
+	timeout time.Duration
+	// content is nil until the store has answered.
+	content    io.ReadCloser
+	sinceTimer int
+}
+
+func awaitAnswer(ctx context.Context, timeout time.Duration) *answer {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stalled := fmt.Errorf("no progress for %v: %w", timeout, os.ErrDeadlineExceeded)
-	timer := time.AfterFunc(timeout, func() { cancel(stalled) })
-	defer timer.Stop()
+	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no progress for %v: %w", timeout, os.ErrDeadlineExceeded)) })
+	return &answer{ctx: ctx, cancel: cancel, timer: timer, timeout: timeout}
+}
 
-	content, tag, err := store.Get(ctx, name, known)
+func (a *answer) Read(buffer []byte) (int, error) {
+	if err := a.ctx.Err(); err != nil {
+		return 0, a.explain(err)
+	}
+	count, err := a.content.Read(buffer)
+	a.sinceTimer += count
+	if a.sinceTimer >= progressBytes {
+		a.sinceTimer = 0
+		a.timer.Reset(a.timeout)
+	}
+	return count, a.explain(err)
+}
+
+// explain names the stall in place of the cancellation that it led to.
+func (a *answer) explain(err error) error {
+	if err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	if cause := context.Cause(a.ctx); errors.Is(cause, os.ErrDeadlineExceeded) {
+		return cause
+	}
+	return err
+}
+
+func (a *answer) close() {
+	defer a.cancel(nil)
+	a.timer.Stop()
+	if a.content != nil {
+		_ = a.content.Close()
+	}
+}
+
+// fetch gives a small object to use.
+func fetch(ctx context.Context, store Store, name, known string, timeout time.Duration, use func(content io.Reader, tag string) error) error {
+	body := awaitAnswer(ctx, timeout)
+	defer body.close()
+	content, tag, err := store.Get(body.ctx, name, known)
 	if err == nil {
-		defer func() { _ = content.Close() }()
-		err = use(&progressReader{ctx: ctx, content: content, progressed: func() { timer.Reset(timeout) }}, tag)
+		body.content = content
+		err = use(body, tag)
 	}
-	if err == nil {
-		return nil
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, body.explain(err))
 	}
-	if errors.Is(context.Cause(ctx), stalled) {
-		err = stalled
-	}
-	return fmt.Errorf("%s: %w", name, err)
+	return nil
 }
 
-type progressReader struct {
-	ctx        context.Context
-	content    io.Reader
-	progressed func()
-	sinceLast  int
-}
-
-func (r *progressReader) Read(buffer []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	count, err := r.content.Read(buffer)
-	if r.sinceLast += count; r.sinceLast >= progressBytes {
-		r.sinceLast = 0
-		r.progressed()
-	}
-	return count, err
-}
+var errMismatch = fmt.Errorf("%w: its bytes do not match its SHA-256", pack.ErrCorrupt)
 
 // verifiedReader gives a version's bytes, and never more than its size. It withholds the last of
 // them if they are the wrong ones, so that no writer downstream can complete a bad copy.
@@ -85,11 +111,11 @@ func (r *verifiedReader) Read(buffer []byte) (int, error) {
 	}
 	switch {
 	case r.left > 0 && errors.Is(err, io.EOF):
-		return 0, fmt.Errorf("%w: %d of its %d bytes are missing", pack.ErrCorrupt, r.left, r.want.Size)
+		return 0, fmt.Errorf("%w, since the last %d are missing", errMismatch, r.left)
 	case r.left > 0:
 		return count, err
 	case hex.EncodeToString(r.hash.Sum(nil)) != r.want.SHA256:
-		return 0, fmt.Errorf("%w: its bytes do not match its SHA-256", pack.ErrCorrupt)
+		return 0, errMismatch
 	}
 	return count, io.EOF
 }
