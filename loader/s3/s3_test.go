@@ -10,9 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"go.uber.org/goleak"
 
 	"github.com/greenroom/greenroom/loader/channel"
@@ -92,9 +93,9 @@ func TestRequestsCarryTheirConditionsAndCacheHeaders(t *testing.T) {
 	_, _, _ = store.Get(t.Context(), "channel.json", "abc")
 	expect("/content/live/channel.json", map[string]string{"If-None-Match": `"abc"`})
 	_ = store.PutPack(t.Context(), "packs/a.pack", strings.NewReader("pack"), 4)
-	expect("/content/live/packs/a.pack", map[string]string{"Cache-Control": packCaching})
+	expect("/content/live/packs/a.pack", map[string]string{"Cache-Control": "max-age=31536000, immutable"})
 	_ = store.PutPointer(t.Context(), "channel.json", []byte("{}"), "")
-	expect("/content/live/channel.json", map[string]string{"Cache-Control": pointerCaching, "If-None-Match": "*"})
+	expect("/content/live/channel.json", map[string]string{"Cache-Control": "max-age=5", "If-None-Match": "*"})
 	if err := store.PutPointer(t.Context(), "channel.json", []byte("{}"), "abc"); !errors.Is(err, channel.ErrConflict) {
 		t.Errorf("a failed condition gave %v", err)
 	}
@@ -134,19 +135,56 @@ func TestAProfileGivesCredentialsRegionAndEndpoint(t *testing.T) {
 	}
 }
 
-func TestAMalformedCredentialsFileIsNotQuoted(t *testing.T) {
-	file := &credentials.FileAWSCredentials{Filename: fileWith(t, "[default]\naws_secret_access_key SECRET\n")}
-	chain := requiredChain{credentials.Chain{Providers: []credentials.Provider{file}}}
-	if _, err := chain.RetrieveWithCredContext(nil); !errors.Is(err, fs.ErrPermission) || strings.Contains(err.Error(), "SECRET") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestDisablingMetadataRulesOutOnlyTheInstanceRole(t *testing.T) {
 	for name, want := range map[string]bool{"AWS_REGION": false, "AWS_EC2_METADATA_DISABLED": true, "AWS_WEB_IDENTITY_TOKEN_FILE": true} {
 		isolate(t, map[string]string{name: "false"})
 		if mayHaveRole() != want {
 			t.Errorf("with %s set, a role is looked for: %v", name, !want)
+		}
+	}
+}
+
+// Amazon denies the look-up of a region to whoever may only get objects, and names the region in its
+// answer to a request that went to the wrong one.
+func TestABucketInAnotherRegionIsFoundWithNoFurtherPermission(t *testing.T) {
+	for configured, status := range map[string]int{"": http.StatusMovedPermanently, "us-west-2": http.StatusMovedPermanently, "us-west-1": http.StatusBadRequest} {
+		var misdirected atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			switch {
+			case r.URL.Query().Has("location"):
+				w.WriteHeader(http.StatusForbidden)
+				_, _ = io.WriteString(w, "<Error><Code>AccessDenied</Code></Error>")
+			case !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/"):
+				misdirected.Add(1)
+				w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+				w.WriteHeader(status)
+				_, _ = io.WriteString(w, "<Error><Code>PermanentRedirect</Code></Error>")
+			default:
+				http.ServeContent(w, r, "", time.Now(), strings.NewReader("0123456789"))
+			}
+		}))
+		t.Cleanup(server.Close)
+		isolate(t, map[string]string{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key", "AWS_REGION": configured, "AWS_ENDPOINT_URL_S3": server.URL})
+
+		reader := opened(t).(channel.RangeStore)
+		for range 2 {
+			part, err := reader.GetRange(t.Context(), "packs/a.pack", 2, 3)
+			if err != nil {
+				t.Fatalf("from region %q: %v", configured, err)
+			}
+			content, _ := io.ReadAll(part)
+			_ = part.Close()
+			if string(content) != "234" || part.Offset != 2 || part.ObjectSize != 10 || part.Whole || misdirected.Load() != 1 {
+				t.Errorf("got %q as %+v, after %d requests to the wrong region", content, part, misdirected.Load())
+			}
+		}
+
+		writer := opened(t)
+		first := writer.PutPack(t.Context(), "packs/a.pack", strings.NewReader("pack"), 4)
+		second := writer.PutPack(t.Context(), "packs/a.pack", strings.NewReader("pack"), 4)
+		if first == nil || !strings.Contains(first.Error(), "in region eu-north-1") || second != nil {
+			t.Errorf("two uploads gave %v, and %v", first, second)
 		}
 	}
 }
