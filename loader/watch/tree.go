@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/greenroom/greenroom/internal/base/fault"
 )
 
 // tree remembers what the watched folders hold, because the system watches one folder at a time,
@@ -21,29 +23,41 @@ type tree struct {
 	ignore   func(location string) bool
 	notifier *fsnotify.Watcher
 
-	// folders maps each watched folder to the locations directly in it.
-	folders map[string]map[string]bool
-	// touched holds the locations that events have named since the last refresh.
+	folders map[string]*folder
+	// locations maps the real path of each watched folder to the locations that lead to it.
+	locations map[string][]string
+	// links holds where each symbolic link and each top folder led at its last scan. What they lead
+	// to depends on files anywhere on the disk, so they are looked at from time to time.
+	links map[string]target
+	// touched holds the locations that have changed since the last refresh.
 	touched map[string]bool
+	// problems are the failures since the last refresh.
+	problems error
+}
+
+type folder struct {
+	realPath string
+	// children maps the locations directly in the folder to their modes.
+	children map[string]fs.FileMode
 }
 
 func newTree(root string, config Config) (*tree, error) {
-	root, err := filepath.Abs(root)
-	if err != nil {
-		return nil, err
-	}
 	t := &tree{
 		root: root, tops: slices.Clone(config.Folders), ignore: config.Ignore,
-		folders: map[string]map[string]bool{}, touched: map[string]bool{},
+		folders: map[string]*folder{}, locations: map[string][]string{}, links: map[string]target{}, touched: map[string]bool{},
 	}
 	for _, top := range t.tops {
-		if info, err := os.Stat(t.onDisk(top)); err != nil {
+		info, err := os.Stat(t.onDisk(top))
+		if err != nil {
 			return nil, err
-		} else if !info.IsDir() {
+		}
+		if !info.IsDir() {
 			return nil, fmt.Errorf("%s is not a folder", t.onDisk(top))
 		}
 	}
-	if t.notifier, err = fsnotify.NewWatcher(); err != nil {
+	var err error
+	t.notifier, err = fsnotify.NewWatcher()
+	if err != nil {
 		return nil, err
 	}
 	t.touchAll()
@@ -56,19 +70,52 @@ func newTree(root string, config Config) (*tree, error) {
 
 func (t *tree) close() { _ = t.notifier.Close() }
 
+// onDisk does not clean the root, because ".." behind a link is not the link's own folder.
 func (t *tree) onDisk(location string) string {
-	return filepath.Join(t.root, filepath.FromSlash(location))
+	if t.root == "" {
+		return filepath.FromSlash(location)
+	}
+	if location == "." {
+		return t.root
+	}
+	return t.root + string(filepath.Separator) + filepath.FromSlash(location)
 }
 
-// touch notes an event's file, and reports whether it matters.
-func (t *tree) touch(name string) bool {
-	relative, err := filepath.Rel(t.root, name)
-	location := filepath.ToSlash(relative)
-	if err != nil || !slices.Contains(t.tops, location) && t.ignore(location) {
+func (t *tree) isIgnored(location string) (ignored bool) {
+	if slices.Contains(t.tops, location) {
 		return false
 	}
-	t.touched[location] = true
-	return true
+	err := fault.Apart(func() error {
+		ignored = t.ignore(location)
+		return nil
+	})
+	if err != nil {
+		t.problems = errors.Join(t.problems, fmt.Errorf("Config.Ignore(%q): %w", location, err))
+	}
+	return ignored
+}
+
+// touch notes every location of an event's file, and reports whether one matters.
+func (t *tree) touch(event fsnotify.Event) (matters bool) {
+	locations := slices.Clone(t.locations[event.Name])
+	for _, parent := range t.locations[filepath.Dir(event.Name)] {
+		locations = append(locations, path.Join(parent, filepath.Base(event.Name)))
+	}
+	for _, location := range locations {
+		// Indexers and backup tools touch attributes all the time, but only a mode can change a read.
+		if event.Op == fsnotify.Chmod && !t.hasOtherMode(location) || t.isIgnored(location) {
+			continue
+		}
+		t.touched[location] = true
+		matters = true
+	}
+	return matters
+}
+
+func (t *tree) hasOtherMode(location string) bool {
+	parent := t.folders[path.Dir(location)]
+	info, err := os.Stat(t.onDisk(location))
+	return err == nil && parent != nil && location != "." && parent.children[location] != info.Mode()
 }
 
 func (t *tree) touchAll() {
@@ -77,12 +124,11 @@ func (t *tree) touchAll() {
 	}
 }
 
-// awaitLostFolders reports whether a top folder is gone, and has the next refresh look for it.
-// Nothing watches its parent, so no event would announce its return.
-func (t *tree) awaitLostFolders() bool {
-	for _, top := range t.tops {
-		if t.folders[top] == nil {
-			t.touched[top] = true
+// touchMoved notes the links that lead to something else now, and reports whether there is work.
+func (t *tree) touchMoved() bool {
+	for location, before := range t.links {
+		if !before.equal(targetOf(t.onDisk(location))) {
+			t.touched[location] = true
 		}
 	}
 	return len(t.touched) > 0
@@ -91,77 +137,112 @@ func (t *tree) awaitLostFolders() bool {
 // refresh returns the files that were or now are at or below the touched locations, sorted. An
 // editor's temporary file, which came and went in between, is not among them.
 func (t *tree) refresh() ([]string, error) {
+	t.touchMoved()
 	changed := map[string]bool{}
 	// All old watches go first: a folder that moved within the tree would keep its old name.
 	for location := range t.touched {
 		t.forget(location, changed)
 	}
-	var problems error
 	for location := range t.touched {
-		problems = errors.Join(problems, t.scan(location, changed))
+		t.scan(location, changed)
 	}
 	clear(t.touched)
+	problems := t.problems
+	t.problems = nil
 	return slices.Sorted(maps.Keys(changed)), problems
 }
 
 func (t *tree) forget(location string, changed map[string]bool) {
-	siblings := t.folders[path.Dir(location)]
-	if children, isFolder := t.folders[location]; isFolder {
-		for child := range children {
-			t.forget(child, changed)
-		}
-		delete(t.folders, location)
-		// The system has already dropped the watch of a folder that was deleted.
-		_ = t.notifier.Remove(t.onDisk(location))
-	} else if siblings[location] {
-		changed[location] = true
+	if !slices.Contains(t.tops, location) {
+		delete(t.links, location)
 	}
-	delete(siblings, location)
+	wasListed := false
+	if parent := t.folders[path.Dir(location)]; parent != nil {
+		_, wasListed = parent.children[location]
+		delete(parent.children, location)
+	}
+	known := t.folders[location]
+	if known == nil {
+		if wasListed {
+			changed[location] = true
+		}
+		return
+	}
+	for child := range known.children {
+		t.forget(child, changed)
+	}
+	delete(t.folders, location)
+	others := slices.DeleteFunc(t.locations[known.realPath], func(other string) bool { return other == location })
+	t.locations[known.realPath] = others
+	if len(others) == 0 {
+		delete(t.locations, known.realPath)
+		// The system has already dropped the watch of a folder that was deleted.
+		_ = t.notifier.Remove(known.realPath)
+	}
 }
 
-func (t *tree) scan(location string, changed map[string]bool) error {
-	stat, siblings := os.Lstat, t.folders[path.Dir(location)]
-	if slices.Contains(t.tops, location) {
-		stat = os.Stat
-	} else if siblings == nil || t.ignore(location) {
-		return nil
+func (t *tree) scan(location string, changed map[string]bool) {
+	isTop, parent := slices.Contains(t.tops, location), t.folders[path.Dir(location)]
+	if !isTop && (parent == nil || t.isIgnored(location)) || t.folders[location] != nil {
+		return
 	}
-	info, err := stat(t.onDisk(location))
-	if err != nil {
-		return unlessGone(err)
+	info, err := os.Lstat(t.onDisk(location))
+	found := target{info: info}
+	switch {
+	case isTop || err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0:
+		// Windows reports a junction as irregular.
+		found = targetOf(t.onDisk(location))
+		t.links[location] = found
+	case err != nil:
+		t.note(location, err)
+		return
+	case info.IsDir():
+		found.realPath = filepath.Join(parent.realPath, path.Base(location))
 	}
-	if siblings != nil && location != "." {
-		siblings[location] = true
+	if found.info != nil {
+		info = found.info
+	} else if isTop {
+		return
+	}
+	if parent != nil && location != "." {
+		parent.children[location] = info.Mode()
 	}
 	if !info.IsDir() {
 		changed[location] = true
-		return nil
+	} else if !t.isInside(location, found.realPath) {
+		t.scanFolder(location, found.realPath, changed)
 	}
-	if t.folders[location] != nil {
-		return nil
-	}
-	// The watch comes before the listing, so that no file slips between them.
-	t.folders[location] = map[string]bool{}
-	if err := t.notifier.Add(t.onDisk(location)); err != nil {
-		if unlessGone(err) == nil {
-			delete(t.folders, location)
-			delete(siblings, location)
-			return nil
-		}
-		return fmt.Errorf("%s: %w", location, err)
-	}
-	entries, err := os.ReadDir(t.onDisk(location))
-	err = unlessGone(err)
-	for _, entry := range entries {
-		err = errors.Join(err, t.scan(path.Join(location, entry.Name()), changed))
-	}
-	return err
 }
 
-// unlessGone drops the error of a file that is not there for this process, and so for no loader.
-func unlessGone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil
+// isInside reports whether a location leads back to a folder that it is in.
+func (t *tree) isInside(location, realPath string) bool {
+	for location != "." {
+		location = path.Dir(location)
+		if slices.Contains(t.locations[realPath], location) {
+			return true
+		}
 	}
-	return err
+	return false
+}
+
+func (t *tree) scanFolder(location, realPath string, changed map[string]bool) {
+	t.folders[location] = &folder{realPath: realPath, children: map[string]fs.FileMode{}}
+	t.locations[realPath] = append(t.locations[realPath], location)
+	// The watch comes before the listing, so that no file slips between them.
+	if err := t.notifier.Add(realPath); err != nil {
+		t.note(location, err)
+		return
+	}
+	entries, err := os.ReadDir(realPath)
+	t.note(location, err)
+	for _, entry := range entries {
+		t.scan(path.Join(location, entry.Name()), changed)
+	}
+}
+
+// note drops the error of a file that is not there for this process, and so for no loader.
+func (t *tree) note(location string, err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		t.problems = errors.Join(t.problems, fmt.Errorf("%s: %w", location, err))
+	}
 }

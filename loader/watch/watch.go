@@ -30,11 +30,13 @@ type Config struct {
 	// Debounce is how long the files must be quiet before a reload, so that one save is one
 	// reload. Files that never fall quiet are reloaded after ten times as long. Default: 100 ms.
 	Debounce time.Duration
-	// Ignore reports whether to leave out a file, or a folder with all that it holds. It runs in
-	// Start and on the watcher's goroutine. Default: names that begin with "." or end with "~".
+	// Ignore reports whether to leave out a file, or a folder with all that it holds. It is called
+	// for one location at a time, also during Start. If it panics, that is reported and the location
+	// is watched. Default: names that begin with "." or end with "~".
 	Ignore func(location string) bool
 	// OnError is told of each file that failed to reload, and each folder that can't be watched.
-	// It runs on the watcher's goroutine, and must not call Close. Default: nobody is told.
+	// The watcher waits for each call, so it must not call Close. If it panics, the watch goes on.
+	// Default: nobody is told.
 	OnError func(error)
 }
 
@@ -44,9 +46,13 @@ type Watcher struct {
 	done   chan struct{}
 }
 
-// Start watches root, which is the folder that the pipeline's source reads. Links to folders are
-// not followed. It blocks while it lists the folders, and may be called on any goroutine.
+// Start watches root, which is the folder that the pipeline's source reads. It follows symbolic
+// links as [os.DirFS] does, and notices when one leads elsewhere, also in root's own path. It blocks
+// while it lists the folders, and may be called on any goroutine.
 func Start(pipeline Pipeline, root string, config Config) (*Watcher, error) {
+	if pipeline == nil {
+		return nil, errors.New("watch: the pipeline is nil")
+	}
 	if config.Debounce < 0 {
 		return nil, fmt.Errorf("watch: Config.Debounce is negative: %v", config.Debounce)
 	}
@@ -89,8 +95,13 @@ func isHiddenOrBackup(location string) bool {
 	return strings.HasPrefix(path.Base(location), ".") || strings.HasSuffix(location, "~")
 }
 
-// patience is how many debounce times a change waits for quiet, and a lost folder for the next look.
-const patience = 10
+const (
+	// patience is how many debounce times a change waits for quiet, and links for the next look.
+	patience = 10
+	// These limit the time between two looks at the links, whatever the debounce is.
+	minLookWait = 20 * time.Millisecond
+	maxLookWait = time.Second
+)
 
 // batcher turns bursts of events into reloads.
 type batcher struct {
@@ -111,13 +122,18 @@ func (b *batcher) run(ctx context.Context, events <-chan fsnotify.Event, failure
 		}
 		due = time.After(min(b.config.Debounce, time.Until(deadline)))
 	}
+	looks := time.NewTicker(min(max(patience*b.config.Debounce, minLookWait), maxLookWait))
+	defer looks.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case event := <-events:
-			// Indexers and backup tools touch attributes all the time.
-			if event.Op != fsnotify.Chmod && b.tree.touch(event.Name) {
+			if b.tree.touch(event) {
+				postpone()
+			}
+		case <-looks.C:
+			if due == nil && b.tree.touchMoved() {
 				postpone()
 			}
 		case err := <-failures:
@@ -132,10 +148,9 @@ func (b *batcher) run(ctx context.Context, events <-chan fsnotify.Event, failure
 			if errors.Is(b.reload(ctx, everything), fault.ErrClosed) {
 				return
 			}
-			due, deadline, everything = nil, time.Time{}, false
-			if b.tree.awaitLostFolders() {
-				due = time.After(patience * b.config.Debounce)
-			}
+			due = nil
+			deadline = time.Time{}
+			everything = false
 		}
 	}
 }
@@ -150,7 +165,7 @@ func (b *batcher) reload(ctx context.Context, everything bool) error {
 	} else if len(changed) == 0 {
 		return nil
 	}
-	err = b.pipeline.Reload(ctx, changed...)
+	err = fault.Apart(func() error { return b.pipeline.Reload(ctx, changed...) })
 	if err != nil && ctx.Err() == nil && !errors.Is(err, fault.ErrClosed) {
 		b.report(err)
 	}
@@ -159,6 +174,10 @@ func (b *batcher) reload(ctx context.Context, everything bool) error {
 
 func (b *batcher) report(err error) {
 	if b.config.OnError != nil {
-		b.config.OnError(err)
+		// There is nobody left to tell of a panic here.
+		_ = fault.Apart(func() error {
+			b.config.OnError(err)
+			return nil
+		})
 	}
 }

@@ -26,6 +26,8 @@ type studio struct {
 	root    string
 	reloads chan []string
 	refusal error
+	// afterReload runs at the end of each Reload, if it is set.
+	afterReload func()
 }
 
 func newStudio(t *testing.T, files ...string) *studio {
@@ -37,6 +39,9 @@ func newStudio(t *testing.T, files ...string) *studio {
 
 func (s *studio) Reload(_ context.Context, changed ...string) error {
 	s.reloads <- changed
+	if s.afterReload != nil {
+		s.afterReload()
+	}
 	return s.refusal
 }
 
@@ -202,7 +207,7 @@ func onVirtualTime(t *testing.T, test func(s *studio, event func(file string), f
 		events, failures := make(chan fsnotify.Event), make(chan error)
 		go (&batcher{pipeline: s, tree: files, config: config}).run(t.Context(), events, failures)
 		test(s, func(file string) {
-			events <- fsnotify.Event{Name: filepath.Join(s.root, file), Op: fsnotify.Write}
+			events <- fsnotify.Event{Name: filepath.Join(files.folders["."].realPath, file), Op: fsnotify.Write}
 		}, failures)
 	})
 }
