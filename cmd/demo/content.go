@@ -132,7 +132,17 @@ func (s *server) followChannel(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("-content: %w", err)
 	}
-	s.follower, err = channel.Follow(ctx, s, store, channel.Config{Cache: s.options.cache, Interval: s.options.poll, OnError: s.warn})
+	config := channel.Config{Cache: s.options.cache, Interval: s.options.poll, OnError: s.warn}
+	if s.options.keys != "" {
+		text, err := os.ReadFile(s.options.keys)
+		if err == nil {
+			config.Keys, err = channel.ParsePublicKeys(text)
+		}
+		if err != nil {
+			return fmt.Errorf("-keys %s: %w", s.options.keys, err)
+		}
+	}
+	s.follower, err = channel.Follow(ctx, s, store, config)
 	if err == nil {
 		s.closeLast(s.follower.Close)
 	}

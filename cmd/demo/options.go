@@ -24,6 +24,7 @@ type options struct {
 
 	watch, follow  bool
 	content, cache string
+	keys           string
 	poll           time.Duration
 }
 
@@ -46,6 +47,7 @@ func parseOptions(arguments []string, help io.Writer) (options, error) {
 	flags.BoolVar(&o.watch, "watch", false, "reload the files of -world when they are saved")
 	flags.StringVar(&o.content, "content", "", "follow the channel at this `URL`: http(s)://host/path, s3://bucket/prefix or a folder")
 	flags.StringVar(&o.cache, "cache", "", "the `folder` that keeps the packs of -content (default: the user's cache folder)")
+	flags.StringVar(&o.keys, "keys", "", "follow -content only while a public key in this `file` has signed it")
 	flags.DurationVar(&o.poll, "poll", time.Second, "the mean time between polls of -content")
 	flags.BoolVar(&o.follow, "follow", false, "move running rooms to each new version of -content")
 
@@ -97,6 +99,8 @@ func (o options) check(extra []string) error {
 		return errors.New("-watch needs -world to name a level on disk, such as cmd/demo/isle/isle.world")
 	case o.content == "" && (o.cache != "" || o.follow):
 		return errors.New("-cache and -follow need -content")
+	case o.content == "" && o.keys != "":
+		return errors.New("-keys needs -content")
 	}
 	return nil
 }

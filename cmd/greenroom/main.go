@@ -23,6 +23,11 @@ type commands struct {
 
 	Publish  publishCommand  `cmd:"" help:"Upload a pack to a channel, and make it the current version."`
 	Rollback rollbackCommand `cmd:"" help:"Move a channel back to its previous version."`
+	Status   statusCommand   `cmd:"" help:"Show a channel's history and signatures."`
+	Diff     diffCommand     `cmd:"" help:"Show what changed between two packs, and what a server would download."`
+	Prune    pruneCommand    `cmd:"" help:"Delete the packs that a channel no longer lists."`
+	Keygen   keygenCommand   `cmd:"" help:"Make a pair of keys for signing a channel."`
+	Sign     signCommand     `cmd:"" help:"Sign a channel as it is, to start signing it or to change its keys."`
 }
 
 // The exit statuses. The last is what a shell reports for a program that Ctrl-C ended.
