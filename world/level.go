@@ -5,6 +5,8 @@
 // any goroutine, and none blocks.
 package world
 
+import "iter"
+
 // Level is the index of a world. It holds no objects and no tiles.
 type Level struct {
 	// Format is the editor's format: "tiled", "ldtk", "gltf" or "manifest". Baking keeps it.
@@ -13,6 +15,8 @@ type Level struct {
 	Maps []Map
 	// Chunks are the units of streaming, in a stable order.
 	Chunks []ChunkInfo
+	// Properties are those of a Tiled world. Each map has its own.
+	Properties Properties
 	// Problems lists the parts that were left out, such as a missing map. The rest is usable.
 	Problems []error
 }
@@ -84,4 +88,21 @@ func (c *Chunk) Layer(name string) *Layer {
 		}
 	}
 	return named
+}
+
+// TilesAt yields the tiles at a position, from the top down, in every layer with that name. LDtk
+// can stack tiles in one cell, and draw tiles over an IntGrid: each depth is then a layer of its own,
+// and [Chunk.Layer] finds only the top tiles, or the IntGrid's values.
+func (c *Chunk) TilesAt(name string, position Vec) iter.Seq[TileRef] {
+	return func(yield func(TileRef) bool) {
+		for index := len(c.Layers) - 1; index >= 0; index-- {
+			layer := &c.Layers[index]
+			if layer.Name != name && layer.Path != name {
+				continue
+			}
+			if tile := layer.Tile(layer.CellAt(position)); tile.Tileset != nil && !yield(tile) {
+				return
+			}
+		}
+	}
 }

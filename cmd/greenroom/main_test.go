@@ -22,6 +22,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			// The race detector would wait a second as each command exits.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			if err := os.CopyFS(filepath.Join(env.WorkDir, "editors"), os.DirFS("../../test/testdata/editors")); err != nil {
+				return err
+			}
 			return os.CopyFS(filepath.Join(env.WorkDir, "sample"), os.DirFS("../../test/testdata/packs/v1"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +16,12 @@ const MaxDependencyDepth = 1000
 // Direct decodes on the caller's goroutine, with no actors, and remembers every outcome. It
 // serves the content tool and the importers' tests.
 type Direct struct {
+	// OnWarning, if set, takes the faults that do not stop a load.
+	OnWarning func(error)
+	// Listings, if set, spares listing a folder again for each file in it.
+	Listings Listings
+
+	files    map[string]bool
 	source   fs.FS
 	decoders *Decoders
 	outcomes map[ID]Need
@@ -26,7 +33,7 @@ type Direct struct {
 
 // NewDirect returns a Direct that reads from source.
 func NewDirect(source fs.FS, decoders *Decoders) *Direct {
-	return &Direct{source: source, decoders: decoders, outcomes: map[ID]Need{}}
+	return &Direct{source: source, decoders: decoders, outcomes: map[ID]Need{}, files: map[string]bool{}}
 }
 
 // Decode returns the T at location.
@@ -37,6 +44,9 @@ func Decode[T any](ctx context.Context, direct *Direct, location string) (*T, er
 	}
 	return loaded.Value.(*T), nil
 }
+
+// Files returns the sorted paths of the files that have been read.
+func (d *Direct) Files() []string { return slices.Sorted(maps.Keys(d.files)) }
 
 // Forget drops what is remembered of id, so that its memory can be reclaimed.
 func (d *Direct) Forget(id ID) { delete(d.outcomes, id) }
@@ -72,6 +82,7 @@ func (d *Direct) load(ctx context.Context, id ID) (*Loaded, error) {
 
 func (d *Direct) decode(ctx context.Context, id ID) (*Loaded, error) {
 	file := NewFile(ctx, d.source, id, DefaultMaxFileBytes)
+	file.direct = d
 	for {
 		needs, err := file.Step(d.decoders)
 		if err != nil {

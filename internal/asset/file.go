@@ -33,6 +33,11 @@ type File struct {
 	cost    Cost
 	format  *string
 	answers map[question]Read
+	// identity, if set, stands in the key for all that was read.
+	identity *Digest
+
+	// direct is nil unless a Direct drives the decode.
+	direct *Direct
 }
 
 // Need is a dependency that a decoder has named. Whoever drives the decode fills in the outcome.
@@ -78,6 +83,28 @@ func (f *File) Need(id ID, optional bool) *Need {
 	need := &Need{ID: id, Optional: optional}
 	f.needs = append(f.needs, need)
 	return need
+}
+
+// Identify says that the value follows from these parts alone, so that it keeps its key when other
+// parts of the files that it reads change. It takes effect when the decode succeeds.
+func (f *File) Identify(parts ...[]byte) {
+	var digests []byte
+	for _, part := range parts {
+		digest := Sum(part)
+		digests = append(digests, digest[:]...)
+	}
+	f.identity = new(Sum(digests))
+}
+
+// Identity returns what Identify made, or nil.
+func (f *File) Identity() *Digest { return f.identity }
+
+// OnWarning returns what takes the faults that do not stop a load, or nil if nobody reads them.
+func (f *File) OnWarning() func(error) {
+	if f.direct == nil {
+		return nil
+	}
+	return f.direct.OnWarning
 }
 
 // Then sets what runs once the dependencies named so far have ended.

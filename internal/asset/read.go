@@ -10,6 +10,7 @@ import (
 	"hash/maphash"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 	"time"
 )
@@ -24,6 +25,8 @@ const (
 	// ReadBytes is a file that was hashed here, and ReadSHA256 one whose digest the source gave.
 	ReadBytes
 	ReadSHA256
+	// ReadMatches is the files of a folder that have an extension. Its path is a MatchPattern.
+	ReadMatches
 )
 
 // Read is one question to a source, and a digest of the answer, which may have been an error.
@@ -118,6 +121,9 @@ func (f *File) readFile(buffer []byte, path string) ([]byte, error) {
 		return nil, At(path, fmt.Errorf("%w: the file is larger than %d bytes", ErrTooLarge, f.maxBytes))
 	}
 	f.cost.Bytes += int64(data.Len())
+	if f.direct != nil {
+		f.direct.files[path] = true
+	}
 	return data.Bytes(), nil
 }
 
@@ -130,7 +136,7 @@ func (f *File) ReadDir(path string) ([]string, error) {
 		return nil, err
 	}
 	defer f.countReading(time.Now())
-	entries, err := fs.ReadDir(f.source, path)
+	entries, err := f.listings().Read(f.source, path)
 	var names []string
 	for _, entry := range entries {
 		if !entry.IsDir() {
@@ -201,6 +207,8 @@ func (f *File) ask(q question) Read {
 		f.record(q.kind, q.path, []byte(FormatOf(f.source, q.path)), nil)
 	case ReadFolder:
 		_, _ = f.ReadDir(q.path) // The record covers the error.
+	case ReadMatches:
+		f.Matches(path.Dir(q.path), path.Ext(q.path))
 	case ReadSHA256:
 		if digest, known := f.knownDigest(q.path); known {
 			return Read{Path: q.path, Kind: q.kind, Digest: digest}

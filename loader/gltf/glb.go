@@ -17,20 +17,25 @@ type glbHeader struct {
 
 func isBinary(data []byte) bool { return bytes.HasPrefix(data, []byte("glTF")) }
 
-// binaryJSON returns the JSON inside a binary file.
-func binaryJSON(data []byte) ([]byte, error) {
+// splitBinary returns the JSON inside a binary file, and its buffer, if it has one.
+func splitBinary(data []byte) (text, buffer []byte, err error) {
 	var header glbHeader
 	start, err := binary.Decode(data, binary.LittleEndian, &header)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%w: the GLB is truncated inside its header", loader.ErrMalformed)
+		return nil, nil, fmt.Errorf("%w: the GLB is truncated inside its header", loader.ErrMalformed)
 	case header.Version != 2:
-		return nil, fmt.Errorf("%w: only GLB 2 is supported, but this is version %d", loader.ErrMalformed, header.Version)
+		return nil, nil, fmt.Errorf("%w: only GLB 2 is supported, but this is version %d", loader.ErrMalformed, header.Version)
 	case int(header.Length) > len(data):
-		return nil, fmt.Errorf("%w: the GLB is truncated: it has %d of %d bytes", loader.ErrMalformed, len(data), header.Length)
+		return nil, nil, fmt.Errorf("%w: the GLB is truncated: it has %d of %d bytes", loader.ErrMalformed, len(data), header.Length)
 	case string(header.ChunkType[:]) != "JSON" || start+int(header.ChunkLength) > int(header.Length):
-		return nil, fmt.Errorf("%w: the GLB does not start with a whole JSON chunk", loader.ErrMalformed)
+		return nil, nil, fmt.Errorf("%w: the GLB does not start with a whole JSON chunk", loader.ErrMalformed)
+	}
+	end := start + int(header.ChunkLength)
+	// The next chunk starts with its length and its type, in four bytes each.
+	if rest := data[end:header.Length]; len(rest) >= 8 && string(rest[4:8]) == "BIN\x00" {
+		buffer = rest[8:]
 	}
 	// The padding should be spaces, but some exporters write zeros.
-	return bytes.TrimRight(data[start:start+int(header.ChunkLength)], "\x00"), nil
+	return bytes.TrimRight(data[start:end], "\x00"), buffer, nil
 }

@@ -12,8 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/internal/level/rules"
 	"github.com/greenroom/greenroom/loader"
 )
 
@@ -25,13 +27,15 @@ func Decoders() []loader.Decoder {
 	formats := []string{".gltf", ".glb"}
 	return append(importer.ChunkDecoders(formats, readScene(false)),
 		importer.LevelDecoder(formats, importer.IndexOf(formatName, readScene(true))),
+		loader.NewDecoder(loader.DecoderConfig[rules.Class]{Decode: decodeClass}),
 	)
 }
 
 // readScene looks for the buffers only for an index, so that a chunk depends on no folder's listing.
+// An index has no use for classes.
 func readScene(isIndex bool) importer.ReadScene {
 	return func(file *loader.File, done func(*importer.Scene) error) error {
-		source, err := open(file)
+		source, binary, err := open(file)
 		if err != nil {
 			return err
 		}
@@ -43,27 +47,48 @@ func readScene(isIndex bool) importer.ReadScene {
 			version.Malformed("only glTF 2 is supported, but asset.version is %.40q", version.Text())
 			return source.Err()
 		}
+		r := &nodeReader{source: source, scene: &importer.Scene{ForIndex: isIndex}, buffers: buffers{file: file, root: root, binary: binary}}
+		finish := func() error {
+			r.read(root)
+			if err := source.Err(); err != nil {
+				return err
+			}
+			return done(r.scene)
+		}
 		if isIndex {
 			findBuffers(file, source, root)
+			return finish()
 		}
-		scene := readNodes(source, root)
-		if err := source.Err(); err != nil {
-			return err
-		}
-		return done(scene)
+		class := loader.Need[rules.Class](file, file.Path())
+		file.Then(func() error {
+			r.class = *class.Value()
+			return finish()
+		})
+		return nil
 	}
 }
 
-func open(file *loader.File) (*document.Document, error) {
+// open also returns the buffer inside a binary file.
+func open(file *loader.File) (source *document.Document, binary []byte, err error) {
 	data, err := importer.Bytes(file, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !isBinary(data) {
-		return document.New(file.Path(), data)
+		source, err = importer.Document(file, file.Path(), data)
+		return source, nil, err
 	}
-	text, err := binaryJSON(data)
-	return &document.Document{Location: file.Path(), Text: text, Binary: true}, err
+	text, binary, err := splitBinary(data)
+	return &document.Document{Location: file.Path(), Text: text, Binary: true, OnWarning: (*asset.File)(file).OnWarning()}, binary, err
+}
+
+// spellings returns the locations that a buffer's reference may mean. Exporters are meant to escape
+// a name, but not all do.
+func spellings(file *loader.File, reference string) []string {
+	if unescaped, err := url.PathUnescape(reference); err == nil && unescaped != reference {
+		return []string{file.Resolve(unescaped), file.Resolve(reference)}
+	}
+	return []string{file.Resolve(reference)}
 }
 
 // findBuffers checks that the files with the vertices are there. It lists their folder, as they
@@ -76,25 +101,26 @@ func findBuffers(file *loader.File, source *document.Document, root document.Fie
 		if reference == "" || strings.HasPrefix(reference, "data:") || strings.Contains(reference, "://") {
 			continue
 		}
-		// Exporters are meant to escape a name, but not all do.
-		spellings := []string{file.Resolve(reference)}
-		if unescaped, err := url.PathUnescape(reference); err == nil {
-			spellings = slices.Insert(spellings, 0, file.Resolve(unescaped))
-		}
+		locations := spellings(file, reference)
 		cause := fs.ErrNotExist
-		found := slices.ContainsFunc(spellings, func(location string) bool {
+		found := slices.ContainsFunc(locations, func(location string) bool {
 			folder := path.Dir(location)
 			if _, listed := listings[folder]; !listed {
-				var err error
-				if listings[folder], err = file.ReadDir(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				names, err := file.ReadDir(folder)
+				if err != nil && !errors.Is(err, fs.ErrNotExist) {
 					cause = err
 				}
+				listings[folder] = names
 			}
 			_, found := slices.BinarySearch(listings[folder], path.Base(location))
 			return found
 		})
-		if !found {
-			source.Fail(uri.Offset, fmt.Errorf("buffer %s: %w", spellings[0], cause))
+		if found {
+			continue
 		}
+		if other, ok := errors.AsType[*asset.OtherCaseError]((*asset.File)(file).ExplainMissing(locations[0], cause)); ok {
+			cause = other
+		}
+		source.Fail(uri.Offset, fmt.Errorf("buffer %s: %w", locations[0], cause))
 	}
 }

@@ -6,9 +6,6 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// normalizedOne is the integer that stands for 1, by an accessor's componentType.
-var normalizedOne = map[int]float64{5120: 127, 5121: 255, 5122: 32767, 5123: 65535}
-
 // meshes finds bounds from what accessors declare. Each is read once, however many nodes use it.
 type meshes struct {
 	meshes, accessors        []document.Value
@@ -55,11 +52,7 @@ func accessorBox(accessor document.Fields) *world.Box {
 			return nil
 		}
 		// The limits of quantized positions are given as the stored integers.
-		if one := normalizedOne[accessor.Get("componentType").Int(0)]; one != 0 && accessor.Get("normalized").Bool(false) {
-			for axis := range axes {
-				axes[axis] = max(axes[axis]/one, -1)
-			}
-		}
+		denormalize(accessor, axes[:])
 		corners = append(corners, vector(axes[:]))
 	}
 	return new(importer.Enclose(corners))

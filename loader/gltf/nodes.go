@@ -7,15 +7,20 @@ import (
 
 	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/internal/level/rules"
 	"github.com/greenroom/greenroom/world"
 )
 
 // nodeReader fills a scene from the default one of a file.
 type nodeReader struct {
-	source *document.Document
-	scene  *importer.Scene
-	nodes  []document.Value
-	meshes meshes
+	source  *document.Document
+	scene   *importer.Scene
+	nodes   []document.Value
+	meshes  meshes
+	buffers buffers
+	class   rules.Class
+	// meshExtras are the properties of each mesh that has been used.
+	meshExtras map[int]world.Properties
 	// depths is where each placed node is in the hierarchy, counted from 1.
 	depths []int
 	// lineage is the nodes above the one that is being read, from the top.
@@ -27,6 +32,7 @@ type ancestor struct {
 	id        world.ObjectID
 	depth     int
 	pose      pose
+	hidden    bool
 	placement importer.Placement
 }
 
@@ -36,8 +42,14 @@ type pendingNode struct {
 	parent *ancestor
 }
 
-func readNodes(source *document.Document, root document.Fields) *importer.Scene {
-	r := &nodeReader{source: source, scene: new(importer.Scene), nodes: root.Get("nodes").List(), meshes: newMeshes(root)}
+func (r *nodeReader) read(root document.Fields) {
+	source, nodes := r.source, root.Get("nodes")
+	if !nodes.Expect(document.Objects, nodes.Len()) {
+		return
+	}
+	r.nodes = nodes.List()
+	r.meshes = newMeshes(root)
+	r.meshExtras = map[int]world.Properties{}
 	r.depths = make([]int, len(r.nodes))
 	var chosen document.Fields
 	if scenes := root.Get("scenes").List(); len(scenes) > 0 {
@@ -45,14 +57,14 @@ func readNodes(source *document.Document, root document.Fields) *importer.Scene 
 			chosen = scenes[index].Fields()
 		}
 	}
-	r.scene.Begin(world.Map{Name: importer.Stem(source.Location), File: source.Location, YUp: true, Properties: r.extras(chosen)}, 0)
+	properties := importer.Override(r.extras(root), r.extras(chosen))
+	r.scene.Begin(world.Map{Name: importer.Stem(source.Location), File: source.Location, YUp: true, Properties: properties}, 0, len(r.nodes))
 	// A stack of our own keeps a long chain of nodes from overflowing the goroutine's.
 	stack := push(nil, chosen.Get("nodes"), &ancestor{pose: identity, placement: r.scene.Placement})
 	for len(stack) > 0 && !source.Stopped() {
 		next := stack[len(stack)-1]
 		stack = r.node(next, stack[:len(stack)-1])
 	}
-	return r.scene
 }
 
 func push(stack []pendingNode, indexes document.Value, parent *ancestor) []pendingNode {
@@ -92,18 +104,42 @@ func (r *nodeReader) node(next pendingNode, stack []pendingNode) []pendingNode {
 	r.lineage = append(r.lineage, index)
 	r.depths[index] = len(r.lineage)
 	fields := r.nodes[index].Fields()
-	object := world.Object{Name: fields.Get("name").Text(), Parent: next.parent.id, Properties: r.extras(fields)}
+	extensions := fields.Get("extensions").Fields()
+	object := world.Object{
+		Name: fields.Get("name").Text(), Parent: next.parent.id,
+		Properties: importer.Inherit(r.source, fields.Offset, r.meshProperties(fields.Get("mesh")), r.extras(fields)),
+		Hidden:     next.parent.hidden || !extensions.Get("KHR_node_visibility").Fields().Get("visible").Bool(true),
+	}
+	object.Class = r.class.Of(object.Name, object.Properties)
 	// A node's name outlasts edits to the others, which its index does not.
 	object.ID.Editor = cmp.Or(object.Name, "node"+strconv.Itoa(index))
 	self := &ancestor{
-		depth: len(r.lineage), pose: next.parent.pose.then(localPose(fields)), placement: next.parent.placement.With(object.Properties),
+		depth: len(r.lineage), hidden: object.Hidden, pose: next.parent.pose.then(localPose(fields)),
+		placement: next.parent.placement.With(object.Properties),
 	}
 	object.Transform = self.pose.transform
 	if bounds := r.meshes.bounds(fields.Get("mesh")); bounds != nil {
-		object.Shape = world.Shape{Kind: world.ShapeBox, Bounds: self.pose.enclose(*bounds)}
+		all := r.instanced(*bounds, extensions.Get("EXT_mesh_gpu_instancing"))
+		object.Shape = world.Shape{Kind: world.ShapeBox, Bounds: self.pose.enclose(all)}
 	}
 	self.id = r.scene.AddObject(r.source, fields.Offset, object, self.placement, importer.NoLayer)
 	return push(stack, fields.Get("children"), self)
+}
+
+// meshProperties returns the extras of a mesh, which all its nodes share. The mesh's bounds report
+// a bad reference.
+func (r *nodeReader) meshProperties(reference document.Value) world.Properties {
+	if reference.Kind() != document.Number {
+		return nil
+	}
+	index := int(reference.Float(-1))
+	if index < 0 || index >= len(r.meshes.meshes) {
+		return nil
+	}
+	if _, known := r.meshExtras[index]; !known {
+		r.meshExtras[index] = r.extras(r.meshes.meshes[index].Fields())
+	}
+	return r.meshExtras[index]
 }
 
 // extras returns the members of an object, or any other value as the property "extras".

@@ -27,6 +27,10 @@ var identity = pose{unit, importer.At(world.Vec{})}
 
 func vector(axes []float64) world.Vec { return world.Vec{X: axes[0], Y: axes[1], Z: axes[2]} }
 
+func quaternion(parts []float64) world.Quat {
+	return normalize(world.Quat{X: parts[0], Y: parts[1], Z: parts[2], W: parts[3]})
+}
+
 func dot(v, w world.Vec) float64 { return v.X*w.X + v.Y*w.Y + v.Z*w.Z }
 
 func cross(v, w world.Vec) world.Vec {
@@ -63,7 +67,7 @@ func localPose(node document.Fields) pose {
 	node.Get("scale").Floats(scale[:])
 	transform := world.Transform{
 		Position: vector(translation[:]), Scale: vector(scale[:]),
-		Rotation: normalize(world.Quat{X: rotation[0], Y: rotation[1], Z: rotation[2], W: rotation[3]}),
+		Rotation: quaternion(rotation[:]),
 	}
 	return pose{basisOf(transform), transform}
 }

@@ -2,6 +2,7 @@ package ldtk
 
 import (
 	"math"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/internal/level/importer"
@@ -11,21 +12,16 @@ import (
 // maxCellNumber keeps a number clear of a cell's flags.
 const maxCellNumber = 1<<28 - 1
 
-type readBlocks func(layer document.Fields, width, height int) []world.Block
-
-// cells reads a layer's cells, and returns the box around them, or nil.
-func (r *levelReader) cells(layer document.Fields, grid world.Grid, read readBlocks) (blocks []world.Block, extent *world.Box) {
-	width, height := layer.Get("__cWid").Int(0), layer.Get("__cHei").Int(0)
+// size returns how many cells wide and high a layer is. Both are 0 if it has none.
+func size(layer document.Fields) (width, height int) {
+	width, height = layer.Get("__cWid").Int(0), layer.Get("__cHei").Int(0)
 	if width < 0 || height < 0 {
 		layer.Malformed("a layer cannot be %d by %d cells", width, height)
 	}
 	if width <= 0 || height <= 0 {
-		return nil, nil
+		return 0, 0
 	}
-	if r.withCells {
-		blocks = read(layer, width, height)
-	}
-	return blocks, new(grid.Bounds(0, 0, width, height))
+	return width, height
 }
 
 func (r *levelReader) intGrid(layer document.Fields, width, height int) []world.Block {
@@ -50,13 +46,12 @@ func (r *levelReader) intGrid(layer document.Fields, width, height int) []world.
 
 // sparseIntGrid reads the form before LDtk 0.8, whose values count from 0.
 func (r *levelReader) sparseIntGrid(layer document.Fields, width int) []world.Block {
-	var sparse importer.Sparse
-	for item := range layer.Get("intGrid").Items() {
-		entry := item.Fields()
+	var cells []world.PlacedCell
+	for entry := range layer.Get("intGrid").Objects() {
 		place := entry.Get("coordId").Int(0)
-		sparse.Set(r.source, item.Offset, place%width, place/width, numbered(entry.Get("v")))
+		cells = append(cells, world.PlacedCell{X: place % width, Y: place / width, Cell: numbered(entry.Get("v"))})
 	}
-	return sparse.Blocks()
+	return importer.Gather(r.source, layer.Offset, slices.Values(cells))
 }
 
 // numbered returns the cell for an id that counts from 0.
@@ -69,13 +64,39 @@ func numbered(id document.Value) world.Cell {
 	return world.Cell(number)
 }
 
-// art keeps, of the tiles that are stacked in a cell, the top one.
-func (r *levelReader) art(layer document.Fields, width, height int) []world.Block {
-	var sparse importer.Sparse
-	size := layer.Get("__gridSize").Float(1)
+// stacks returns a layer's tiles by their depth: first the top one of each cell, then those right
+// under these, and so on.
+func (r *levelReader) stacks(layer document.Fields, width, height int) [][]world.Block {
+	var byDepth [][]world.PlacedCell
+	depths := map[int]int{}
+	for _, tile := range slices.Backward(tiles(layer, width, height)) {
+		place := tile.Y*width + tile.X
+		depth := depths[place]
+		depths[place]++
+		if depth == maxStack {
+			r.source.TooLarge(layer.Offset, "more than %d tiles in one cell", maxStack)
+			return nil
+		}
+		if depth == len(byDepth) {
+			byDepth = append(byDepth, nil)
+		}
+		byDepth[depth] = append(byDepth[depth], tile)
+	}
+	stacks := make([][]world.Block, len(byDepth))
+	for depth, cells := range byDepth {
+		stacks[depth] = importer.Gather(r.source, layer.Offset, slices.Values(cells))
+	}
+	return stacks
+}
+
+// maxStack bounds the tiles in one cell, since each depth is a layer.
+const maxStack = 1024
+
+// tiles returns a layer's tiles from the bottom up.
+func tiles(layer document.Fields, width, height int) (placed []world.PlacedCell) {
+	side := layer.Get("__gridSize").Float(1)
 	for _, list := range [...]string{"autoLayerTiles", "gridTiles"} {
-		for item := range layer.Get(list).Items() {
-			tile := item.Fields()
+		for tile := range layer.Get(list).Objects() {
 			cell, flips := numbered(tile.Get("t")), tile.Get("f").Int(0)
 			if flips&1 != 0 {
 				cell |= world.Cell(world.FlipHorizontal)
@@ -85,10 +106,11 @@ func (r *levelReader) art(layer document.Fields, width, height int) []world.Bloc
 			}
 			// A rule may nudge a tile off the grid, or stamp it past the level's edge.
 			corner := pair(tile.Get("px"), world.Vec{})
-			if x, y := math.Round(corner.X/size), math.Round(corner.Y/size); x >= 0 && y >= 0 && x < float64(width) && y < float64(height) {
-				sparse.Set(r.source, item.Offset, int(x), int(y), cell)
+			x, y := math.Round(corner.X/side), math.Round(corner.Y/side)
+			if x >= 0 && y >= 0 && x < float64(width) && y < float64(height) && tile.Spend(document.Values, 1) {
+				placed = append(placed, world.PlacedCell{X: int(x), Y: int(y), Cell: cell})
 			}
 		}
 	}
-	return sparse.Blocks()
+	return placed
 }

@@ -1,6 +1,7 @@
 package ldtk
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/level/document"
@@ -10,8 +11,13 @@ import (
 
 // fields reads the custom fields of a level or an entity, unsorted. Points are cells of grid.
 func (r *levelReader) fields(owner document.Fields, grid world.Grid) (properties world.Properties) {
-	for item := range owner.Get("fieldInstances").Items() {
-		field := item.Fields()
+	instances := owner.Get("fieldInstances")
+	count := instances.Len()
+	if !instances.Expect(document.Values, count) {
+		return nil
+	}
+	properties = slices.Grow(properties, count)
+	for field := range instances.Objects() {
 		value := field.Get("__value")
 		value.Name = field.Get("__identifier").Text()
 		properties = append(properties, world.Property{Name: value.Name, Value: r.value(field.Get("__type").Text(), value, grid)})
@@ -24,6 +30,7 @@ func (r *levelReader) value(kind string, value document.Value, grid world.Grid) 
 		return nil
 	}
 	if itemKind, isArray := strings.CutPrefix(kind, "Array<"); isArray {
+		value.Expect(document.Values, value.Len())
 		var list world.ListValue
 		for item := range value.Items() {
 			list = append(list, r.value(strings.TrimSuffix(itemKind, ">"), item, grid))
@@ -40,7 +47,7 @@ func (r *levelReader) value(kind string, value document.Value, grid world.Grid) 
 		}
 		return color
 	case "FilePath":
-		return world.FileValue(r.file.Resolve(value.Text()))
+		return importer.FileValue(r.file, value.Text())
 	case "Point":
 		cell := value.Fields()
 		return grid.Center(cell.Get("cx").Int(0), cell.Get("cy").Int(0))

@@ -62,7 +62,7 @@ func readScene(file *loader.File, done func(*importer.Scene) error) error {
 			return fmt.Errorf("the project has no level %q: %w", file.Part(), fs.ErrNotExist)
 		}
 		// Other levels are being read from the same project, so this one gathers its own faults.
-		source := &document.Document{Location: parsed.source.Location, Text: parsed.source.Text}
+		source := &document.Document{Location: parsed.source.Location, Text: parsed.source.Text, OnWarning: parsed.source.OnWarning}
 		scene, err := parsed.scene(file, source, entry, true)
 		if err != nil {
 			return err

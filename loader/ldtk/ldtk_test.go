@@ -55,8 +55,8 @@ func TestEntitiesHaveTheirPivotsAndFields(t *testing.T) {
 func TestLayersGiveCells(t *testing.T) {
 	level := leveltest.Testdata(t, "maps").Load(t, keep)
 	hall := level.Content[0]
-	leveltest.Equal(t, "bottom up", []world.LayerKind{hall.Layers[0].Kind, hall.Layers[1].Kind, hall.Layers[2].Kind},
-		[]world.LayerKind{world.LayerArt, world.LayerTiles, world.LayerObjects})
+	leveltest.Equal(t, "bottom up", []world.LayerKind{hall.Layers[0].Kind, hall.Layers[1].Kind, hall.Layers[2].Kind, hall.Layers[3].Kind},
+		[]world.LayerKind{world.LayerArt, world.LayerArt, world.LayerTiles, world.LayerObjects})
 	solid, floor := hall.Layer("Solid"), hall.Layer("Floor")
 	lava := solid.Tile(solid.CellAt(xy(17, 9))).Tile()
 	leveltest.Equal(t, "IntGrid", []any{lava.ID, lava.Class, lava.Properties.Text("group", ""), solid.Tile(solid.Cell(0, 0)).Tile().Class}, []any{3, "lava", "hazards", "wall"})

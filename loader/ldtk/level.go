@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/loader"
@@ -18,8 +20,6 @@ type levelReader struct {
 	source  *document.Document
 	scene   *importer.Scene
 	uid     int
-	// withCells is false for an index, which needs only to know where the cells are.
-	withCells bool
 }
 
 // scene reads a level. source is the project's text, and gets the faults of a level that is in it.
@@ -34,31 +34,52 @@ func (p *project) scene(file *loader.File, source *document.Document, entry *lev
 	floor, uid := level.Get("worldDepth").Int(0), level.Get("uid").Int(0)
 	// Levels got their iid in LDtk 1.0.
 	header.ID = cmp.Or(level.Get("iid").Text(), fmt.Sprintf("%s#%d", header.File, uid))
+	content := level
 	if entry.external != "" {
 		var err error
-		if source, level, err = openExternal(file, entry.external); err != nil {
+		source, content, err = openExternal(file, entry.external)
+		if err != nil {
 			return nil, err
 		}
 	}
-	r := &levelReader{project: p, file: file, source: source, scene: new(importer.Scene), uid: uid, withCells: withCells}
-	header.Properties = importer.Sorted(r.fields(level, header.Grid))
-	r.scene.Begin(header, floor)
+	if withCells {
+		p.identify(file, entry, level, content)
+	}
+	layers := content.Get("layerInstances")
+	entities := 0
+	for layer := range layers.Objects() {
+		entities += layer.Get("entityInstances").Len()
+	}
+	if !layers.Expect(document.Objects, entities) {
+		return nil, source.Err()
+	}
+	r := &levelReader{project: p, file: file, source: source, scene: &importer.Scene{ForIndex: !withCells}, uid: uid}
+	header.Properties = importer.Sorted(r.fields(content, header.Grid))
+	r.scene.Begin(header, floor, entities)
 	// LDtk lists the top layer first.
-	for _, layer := range slices.Backward(level.Get("layerInstances").List()) {
+	for _, layer := range slices.Backward(layers.List()) {
 		r.layer(layer.Fields())
 	}
 	return r.scene, source.Err()
 }
 
-func openExternal(file *loader.File, location string) (source *document.Document, level document.Fields, err error) {
-	data, err := file.ReadFile(location)
+// identify keys a level by what it is made from, so that an edit of another level in the project
+// leaves its chunks as they are. That edit may also change this level's list of neighbours.
+func (p *project) identify(file *loader.File, entry *levelEntry, level, content document.Fields) {
+	parts := [][]byte{p.definitions[:], []byte(entry.world), content.Get("fieldInstances").Raw, content.Get("layerInstances").Raw}
+	for _, name := range [...]string{"identifier", "iid", "uid", "pxWid", "pxHei", "worldDepth"} {
+		parts = append(parts, level.Get(name).Raw)
+	}
+	(*asset.File)(file).Identify(parts...)
+}
+
+func openExternal(file *loader.File, location string) (*document.Document, document.Fields, error) {
+	source, err := importer.OpenOther(file, location)
 	if err != nil {
-		return nil, level, err
+		return nil, document.Fields{}, err
 	}
-	if source, err = document.New(location, data); err != nil {
-		return nil, level, err
-	}
-	if level, err = source.JSON(); err == nil && !level.Has("layerInstances") {
+	level, err := source.JSON()
+	if err == nil && !level.Has("layerInstances") {
 		level.Malformed("this is not an LDtk level: it has no layerInstances")
 	}
 	return source, level, source.Err()
@@ -74,27 +95,62 @@ func (r *levelReader) layer(fields document.Fields) {
 		fields.Malformed("layer %q has no __gridSize", name)
 		return
 	}
-	var extent *world.Box
-	switch fields.Get("__type").Text() {
+	switch kind := fields.Get("__type").Text(); kind {
 	case "Entities":
-		layer.Kind = world.LayerObjects
-	case "IntGrid":
-		layer.Kind, layer.Tilesets = world.LayerTiles, use(r.project.intGrids, fields.Get("layerDefUid"), 0)
-		layer.Blocks, extent = r.cells(fields, layer.Grid, r.intGrid)
-	case "Tiles", "AutoLayer":
-		// LDtk counts tiles from 0, which in a cell means none.
-		layer.Kind, layer.Tilesets = world.LayerArt, use(r.project.tilesets, fields.Get("__tilesetDefUid"), 1)
-		layer.Blocks, extent = r.cells(fields, layer.Grid, r.art)
+		r.entities(fields, layer)
+	case "IntGrid", "Tiles", "AutoLayer":
+		r.grid(fields, layer, kind == "IntGrid")
 	default:
-		return
+		r.source.Warn(fields.Offset, "layer %q is left out: its type %.40q is unknown", name, kind)
 	}
-	index, count := r.scene.AddLayer(layer, r.scene.Placement, extent), 0
-	for item := range fields.Get("entityInstances").Items() {
-		object := r.entity(item.Fields(), &layer)
+}
+
+// grid adds a layer that has cells. An index needs only to know where they are.
+func (r *levelReader) grid(fields document.Fields, layer world.Layer, isIntGrid bool) {
+	width, height := size(fields)
+	var extent *world.Box
+	if width > 0 {
+		extent = new(layer.Grid.Bounds(0, 0, width, height))
+	}
+	withCells := width > 0 && !r.scene.ForIndex
+	var stacks [][]world.Block
+	if withCells {
+		stacks = r.stacks(fields, width, height)
+	}
+	if isIntGrid {
+		values := layer
+		values.Kind = world.LayerTiles
+		values.Tilesets = use(r.project.intGrids, fields.Get("layerDefUid"), 0)
+		if withCells {
+			values.Blocks = r.intGrid(fields, width, height)
+		}
+		r.scene.AddLayer(values, r.scene.Placement, extent)
+		layer.Path += "/tiles"
+	} else if len(stacks) == 0 {
+		stacks = append(stacks, nil)
+	}
+	layer.Kind = world.LayerArt
+	// LDtk counts tiles from 0, which in a cell means none.
+	layer.Tilesets = use(r.project.tilesets, fields.Get("__tilesetDefUid"), 1)
+	for depth, blocks := range slices.Backward(stacks) {
+		art := layer
+		art.Blocks = blocks
+		if depth > 0 {
+			art.Path += "/" + strconv.Itoa(depth+1)
+		}
+		r.scene.AddLayer(art, r.scene.Placement, extent)
+	}
+}
+
+func (r *levelReader) entities(fields document.Fields, layer world.Layer) {
+	layer.Kind = world.LayerObjects
+	index, count := r.scene.AddLayer(layer, r.scene.Placement, nil), 0
+	for entity := range fields.Get("entityInstances").Objects() {
+		object := r.entity(entity, &layer)
 		if object.ID.Editor == "" { // Entities got their iid in LDtk 1.0.
 			object.ID.Editor = fmt.Sprintf("%d/%d/%d", r.uid, fields.Get("layerDefUid").Int(0), count)
 		}
-		r.scene.AddObject(r.source, item.Offset, object, r.scene.Placement.With(object.Properties), index)
+		r.scene.AddObject(r.source, entity.Offset, object, r.scene.Placement.With(object.Properties), index)
 		count++
 	}
 }

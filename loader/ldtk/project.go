@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/loader"
@@ -16,6 +17,8 @@ import (
 type project struct {
 	source   *document.Document
 	gridSize float64
+	// definitions is a digest of what all the levels depend on.
+	definitions asset.Digest
 	// The definitions are by their uid. An IntGrid's values are a tileset, by the layer's.
 	tilesets, intGrids map[int]*world.Tileset
 	entities           map[int]entityDefinition
@@ -51,6 +54,7 @@ func decodeProject(file *loader.File) (*project, error) {
 		root.Malformed("this is not an LDtk project: it needs defs, and levels or worlds")
 	}
 	parsed := &project{source: source, gridSize: root.Get("defaultGridSize").Float(16), byPart: map[string]*levelEntry{}}
+	parsed.definitions = asset.Sum(slices.Concat(root.Get("defaultGridSize").Raw, root.Get("defs").Raw))
 	parsed.readDefinitions(root.Get("defs").Fields())
 	lister := levelLister{project: parsed, file: file, parts: importer.Names{}, files: map[string]bool{}}
 	lister.addWorld(root, "")
@@ -72,13 +76,12 @@ func (l *levelLister) addWorld(fields document.Fields, name string) {
 	layout := fields.Get("worldLayout").Text()
 	// A linear layout saves no positions. Its levels are put end to end, so that one walks on.
 	var next world.Vec
-	for item := range fields.Get("levels").Items() {
-		if len(l.levels) == importer.MaxMaps {
-			l.source.TooLarge(item.Offset, "more than %d levels", importer.MaxMaps)
-			return
-		}
-		level := item.Fields()
-		entry := &levelEntry{world: name, origin: next, text: item, offset: item.Offset}
+	levels := fields.Get("levels")
+	if len(l.levels)+levels.Len() > importer.MaxMaps {
+		l.source.TooLarge(levels.Offset, "more than %d levels", importer.MaxMaps)
+	}
+	for level := range levels.Objects() {
+		entry := &levelEntry{world: name, origin: next, text: level.Value, offset: level.Offset}
 		switch layout {
 		case "LinearHorizontal":
 			next.X += level.Get("pxWid").Float(0)
@@ -99,7 +102,8 @@ func (l *levelLister) addWorld(fields document.Fields, name string) {
 			part = url.QueryEscape(name) + "/" + part
 		}
 		entry.part = l.parts.Unique(part)
-		l.levels, l.byPart[entry.part] = append(l.levels, entry), entry
+		l.levels = append(l.levels, entry)
+		l.byPart[entry.part] = entry
 	}
 }
 

@@ -48,6 +48,10 @@ func decode(file *loader.File) (*world.Level, error) {
 	if err != nil {
 		return nil, err
 	}
+	if importer.ListsTooManyFiles(source.Text) {
+		source.TooLarge(0, "more than %d chunks", importer.MaxMaps)
+		return nil, source.Err()
+	}
 	var listed manifest
 	format := (*asset.File)(file).Format()
 	if err := codec.Unmarshal(format, source.Text, &listed); err != nil {
@@ -78,7 +82,8 @@ func decode(file *loader.File) (*world.Level, error) {
 			}
 			members = append(members, member{offset, position, loader.Want[world.Level](file, location)})
 		}
-		files[location], names[entry.Name] = true, entry.Name != ""
+		files[location] = true
+		names[entry.Name] = entry.Name != ""
 	}
 	level := new(world.Level)
 	file.Then(func() error {

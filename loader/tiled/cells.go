@@ -52,7 +52,8 @@ func (d *cellDecoder) decode(text []byte, encoding, compression string, count in
 
 func (d *cellDecoder) decodeBinary(text []byte, compression string, count int) ([]world.Cell, error) {
 	// The decoder skips line ends, but not the indentation after them.
-	if text = bytes.TrimSpace(text); bytes.ContainsAny(text, " \t") {
+	text = bytes.TrimSpace(text)
+	if bytes.ContainsAny(text, " \t") {
 		text = slices.DeleteFunc(slices.Clone(text), func(character byte) bool { return character <= ' ' })
 	}
 	data, err := base64.StdEncoding.AppendDecode(nil, text)
@@ -60,7 +61,8 @@ func (d *cellDecoder) decodeBinary(text []byte, compression string, count int) (
 		return nil, err
 	}
 	if compression != "" {
-		if data, err = d.decompress(data, compression, count*cellBytes+1); err != nil {
+		data, err = d.decompress(data, compression, count*cellBytes+1)
+		if err != nil {
 			return nil, fmt.Errorf("the cells do not decompress: %w", err)
 		}
 	}

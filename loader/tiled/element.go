@@ -1,26 +1,86 @@
 package tiled
 
 import (
+	"bytes"
+	"cmp"
 	"math"
 	"strconv"
-	"strings"
 )
 
+// tree is a parsed file.
+type tree struct {
+	// root is nil if the document has a fault.
+	root *element
+	// objectCount is how many objects the layers of a map hold.
+	objectCount int
+	// templates are those that these objects use, each with the offset of its first use.
+	templates map[string]int
+}
+
+func (t *tree) useTemplate(reference string, offset int) {
+	if _, known := t.templates[reference]; known || reference == "" {
+		return
+	}
+	if t.templates == nil {
+		t.templates = map[string]int{}
+	}
+	t.templates[reference] = offset
+}
+
 // element is a node of a file as the XML form has it. The JSON form is translated into the same
-// nodes, so that one reader gives both their meaning.
+// nodes, so that one reader gives both their meaning. Its bytes may be slices of the document.
 type element struct {
 	name       string
 	offset     int
 	attributes []attribute
 	children   []*element
-	// body is the text inside. For cells it is a slice of the document, which starts at bodyOffset.
+	// body is the text inside. For cells it starts at bodyOffset.
 	body       []byte
 	bodyOffset int
+	// inferred is the type that a JSON value looks like.
+	inferred string
+	// objects parses the objects of a map's layer, which are not among its children. As elements
+	// they would take three times the memory of the result, so each is valid only until the next.
+	objects func(spare *scratch, yield func(*element) bool)
+	// buffer holds text that the document does not have in that form.
+	buffer []byte
 }
 
 type attribute struct {
-	name, value string
-	offset      int
+	name   string
+	value  []byte
+	offset int
+}
+
+// scratch hands out the same elements again for each object of a map.
+type scratch struct {
+	elements []*element
+	used     int
+}
+
+func (s *scratch) reset() { s.used = 0 }
+
+// element returns an empty element. A nil scratch makes a new one, which stays valid.
+func (s *scratch) element(name string, offset int) *element {
+	if s == nil {
+		return &element{name: name, offset: offset}
+	}
+	if s.used == len(s.elements) {
+		s.elements = append(s.elements, new(element))
+	}
+	node := s.elements[s.used]
+	s.used++
+	*node = element{name: name, offset: offset, attributes: node.attributes[:0], children: node.children[:0], buffer: node.buffer[:0]}
+	return node
+}
+
+func (e *element) add(child *element) *element {
+	e.children = append(e.children, child)
+	return child
+}
+
+func (e *element) set(name string, value []byte) {
+	e.attributes = append(e.attributes, attribute{name, value, e.offset})
 }
 
 func (e *element) find(name string) *attribute {
@@ -36,13 +96,16 @@ func (e *element) find(name string) *attribute {
 
 func (e *element) has(name string) bool { return e.find(name) != nil }
 
-// text returns an attribute, or "". A nil element has none.
-func (e *element) text(name string) string {
+// bytes returns an attribute, or nothing. A nil element has none.
+func (e *element) bytes(name string) []byte {
 	if found := e.find(name); found != nil {
 		return found.value
 	}
-	return ""
+	return nil
 }
+
+// text returns an attribute as a string that may be kept.
+func (r *reader) text(node *element, name string) string { return r.Intern(node.bytes(name)) }
 
 func (e *element) offsetOf(name string) int {
 	if found := e.find(name); found != nil {
@@ -52,11 +115,8 @@ func (e *element) offsetOf(name string) int {
 }
 
 // class reads what Tiled 1.9 saved as "class", and the versions around it as "type".
-func (e *element) class() string {
-	if class := e.text("class"); class != "" {
-		return class
-	}
-	return e.text("type")
+func (r *reader) class(node *element) string {
+	return cmp.Or(r.text(node, "class"), r.text(node, "type"))
 }
 
 // child returns the first child of that name, or nil.
@@ -95,7 +155,7 @@ func (e *element) visit(visitor func(*element)) {
 // number returns an attribute that is a finite number.
 func (r *reader) number(node *element, name string, fallback float64) float64 {
 	found := node.find(name)
-	if found == nil || found.value == "" {
+	if found == nil || len(found.value) == 0 {
 		return fallback
 	}
 	number, ok := parseFinite(found.value)
@@ -106,8 +166,8 @@ func (r *reader) number(node *element, name string, fallback float64) float64 {
 	return number
 }
 
-func parseFinite(text string) (float64, bool) {
-	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+func parseFinite(text []byte) (float64, bool) {
+	number, err := strconv.ParseFloat(string(bytes.TrimSpace(text)), 64)
 	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
 }
 
@@ -129,7 +189,7 @@ func (r *reader) integer(node *element, name string) int {
 }
 
 func (r *reader) flag(node *element, name string, fallback bool) bool {
-	text := node.text(name)
+	text := r.text(node, name)
 	if text == "" {
 		return fallback
 	}

@@ -1,7 +1,9 @@
 package tiled
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/greenroom/greenroom/internal/level/document"
@@ -10,154 +12,199 @@ import (
 // layerElements gives the XML name for each type of layer.
 var layerElements = map[string]string{"tilelayer": "layer", "objectgroup": "objectgroup", "imagelayer": "imagelayer", "group": "group"}
 
-// parseJSON translates a file into the elements of its XML form. Old files do not say their type,
-// and are taken for the kind that was asked for.
-func parseJSON(source *document.Document, kind string) *element {
+// translator turns JSON into the elements of the XML form.
+type translator struct {
+	tree
+	// scratch is set while one of a map's objects is translated.
+	scratch *scratch
+}
+
+// parseJSON translates a file. Old files do not say their type, and are taken for the kind that was
+// asked for.
+func parseJSON(source *document.Document, kind string) tree {
 	fields, err := source.JSON()
 	if err != nil {
-		return nil
+		return tree{}
 	}
-	return translate(cmp.Or(fields.Get("type").Text(), kind), fields)
-}
-
-func (e *element) add(child *element) *element {
-	e.children = append(e.children, child)
-	return child
-}
-
-func (e *element) set(name, value string) {
-	e.attributes = append(e.attributes, attribute{name, value, e.offset})
+	t := new(translator)
+	t.root = t.translate(cmp.Or(fields.Get("type").Text(), kind), fields)
+	return t.tree
 }
 
 // scalar returns a string, a number or a flag as XML would have it.
-func scalar(value document.Value) string {
+func scalar(value document.Value) []byte {
 	switch value.Kind() {
 	case document.Number, document.Bool:
-		return string(value.Raw)
+		return value.Raw
 	default:
-		return value.Text()
+		return value.Bytes()
 	}
 }
 
-func translate(name string, fields document.Fields) *element {
-	node := &element{name: name, offset: fields.Offset}
+func (t *translator) translate(name string, fields document.Fields) *element {
+	node := t.scratch.element(name, fields.Offset)
 	if !fields.Spend(document.Values, 1) {
 		return node
 	}
 	for _, member := range fields.Members {
-		if member.Kind() != document.Null && !translateMember(node, member, fields) && member.Kind() < document.Array {
+		if member.Kind() != document.Null && !t.member(node, member, fields) && member.Kind() < document.Array {
 			node.attributes = append(node.attributes, attribute{member.Name, scalar(member), member.Offset})
 		}
 	}
 	return node
 }
 
-// translateMember adds the children that a member stands for, and reports whether it is such a one.
-func translateMember(node *element, member document.Value, fields document.Fields) bool {
+// member adds the children that a member stands for, and reports whether it is such a one.
+func (t *translator) member(node *element, member document.Value, fields document.Fields) bool {
 	switch name := member.Name; name {
 	case "layers":
-		for item := range member.Items() {
-			layer := item.Fields()
-			if kind, known := layerElements[layer.Get("type").Text()]; known {
-				node.add(translate(kind, layer))
-			}
-		}
+		t.layers(node, member)
 	case "tiles":
-		translateTiles(node, fields)
-	case "tilesets", "objects":
-		for item := range member.Items() {
-			node.add(translate(name[:len(name)-1], item.Fields()))
-		}
-	case "tileset", "object", "objectgroup", "tileoffset":
-		node.add(translate(name, member.Fields()))
+		t.tiles(node, fields)
+	case "tilesets":
+		t.list(node, "tileset", member)
+	case "objects":
+		t.list(node, "object", member)
+	case "tileset", "object", "objectgroup", "tileoffset", "grid":
+		node.add(t.translate(name, member.Fields()))
 	case "properties":
-		node.add(translateProperties(member, fields.Get("propertytypes")))
+		node.add(t.properties(member, fields.Get("propertytypes")))
 	case "tileproperties":
 		if !fields.Has("tiles") {
-			translateTiles(node, fields)
+			t.tiles(node, fields)
 		}
 	case "data", "chunks":
-		translateCells(node, member, fields)
+		t.cells(node, member, fields)
 	case "image":
-		image := node.add(&element{name: name, offset: member.Offset})
+		image := node.add(t.scratch.element(name, member.Offset))
 		image.set("width", scalar(fields.Get("imagewidth")))
 		image.set("height", scalar(fields.Get("imageheight")))
 	default:
-		return translateShape(node, member)
+		return t.shape(node, member)
 	}
 	return true
 }
 
-func translateShape(node *element, member document.Value) bool {
-	shape := func() *element { return node.add(&element{name: member.Name, offset: member.Offset}) }
+func (t *translator) list(node *element, name string, items document.Value) {
+	if items.Expect(document.Values, items.Len()) {
+		for fields := range items.Objects() {
+			node.add(t.translate(name, fields))
+		}
+	}
+}
+
+func (t *translator) layers(node *element, layers document.Value) {
+	for fields := range layers.Objects() {
+		kind, known := layerElements[fields.Get("type").Text()]
+		if !known {
+			continue
+		}
+		objects := fields.Get("objects")
+		fields.Members = slices.DeleteFunc(fields.Members, func(member document.Value) bool { return member.Name == "objects" })
+		layer := node.add(t.translate(kind, fields))
+		if kind == "objectgroup" {
+			t.postpone(layer, objects)
+		}
+	}
+}
+
+// postpone leaves a layer's objects to be translated one at a time, and notes their templates.
+func (t *translator) postpone(layer *element, objects document.Value) {
+	t.objectCount += objects.Len()
+	if !objects.Expect(document.Objects, t.objectCount) {
+		return
+	}
+	// A key could also be written with escapes.
+	if bytes.Contains(objects.Raw, []byte(`"template"`)) || bytes.Contains(objects.Raw, []byte(`\u00`)) {
+		for fields := range objects.Objects() {
+			reference := fields.Get("template")
+			t.useTemplate(reference.Text(), reference.Offset)
+		}
+	}
+	layer.objects = func(spare *scratch, yield func(*element) bool) {
+		one := translator{scratch: spare}
+		for fields := range objects.Objects() {
+			spare.reset()
+			if !yield(one.translate("object", fields)) {
+				return
+			}
+		}
+	}
+}
+
+func (t *translator) shape(node *element, member document.Value) bool {
+	add := func() *element { return node.add(t.scratch.element(member.Name, member.Offset)) }
 	switch member.Name {
 	case "ellipse", "capsule", "point":
 		if member.Bool(false) {
-			shape()
+			add()
 		}
 	case "polygon", "polyline":
-		var points []byte
-		for item := range member.Items() {
-			point := item.Fields()
+		shape := add()
+		if !member.Expect(document.Values, member.Len()) {
+			break
+		}
+		points := shape.buffer
+		for point := range member.Objects() {
 			points = strconv.AppendFloat(points, point.Get("x").Float(0), 'g', -1, 64)
 			points = strconv.AppendFloat(append(points, ','), point.Get("y").Float(0), 'g', -1, 64)
 			points = append(points, ' ')
 		}
-		shape().set("points", string(points))
+		shape.buffer = points
+		shape.set("points", points)
 	case "text":
-		shape().body = []byte(member.Fields().Get("text").Text())
+		add().body = member.Fields().Get("text").Bytes()
 	default:
 		return false
 	}
 	return true
 }
 
-func translateCells(node *element, member document.Value, fields document.Fields) {
+func (t *translator) cells(node *element, member document.Value, fields document.Fields) {
 	data := node
 	if node.name != "chunk" {
-		data = node.add(&element{name: "data", offset: member.Offset})
-		data.set("encoding", fields.Get("encoding").Text())
-		data.set("compression", fields.Get("compression").Text())
+		data = node.add(t.scratch.element("data", member.Offset))
+		data.set("encoding", fields.Get("encoding").Bytes())
+		data.set("compression", fields.Get("compression").Bytes())
 	}
 	switch {
 	case member.Name == "chunks":
-		for item := range member.Items() {
-			data.add(translate("chunk", item.Fields()))
-		}
+		t.list(data, "chunk", member)
 	case member.Kind() == document.Array:
 		data.body, data.bodyOffset = member.Raw[1:len(member.Raw)-1], member.Offset+1
 	default:
-		data.body = []byte(member.Text())
+		data.body = member.Bytes()
 	}
 }
 
-// translateTiles also reads the form before Tiled 1.2: objects whose keys are the tiles' ids.
-func translateTiles(node *element, tileset document.Fields) {
+// tiles also reads the form before Tiled 1.2: objects whose keys are the tiles' ids.
+func (t *translator) tiles(node *element, tileset document.Fields) {
 	tiles := tileset.Get("tiles")
 	if tiles.Kind() == document.Array {
-		for item := range tiles.Items() {
-			node.add(translate("tile", item.Fields()))
-		}
+		t.list(node, "tile", tiles)
 		return
 	}
 	byID := map[string]*element{}
 	addTile := func(id string, tile *element) {
-		tile.set("id", id)
+		tile.set("id", []byte(id))
 		byID[id] = node.add(tile)
 	}
 	for _, tile := range tiles.Fields().Members {
-		addTile(tile.Name, translate("tile", tile.Fields()))
+		addTile(tile.Name, t.translate("tile", tile.Fields()))
 	}
 	types := byName(tileset.Get("tilepropertytypes"))
 	for _, properties := range tileset.Get("tileproperties").Fields().Members {
 		if byID[properties.Name] == nil {
-			addTile(properties.Name, &element{name: "tile", offset: properties.Offset})
+			addTile(properties.Name, t.scratch.element("tile", properties.Offset))
 		}
-		byID[properties.Name].add(translateProperties(properties, types[properties.Name]))
+		byID[properties.Name].add(t.properties(properties, types[properties.Name]))
 	}
 }
 
 func byName(object document.Value) map[string]document.Value {
+	if object.Kind() == document.Null {
+		return nil
+	}
 	members := map[string]document.Value{}
 	for _, member := range object.Fields().Members {
 		members[member.Name] = member
@@ -165,57 +212,64 @@ func byName(object document.Value) map[string]document.Value {
 	return members
 }
 
-// translateProperties reads a list of typed properties, or an object of bare values. That is how
-// the members of a class are saved, and before Tiled 1.2 all properties, with their types beside them.
-func translateProperties(properties, types document.Value) *element {
-	node := &element{name: "properties", offset: properties.Offset}
+// properties reads a list of typed properties, or an object of bare values. That is how the members
+// of a class are saved, and before Tiled 1.2 all properties, with their types beside them.
+func (t *translator) properties(properties, types document.Value) *element {
+	node := t.scratch.element("properties", properties.Offset)
 	if properties.Kind() != document.Object {
-		for item := range properties.Items() {
-			node.add(translateTyped("property", item.Fields()))
+		if properties.Expect(document.Values, properties.Len()) {
+			for fields := range properties.Objects() {
+				node.add(t.typed("property", fields))
+			}
 		}
 		return node
 	}
 	typeOf := byName(types)
 	for _, member := range properties.Fields().Members {
-		node.add(translateValue("property", typeOf[member.Name].Text(), member)).set("name", member.Name)
+		property := node.add(t.value("property", member))
+		property.set("name", []byte(member.Name))
+		property.set("type", typeOf[member.Name].Bytes())
 	}
 	return node
 }
 
-func translateTyped(name string, fields document.Fields) *element {
-	node := translateValue(name, fields.Get("type").Text(), fields.Get("value"))
-	node.set("name", fields.Get("name").Text())
-	node.set("propertytype", fields.Get("propertytype").Text())
+func (t *translator) typed(name string, fields document.Fields) *element {
+	node := t.value(name, fields.Get("value"))
+	node.set("name", fields.Get("name").Bytes())
+	node.set("type", fields.Get("type").Bytes())
+	custom := fields.Get("propertytype")
+	if custom.Kind() == document.Null {
+		custom = fields.Get("propertyType") // A project spells it so.
+	}
+	node.set("propertytype", custom.Bytes())
 	return node
 }
 
-func translateValue(name, kind string, value document.Value) *element {
-	node := &element{name: name, offset: value.Offset}
+func (t *translator) value(name string, value document.Value) *element {
+	node := t.scratch.element(name, value.Offset)
 	if !value.Spend(document.Values, 1) {
 		return node
 	}
-	inferred := "string"
+	node.inferred = inferredKinds[value.Kind()]
 	switch value.Kind() {
 	case document.Object:
-		inferred = "class"
-		node.add(translateProperties(value, document.Value{}))
+		node.add(t.properties(value, document.Value{}))
 	case document.Array:
-		inferred = "list"
+		value.Expect(document.Values, value.Len())
 		for item := range value.Items() {
 			if item.Kind() == document.Object && item.Fields().Has("type") {
-				node.add(translateTyped("item", item.Fields()))
+				node.add(t.typed("item", item.Fields()))
 			} else {
-				node.add(translateValue("item", "", item))
+				node.add(t.value("item", item))
 			}
 		}
 	default:
 		node.set("value", scalar(value))
-		if value.Kind() == document.Bool {
-			inferred = "bool"
-		} else if value.Kind() == document.Number {
-			inferred = "int"
-		}
 	}
-	node.set("type", cmp.Or(kind, inferred))
 	return node
+}
+
+var inferredKinds = [...]string{
+	document.Null: "string", document.Bool: "bool", document.Number: "int",
+	document.String: "string", document.Array: "list", document.Object: "class",
 }

@@ -14,8 +14,11 @@ var layerKinds = map[string]world.LayerKind{
 // mapReader fills a scene from a map.
 type mapReader struct {
 	*reader
-	scene    importer.Scene
-	tiles    *palette
+	scene importer.Scene
+	tiles palette
+	// ranges are the tilesets as every tile layer has them.
+	ranges   []world.TilesetRange
+	spare    scratch
 	infinite bool
 	// cells is nil for an index, which needs only to know where the cells are.
 	cells *cellDecoder
@@ -38,11 +41,15 @@ func readMap(withCells bool) importer.ReadScene {
 				defer m.cells.close()
 			}
 			header := world.Map{
-				Name: importer.Stem(r.Location), File: r.Location, Class: root.text("class"),
-				Grid: r.grid(root), Properties: r.properties(root, ""),
+				Name: importer.Stem(r.Location), File: r.Location, Class: r.text(root, "class"),
+				Grid: r.grid(root), Properties: r.classProperties(root, "map"),
 			}
 			header.Bounds = header.Grid.Bounds(0, 0, r.count(root, "width"), r.count(root, "height"))
-			m.scene.Begin(header, 0)
+			m.scene.ForIndex = !withCells
+			m.scene.Begin(header, 0, r.objectCount)
+			if withCells {
+				m.ranges = m.tiles.ranges(r.vector(root, "tilewidth", "tileheight"))
+			}
 			extent := m.layers(root, folder{grid: header.Grid, placement: m.scene.Placement})
 			if m.infinite && extent != nil {
 				m.scene.Map.Bounds = *extent
@@ -63,16 +70,16 @@ func (m *mapReader) layers(parent *element, outer folder) (all *world.Box) {
 			continue
 		}
 		layer := world.Layer{
-			Kind: kind, Name: node.text("name"), Path: outer.path + node.text("name"), Class: node.text("class"),
-			Hidden: outer.hidden || !m.flag(node, "visible", true), Properties: m.properties(node, ""), Grid: outer.grid,
+			Kind: kind, Name: m.text(node, "name"), Path: outer.path + m.text(node, "name"), Class: m.text(node, "class"),
+			Hidden: outer.hidden || !m.flag(node, "visible", true), Properties: m.classProperties(node, "layer"), Grid: outer.grid,
 		}
 		// Each layer repeats the names of its groups, which a small file could make very long.
 		m.Spend(document.Values, len(outer.path)/pathBytesPerValue, node.offset)
-		layer.Grid.Origin = layer.Grid.Origin.Add(m.vector(node, "offsetx", "offsety"))
+		layer.Grid.Origin = layer.Grid.Origin.Add(m.offset(node))
 		inner := folder{layer.Path + "/", layer.Grid, layer.Hidden, outer.placement.With(layer.Properties)}
 		var extent *world.Box
 		if kind == world.LayerTiles {
-			layer.Tilesets = m.tiles.ranges
+			layer.Tilesets = m.ranges
 			layer.Blocks, extent = m.blocks(node, layer.Grid)
 		}
 		index := m.scene.AddLayer(layer, inner.placement, extent)
@@ -92,15 +99,27 @@ func (m *mapReader) layers(parent *element, outer folder) (all *world.Box) {
 // pathBytesPerValue is how much of a layer's path takes the memory of one value.
 const pathBytesPerValue = 64
 
-func (m *mapReader) objects(layer *element, in folder, index int) {
-	for node := range layer.each("object") {
-		if m.Stopped() {
-			return
-		}
-		object := m.object(m.draft(node, m.tiles, ""), node, projection{in.grid})
-		object.Layer, object.Hidden = layer.text("name"), object.Hidden || in.hidden
-		m.scene.AddObject(m.Document, node.offset, object, in.placement.With(object.Properties), index)
+// offset returns how far a layer is moved. Before Tiled 0.15, an image layer had x and y for that.
+func (m *mapReader) offset(layer *element) world.Vec {
+	if layer.name == "imagelayer" && !layer.has("offsetx") && !layer.has("offsety") {
+		return m.vector(layer, "x", "y")
 	}
+	return m.vector(layer, "offsetx", "offsety")
+}
+
+func (m *mapReader) objects(layer *element, in folder, index int) {
+	if layer.objects == nil {
+		return
+	}
+	name := m.text(layer, "name")
+	m.spare.reset()
+	layer.objects(&m.spare, func(node *element) bool {
+		object := m.object(m.tileDraft(node, m.tiles), node, projection{in.grid}, "")
+		object.Layer = name
+		object.Hidden = object.Hidden || in.hidden
+		m.scene.AddObject(m.Document, node.offset, object, in.placement.With(object.Properties), index)
+		return !m.Stopped()
+	})
 }
 
 // blocks reads the cells of a tile layer, and returns the box around them, or nil.
@@ -116,12 +135,13 @@ func (m *mapReader) blocks(layer *element, grid world.Grid) (blocks []world.Bloc
 		if m.cells == nil {
 			return
 		}
-		var offset int
-		var err error
-		if block.Cells, offset, err = m.cells.decode(content.body, data.text("encoding"), data.text("compression"), count); err != nil {
-			m.Malformed(max(content.offset, content.bodyOffset+offset), "layer %q: %v", layer.text("name"), err)
+		cells, offset, err := m.cells.decode(content.body, m.text(data, "encoding"), m.text(data, "compression"), count)
+		if err != nil {
+			m.Malformed(max(content.offset, content.bodyOffset+offset), "layer %q: %v", layer.bytes("name"), err)
 			return
 		}
+		m.checkCells(cells, content.offset)
+		block.Cells = cells
 		blocks = append(blocks, block)
 	}
 	if data.child("chunk") != nil {
@@ -132,4 +152,17 @@ func (m *mapReader) blocks(layer *element, grid world.Grid) (blocks []world.Bloc
 		add(layer, data)
 	}
 	return importer.Arrange(m.Document, layer.offset, blocks), extent
+}
+
+func (m *mapReader) checkCells(cells []world.Cell, offset int) {
+	if m.OnWarning == nil {
+		return
+	}
+	var last world.Cell
+	for _, cell := range cells {
+		if cell != last {
+			m.checkTile(m.tiles, cell, offset)
+			last = cell
+		}
+	}
 }

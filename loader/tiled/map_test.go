@@ -75,7 +75,7 @@ func TestObjectsInheritFromTemplatesAndTiles(t *testing.T) {
 	leveltest.Equal(t, "own over template over tile", chest.Properties, world.Properties{
 		{Name: "gold", Value: world.IntValue(99)},
 		{Name: "lock", Value: world.ClassValue{Class: "Lock", Members: world.Properties{
-			{Name: "key", Value: world.StringValue("brass")}, {Name: "level", Value: world.IntValue(3)},
+			{Name: "level", Value: world.IntValue(3)},
 		}}},
 		{Name: "solid", Value: world.BoolValue(true)},
 		{Name: "weight", Value: world.IntValue(50)},

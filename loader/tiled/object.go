@@ -1,13 +1,15 @@
 package tiled
 
 import (
+	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/internal/level/importer"
+	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -19,7 +21,8 @@ type draft struct {
 	hidden      bool
 	properties  world.Properties
 	tile        world.TileRef
-	alignment   string
+	// tileset is the tile's, or nil.
+	tileset *tileset
 	outline
 }
 
@@ -38,20 +41,41 @@ var shapeKinds = map[string]world.ShapeKind{
 	"polygon": world.ShapePolygon, "polyline": world.ShapePolyline, "text": world.ShapeBox,
 }
 
-func (r *reader) draft(node *element, tiles *palette, scope string) draft {
+// template is an object that others start from.
+type template struct{ draft }
+
+func decodeTemplate(file *loader.File) (*template, error) {
+	loaded := new(template)
+	return loaded, read(file, "template", func(r *reader, root *element) error {
+		if object := root.child("object"); object != nil {
+			loaded.draft = r.tileDraft(object, r.palette(root))
+		} else {
+			r.Malformed(root.offset, "the template has no object")
+		}
+		return r.Err()
+	})
+}
+
+// tileDraft is draft for an object that may show a tile, which a collision shape does not.
+func (r *reader) tileDraft(node *element, tiles palette) draft {
+	object := r.draft(node, "")
+	if tile, set := r.objectTile(node, tiles); set != nil {
+		object.tile, object.tileset = tile, set
+	}
+	return object
+}
+
+func (r *reader) draft(node *element, scope string) draft {
 	object := draft{outline: outline{kind: world.ShapeBox}}
-	if base := r.templates[node.text("template")]; base != nil {
+	if base := r.templates[r.text(node, "template")]; base != nil {
 		object = base.draft
 	}
-	object.name = cmp.Or(node.text("name"), object.name)
-	object.class = cmp.Or(node.class(), object.class)
+	object.name = cmp.Or(r.text(node, "name"), object.name)
+	object.class = cmp.Or(r.class(node), object.class)
 	object.size = world.Vec{X: r.number(node, "width", object.size.X), Y: r.number(node, "height", object.size.Y)}
 	object.degrees = r.number(node, "rotation", object.degrees)
 	object.hidden = !r.flag(node, "visible", !object.hidden)
-	object.properties = r.inherit(object.properties, r.properties(node, scope), node.offset)
-	if tile, alignment := r.objectTile(node, tiles); tile.Tileset != nil {
-		object.tile, object.alignment = tile, alignment
-	}
+	object.properties = r.inherit(object.properties, r.properties(node, scope), scope, node.offset)
 	for _, child := range node.children {
 		if kind, isShape := shapeKinds[child.name]; isShape {
 			object.outline = outline{kind: kind, points: r.points(child)}
@@ -66,16 +90,19 @@ func (r *reader) draft(node *element, tiles *palette, scope string) draft {
 	return object
 }
 
-func (r *reader) points(node *element) (points []world.Vec) {
-	for pair := range strings.FieldsSeq(node.text("points")) {
-		xText, yText, _ := strings.Cut(pair, ",")
+func (r *reader) points(node *element) []world.Vec {
+	text := node.bytes("points")
+	count := bytes.Count(text, []byte{','})
+	if !r.Spend(document.Values, count, node.offset) {
+		return nil
+	}
+	points := slices.Grow([]world.Vec(nil), count)
+	for pair := range bytes.FieldsSeq(text) {
+		xText, yText, _ := bytes.Cut(pair, []byte{','})
 		x, xOK := parseFinite(xText)
 		y, yOK := parseFinite(yText)
 		if !xOK || !yOK {
 			r.Malformed(node.offset, "%.40q in a %s is not a point", pair, node.name)
-			return nil
-		}
-		if !r.Spend(document.Values, 1, node.offset) {
 			return nil
 		}
 		points = append(points, world.Vec{X: x, Y: y})
@@ -84,14 +111,15 @@ func (r *reader) points(node *element) (points []world.Vec) {
 }
 
 // object places a draft where its node says.
-func (r *reader) object(from draft, node *element, view projection) world.Object {
+func (r *reader) object(from draft, node *element, view projection, scope string) world.Object {
 	tile := from.tile.Tile()
 	object := world.Object{
 		ID:   world.ObjectID{Editor: strconv.Itoa(r.count(node, "id"))},
 		Name: from.name, Class: cmp.Or(from.class, tile.Class), Hidden: from.hidden, Tile: from.tile, Text: from.text,
-		Properties: r.inherit(tile.Properties, from.properties, node.offset),
+		Properties: r.inherit(from.tileset.inherited(tile), from.properties, scope, node.offset),
 		Transform:  importer.At(view.position(r.vector(node, "x", "y"))),
 	}
+	object.Properties = r.inherit(r.defaultsOf(r.classes.find(object.Class, "object")), object.Properties, scope, node.offset)
 	sine, cosine := math.Sincos(from.degrees * math.Pi / 360)
 	object.Transform.Rotation = world.Quat{Z: sine, W: cosine}
 	switch {
@@ -117,17 +145,15 @@ func plainShape(from draft) world.Shape {
 
 // pictureShape returns the box in which a tile object is drawn, which is upright in any orientation.
 func pictureShape(from draft, natural world.Vec, orientation world.Orientation) world.Shape {
-	anchor, aligned := anchors[from.alignment]
-	if !aligned {
-		if anchor = anchors["bottomleft"]; orientation == world.Isometric {
-			anchor = anchors["bottom"]
-		}
+	anchor, aligned := anchors[from.tileset.alignment]
+	switch {
+	case aligned:
+	case orientation == world.Isometric:
+		anchor = anchors["bottom"]
+	default:
+		anchor = anchors["bottomleft"]
 	}
 	size := world.Vec{X: cmp.Or(from.size.X, natural.X), Y: cmp.Or(from.size.Y, natural.Y)}
-	offset := from.tile.Tileset.Offset
-	if natural.X > 0 && natural.Y > 0 {
-		offset = world.Vec{X: offset.X * size.X / natural.X, Y: offset.Y * size.Y / natural.Y}
-	}
-	corner := offset.Sub(world.Vec{X: anchor.X * size.X, Y: anchor.Y * size.Y})
-	return world.Shape{Kind: world.ShapeBox, Bounds: importer.Enclose([]world.Vec{corner, corner.Add(size)})}
+	corner := times(from.tileset.Offset, from.tileset.scale(natural, size)).Sub(times(anchor, size))
+	return world.Shape{Kind: world.ShapeBox, Bounds: from.tileset.picture(natural, size).Translate(corner)}
 }

@@ -7,18 +7,15 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// quarterSegments is how many edges stand for a quarter of a projected ellipse.
-const quarterSegments = 8
-
 var orientations = map[string]world.Orientation{
 	"orthogonal": world.Orthogonal, "isometric": world.Isometric, "staggered": world.Staggered,
 	"hexagonal": world.Hexagonal, "oblique": world.Oblique,
 }
 
 func (r *reader) grid(root *element) world.Grid {
-	orientation, known := orientations[root.text("orientation")]
+	orientation, known := orientations[r.text(root, "orientation")]
 	if !known {
-		r.Malformed(root.offsetOf("orientation"), "this is not a Tiled map, or its orientation %.40q is unknown", root.text("orientation"))
+		r.Malformed(root.offsetOf("orientation"), "this is not a Tiled map, or its orientation %.40q is unknown", r.text(root, "orientation"))
 		return world.Grid{}
 	}
 	size := r.vector(root, "tilewidth", "tileheight")
@@ -29,7 +26,7 @@ func (r *reader) grid(root *element) world.Grid {
 	case world.Oblique:
 		grid.Skew = r.vector(root, "skewx", "skewy")
 	case world.Staggered, world.Hexagonal:
-		grid.StaggerColumns, grid.StaggerEven = root.text("staggeraxis") == "x", root.text("staggerindex") == "even"
+		grid.StaggerColumns, grid.StaggerEven = r.text(root, "staggeraxis") == "x", r.text(root, "staggerindex") == "even"
 		if orientation == world.Hexagonal {
 			grid.HexSide = float64(r.count(root, "hexsidelength"))
 		}
@@ -71,16 +68,8 @@ func (p projection) shape(saved world.Shape) world.Shape {
 	if p.grid.Orientation != world.Isometric && p.grid.Skew == (world.Vec{}) {
 		return saved
 	}
-	kind, corners, box := world.ShapePolygon, saved.Points, saved.Bounds
-	half := box.Max.Sub(box.Min).Scale(0.5)
-	switch saved.Kind {
-	case world.ShapeBox:
-		corners = []world.Vec{box.Min, {X: box.Max.X, Y: box.Min.Y}, box.Max, {X: box.Min.X, Y: box.Max.Y}}
-	case world.ShapeEllipse:
-		corners = rounded(box, half)
-	case world.ShapeCapsule:
-		corners = rounded(box, world.Vec{X: min(half.X, half.Y), Y: min(half.X, half.Y)})
-	default:
+	kind, corners := world.ShapePolygon, saved.Outline()
+	if saved.Kind == world.ShapePolyline {
 		kind = saved.Kind
 	}
 	if len(corners) == 0 {
@@ -91,21 +80,4 @@ func (p projection) shape(saved world.Shape) world.Shape {
 		points[index] = p.direction(corner)
 	}
 	return world.Shape{Kind: kind, Points: points, Bounds: importer.Enclose(points)}
-}
-
-// rounded returns the outline of a box whose corners are quarters of an ellipse with these radii.
-func rounded(box world.Box, radii world.Vec) (points []world.Vec) {
-	low, high := box.Min.Add(radii), box.Max.Sub(radii)
-	centers := [...]world.Vec{high, {X: low.X, Y: high.Y}, low, {X: high.X, Y: low.Y}}
-	for quarter, center := range centers {
-		steps := quarterSegments
-		if center != centers[(quarter+1)%len(centers)] {
-			steps++ // A straight edge follows, so this arc needs its own end.
-		}
-		for step := range steps {
-			sine, cosine := math.Sincos((float64(quarter) + float64(step)/quarterSegments) * math.Pi / 2)
-			points = append(points, center.Add(world.Vec{X: cosine * radii.X, Y: sine * radii.Y}))
-		}
-	}
-	return points
 }

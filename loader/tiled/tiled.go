@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/greenroom/greenroom/internal/level/document"
@@ -19,15 +21,17 @@ const formatName = "tiled"
 // .world, and a world.Chunk from each location that it lists. It is safe on any goroutine and does
 // not block.
 func Decoders() []loader.Decoder {
-	maps := []string{".tmx", ".tmj", ".xml", ".json"}
-	return append(importer.ChunkDecoders(maps, readMap(true)),
-		importer.LevelDecoder(maps, importer.IndexOf(formatName, readMap(false))),
+	formats := []string{".tmx", ".tmj", ".xml", ".json"}
+	return append(importer.ChunkDecoders(formats, readMap(true)),
+		importer.LevelDecoder(formats, importer.IndexOf(formatName, readMap(false))),
 		importer.LevelDecoder([]string{".world"}, decodeWorld),
 		loader.NewDecoder(loader.DecoderConfig[tileset]{
 			Decode: decodeTileset,
 			Size:   func(set *tileset) int64 { return importer.TilesetSize(&set.Tileset) },
 		}),
 		loader.NewDecoder(loader.DecoderConfig[template]{Decode: decodeTemplate}),
+		loader.NewDecoder(loader.DecoderConfig[project]{Decode: decodeProject}),
+		loader.NewDecoder(loader.DecoderConfig[folderClasses]{Decode: decodeFolderClasses}),
 	)
 }
 
@@ -40,6 +44,16 @@ type reader struct {
 	// tilesets and templates are the other files, by the reference as it is written.
 	tilesets  map[string]*tileset
 	templates map[string]*template
+	// objectCount is how many objects the layers of a map hold.
+	objectCount int
+	// missingTiles are the numbers that have been warned of.
+	missingTiles map[int]bool
+
+	classes classes
+	// unresolved has the members of a project's classes whose defaults have not been read yet, and
+	// resolving counts the classes whose defaults are being read.
+	unresolved map[*class]*element
+	resolving  int
 }
 
 // readBuffers holds the text of files that are done with; nothing decoded points into it. A map is
@@ -55,59 +69,87 @@ func read(file *loader.File, kind string, finish func(*reader, *element) error) 
 		return err
 	}
 	*buffer = data
-	source, err := document.New(file.Path(), data)
+	source, err := importer.Document(file, file.Path(), data)
 	if err != nil {
 		return err
 	}
-	var root *element
-	if bytes.HasPrefix(bytes.TrimSpace(source.Text), []byte("<")) {
-		root = parseXML(source)
+	var parsed tree
+	if isXML(source) {
+		parsed = parseXML(source)
 	} else {
-		root = parseJSON(source, kind)
+		parsed = parseJSON(source, kind)
 	}
 	if err := source.Err(); err != nil {
 		return err
 	}
-	if root.name != kind {
-		source.Malformed(root.offset, "this is not a Tiled %s: its root is %q", kind, root.name)
+	if parsed.root.name != kind {
+		source.Malformed(parsed.root.offset, "this is not a Tiled %s: its root is %q", kind, parsed.root.name)
 		return source.Err()
 	}
-	r := &reader{Document: source, file: file, kind: kind, tilesets: map[string]*tileset{}, templates: map[string]*template{}}
-	var arrivals []func()
-	root.visit(func(node *element) {
-		switch node.name {
-		case "tileset":
-			arrivals = want(r, arrivals, node, "source", r.tilesets)
-		case "object":
-			arrivals = want(r, arrivals, node, "template", r.templates)
-		}
-	})
+	r := &reader{
+		Document: source, file: file, kind: kind, objectCount: parsed.objectCount,
+		tilesets: map[string]*tileset{}, templates: map[string]*template{},
+	}
+	arrivals := r.wantAll(parsed)
 	file.Then(func() error {
 		defer readBuffers.Put(buffer)
 		for _, arrive := range arrivals {
 			arrive()
 		}
-		return finish(r, root)
+		return finish(r, parsed.root)
 	})
 	return nil
 }
 
-// want asks for the file that an attribute names, once, and adds to arrivals what stores it in
+func isXML(source *document.Document) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(source.Text), []byte("<"))
+}
+
+// wantAll asks for the files that a tree refers to, and returns what stores them in the reader.
+func (r *reader) wantAll(parsed tree) (arrivals []func()) {
+	usesClasses := parsed.objectCount > 0
+	parsed.root.visit(func(node *element) {
+		switch node.name {
+		case "tileset":
+			if reference := r.text(node, "source"); !isBuiltIn(reference) {
+				arrivals = want(r, arrivals, reference, node.offsetOf("source"), r.tilesets)
+			}
+		case "object":
+			arrivals = want(r, arrivals, r.text(node, "template"), node.offsetOf("template"), r.templates)
+		}
+		usesClasses = usesClasses || namesClass(node)
+	})
+	inOrder := slices.SortedFunc(maps.Keys(parsed.templates), func(a, b string) int { return parsed.templates[a] - parsed.templates[b] })
+	for _, reference := range inOrder {
+		arrivals = want(r, arrivals, reference, parsed.templates[reference], r.templates)
+	}
+	if usesClasses {
+		arrivals = append(arrivals, r.wantClasses())
+	}
+	return arrivals
+}
+
+func namesClass(node *element) bool {
+	if node.name == "tile" || node.name == "object" {
+		return len(node.bytes("class")) > 0 || len(node.bytes("type")) > 0 || node.has("template")
+	}
+	return len(node.bytes("class")) > 0 || len(node.bytes("propertytype")) > 0
+}
+
+// want asks for the file that a reference names, once, and adds to arrivals what stores it in
 // loaded. A failure is recorded and leaves nil there, so that one run reports every broken reference.
-func want[T any](r *reader, arrivals []func(), node *element, attribute string, loaded map[string]*T) []func() {
-	reference := node.text(attribute)
+func want[T any](r *reader, arrivals []func(), reference string, offset int, loaded map[string]*T) []func() {
 	if _, asked := loaded[reference]; asked || reference == "" {
 		return arrivals
 	}
 	loaded[reference] = nil
 	dependency := loader.Want[T](r.file, r.file.Resolve(reference))
 	return append(arrivals, func() {
-		if loaded[reference] = dependency.Value(); dependency.Err() == nil {
-			return
-		}
+		loaded[reference] = dependency.Value()
+		err := dependency.Err()
 		// Tilesets get shared without the templates of their collision shapes, and Tiled opens them.
-		if r.kind != "tileset" || !errors.Is(dependency.Err(), fs.ErrNotExist) {
-			r.Fail(node.offsetOf(attribute), dependency.Err())
+		if err != nil && (r.kind != "tileset" || !errors.Is(err, fs.ErrNotExist)) {
+			r.Fail(offset, err)
 		}
 	})
 }

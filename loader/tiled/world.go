@@ -42,16 +42,32 @@ func decodeWorld(file *loader.File) (*world.Level, error) {
 		root.Malformed("this is not a Tiled world: it has no maps and no patterns")
 	}
 	w := &worldReader{Document: source, file: file, listed: map[string]bool{file.Path(): true}}
-	for item := range root.Get("maps").Items() {
-		entry := item.Fields()
-		// An entry's own width and height are often 0 or out of date, so the map's are used.
-		w.add(entry.Get("fileName").Offset, entry.Get("fileName").Text(), world.Vec{X: entry.Get("x").Float(0), Y: entry.Get("y").Float(0)})
+	if count := root.Get("maps").Len(); count > importer.MaxMaps {
+		w.TooLarge(root.Get("maps").Offset, "more than %d maps", importer.MaxMaps)
 	}
-	w.addPatterns(root.Get("patterns").List())
+	for entry := range root.Get("maps").Objects() {
+		// An entry's own width and height are often 0 or out of date, so the map's are used.
+		reference := entry.Get("fileName")
+		if reference.Text() != "" && w.listed[file.Resolve(reference.Text())] {
+			w.Warn(reference.Offset, "%s is listed again, but a file is placed once, where it is first listed", reference.Text())
+		}
+		w.add(reference.Offset, reference.Text(), world.Vec{X: entry.Get("x").Float(0), Y: entry.Get("y").Float(0)})
+	}
+	w.addPatterns(root.Get("patterns"))
+	r := &reader{Document: source, file: file}
+	properties := new(translator).properties(root.Get("properties"), document.Value{})
+	usesClasses := false
+	properties.visit(func(node *element) { usesClasses = usesClasses || namesClass(node) })
+	arrive := func() {}
+	if usesClasses {
+		arrive = r.wantClasses()
+	}
 	level := new(world.Level)
 	file.Then(func() error {
+		arrive()
 		*level = w.assemble()
-		return nil
+		level.Properties = r.members(properties, nil, "")
+		return source.Err()
 	})
 	return level, source.Err()
 }
@@ -73,12 +89,12 @@ func (w *worldReader) add(offset int, reference string, position world.Vec) {
 	}
 }
 
-func (w *worldReader) addPatterns(patterns []document.Value) {
-	if len(patterns) == 0 {
-		return
+func (w *worldReader) addPatterns(list document.Value) {
+	if list.Len() > maxPatterns {
+		w.TooLarge(list.Offset, "more than %d patterns", maxPatterns)
 	}
-	if len(patterns) > maxPatterns {
-		w.TooLarge(patterns[maxPatterns].Offset, "more than %d patterns", maxPatterns)
+	patterns := list.List()
+	if len(patterns) == 0 {
 		return
 	}
 	names, err := w.file.ReadDir(path.Dir(w.Location))

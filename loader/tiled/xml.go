@@ -2,12 +2,12 @@ package tiled
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 
@@ -21,17 +21,27 @@ type xmlParser struct {
 	at int
 	// open is the elements that have not ended, below one that stands for the document.
 	open []*element
-	// attributes is where a plain tag's are gathered.
+	// attributes is where a tag's are gathered.
 	attributes []attribute
+	tree
+	// spare makes the elements of a map's objects.
+	spare *scratch
+	// objectDepth is the place in open of the map's object that is being read, or 0.
+	objectDepth int
+	// again is set while objects are read for the second time, and so have been counted.
+	again bool
 }
 
-// parseXML returns the root element. If there is none, the document has a fault.
-func parseXML(source *document.Document) *element {
+// parseXML returns a tree whose root is nil if the document has a fault.
+func parseXML(source *document.Document) tree {
 	top := new(element)
-	p := &xmlParser{Document: source, open: []*element{top}}
+	p := &xmlParser{Document: source, open: []*element{top}, spare: new(scratch)}
+	if !p.fits() {
+		return tree{}
+	}
 	for p.at < len(p.Text) {
-		if !p.plainText() && !p.plainTag() && !p.anyToken() || p.Stopped() {
-			return nil
+		if !p.step() {
+			return tree{}
 		}
 	}
 	switch {
@@ -40,9 +50,46 @@ func parseXML(source *document.Document) *element {
 	case len(top.children) != 1:
 		p.Malformed(p.at-1, "invalid XML: the file must have exactly one root element")
 	default:
-		return top.children[0]
+		p.root = top.children[0]
 	}
-	return nil
+	return p.tree
+}
+
+// smallFileBytes is a size below which no file can reach a limit on its elements.
+const smallFileBytes = 8 << 20
+
+// fits counts the tags of a large file, so that one with too many is refused before any is parsed.
+func (p *xmlParser) fits() bool {
+	if len(p.Text) < smallFileBytes {
+		return true
+	}
+	count := func(text string) int { return bytes.Count(p.Text, []byte(text)) }
+	objects := count("<object ") + count("<object>") + count("<object/")
+	cells := count("<tile gid") + count("<tile/")
+	return p.Expect(document.Objects, objects, 0) && p.Expect(document.Values, count("<")-count("</")-cells, 0)
+}
+
+// step takes one token, and reports whether the parsing may go on.
+func (p *xmlParser) step() bool {
+	return (p.plainText() || p.plainTag() || p.anyToken()) && !p.Stopped()
+}
+
+// postpone returns the [element.objects] of a layer whose first object is at an offset.
+func postpone(source *document.Document, offset int) func(*scratch, func(*element) bool) {
+	return func(spare *scratch, yield func(*element) bool) {
+		layer := &element{name: "objectgroup"}
+		p := xmlParser{Document: source, at: offset, open: []*element{{}, layer}, spare: spare, again: true}
+		for len(p.open) > 1 && p.step() {
+			if p.current() != layer || len(layer.children) == 0 {
+				continue
+			}
+			if child := layer.children[0]; child.name == "object" && !yield(child) {
+				return
+			}
+			layer.children = layer.children[:0]
+			spare.reset()
+		}
+	}
 }
 
 func (p *xmlParser) current() *element { return p.open[len(p.open)-1] }
@@ -83,54 +130,61 @@ func (p *xmlParser) plainTag() bool {
 	if rest[0] != '<' {
 		return false
 	}
-	length := 1
+	length, ascii := 1, true
 	for length < len(rest) && isPlain(rest[length]) {
+		ascii = ascii && rest[length] < utf8.RuneSelf
 		length++
 	}
-	if length == len(rest) || rest[length] != '>' {
+	if length == len(rest) || rest[length] != '>' || !ascii && !isLegal(rest[:length]) {
 		return false
 	}
 	if rest[1] == '/' {
 		if name := p.current().name; name == "" || name != string(rest[2:length]) {
 			return false
 		}
-		p.open = p.open[:len(p.open)-1]
+		p.end()
 	} else {
-		tag, empty := strings.CutSuffix(string(rest[1:length]), "/")
-		name, ok := p.splitTag(tag)
+		tag, empty := bytes.CutSuffix(rest[1:length], []byte("/"))
+		name, ok := p.splitTag(bytes.TrimRight(tag, " "))
 		if !ok {
 			return false
 		}
-		p.start(name, slices.Clone(p.attributes), empty)
+		p.start(name, empty)
 	}
 	p.at += length + 1
 	return true
 }
 
 // splitTag reads a name and its attributes, each as ` name="value"`.
-func (p *xmlParser) splitTag(tag string) (name string, ok bool) {
+func (p *xmlParser) splitTag(tag []byte) (name string, ok bool) {
 	p.attributes = p.attributes[:0]
-	name, tag = cutName(tag)
-	for strings.HasPrefix(tag, " ") {
-		key, rest := cutName(tag[1:])
-		if key == "" || !strings.HasPrefix(rest, `="`) {
+	name, tag = p.cutName(tag)
+	for len(tag) > 0 && tag[0] == ' ' {
+		key, rest := p.cutName(tag[1:])
+		if key == "" || !bytes.HasPrefix(rest, []byte(`="`)) {
 			return "", false
 		}
-		var value string
-		if value, tag, ok = strings.Cut(rest[2:], `"`); !ok {
+		value, after, closed := bytes.Cut(rest[2:], []byte(`"`))
+		if !closed {
 			return "", false
 		}
 		p.attributes = append(p.attributes, attribute{key, value, p.at})
+		tag = after
 	}
-	return name, name != "" && tag == ""
+	return name, name != "" && len(tag) == 0
 }
 
-func cutName(text string) (name, rest string) {
+func (p *xmlParser) cutName(text []byte) (name string, rest []byte) {
 	length := 0
 	for length < len(text) && text[length] >= 'a' && text[length] <= 'z' {
 		length++
 	}
-	return text[:length], text[length:]
+	return p.Intern(text[:length]), text[length:]
+}
+
+// isLegal reports whether text is UTF-8, without the two characters beyond ASCII that XML forbids.
+func isLegal(text []byte) bool {
+	return utf8.Valid(text) && !bytes.ContainsAny(text, "\ufffe\uffff")
 }
 
 func isSpace(character byte) bool {
@@ -138,7 +192,7 @@ func isSpace(character byte) bool {
 }
 
 func isPlain(character byte) bool {
-	return character >= ' ' && character <= '~' && character != '<' && character != '>' && character != '&'
+	return character >= ' ' && character != '<' && character != '>' && character != '&'
 }
 
 // anyToken has encoding/xml read one token, and reports whether that went well.
@@ -158,17 +212,17 @@ func (p *xmlParser) anyToken() bool {
 	}
 	switch parent := p.current(); token := token.(type) {
 	case xml.StartElement:
-		var attributes []attribute
+		p.attributes = p.attributes[:0]
 		for _, given := range token.Attr {
-			attributes = append(attributes, attribute{given.Name.Local, given.Value, p.at})
+			p.attributes = append(p.attributes, attribute{given.Name.Local, []byte(given.Value), p.at})
 		}
-		p.start(token.Name.Local, attributes, p.Text[end-2] == '/')
+		p.start(token.Name.Local, p.Text[end-2] == '/')
 	case xml.EndElement:
 		if token.Name.Local != parent.name {
 			p.Malformed(p.at, "invalid XML: </%s> does not close <%s>", token.Name.Local, parent.name)
 			return false
 		}
-		p.open = p.open[:len(p.open)-1]
+		p.end()
 	case xml.CharData:
 		if parent.keepsText() {
 			parent.body = append(parent.body, token...)
@@ -193,18 +247,76 @@ func (p *xmlParser) transcode(label string, from int) error {
 	return err
 }
 
-func (p *xmlParser) start(name string, attributes []attribute, empty bool) {
-	node, parent := &element{name: name, offset: p.at, attributes: attributes}, p.current()
-	if name == "tile" && holdsCells(parent.name) {
-		// The oldest encoding has an element for each cell. As text they take far less memory.
-		parent.body = append(append(parent.body, cmp.Or(node.text("gid"), "0")...), ',')
-	} else if p.Spend(document.Values, 1, p.at) {
-		parent.children = append(parent.children, node)
+// start opens an element that has the gathered attributes.
+func (p *xmlParser) start(name string, empty bool) {
+	parent := p.current()
+	isCell := name == "tile" && holdsCells(parent.name)
+	isMapObject := name == "object" && !p.again && p.objectDepth == 0 && p.inObjectLayer()
+	if isMapObject {
+		p.spare.reset()
+		p.objectDepth = len(p.open)
+	}
+	var from *scratch
+	if p.again || p.objectDepth > 0 {
+		from = p.spare
+	}
+	if isCell {
+		addCell(parent, &element{attributes: p.attributes})
+		if empty {
+			return
+		}
+	}
+	node := from.element(name, p.at)
+	node.attributes = append(node.attributes, p.attributes...)
+	switch {
+	case isCell:
+	case !p.again && !p.Spend(document.Values, 1, p.at):
+	case isMapObject:
+		p.addMapObject(parent, node)
+	default:
+		parent.add(node)
 	}
 	if len(p.open) > document.MaxNesting {
 		p.TooLarge(p.at, "elements nest more than %d deep", document.MaxNesting)
 	}
-	if !empty {
-		p.open = append(p.open, node)
+	p.open = append(p.open, node)
+	if empty {
+		p.end()
 	}
+}
+
+func (p *xmlParser) end() {
+	p.open = p.open[:len(p.open)-1]
+	if len(p.open) == p.objectDepth {
+		p.objectDepth = 0
+	}
+}
+
+// inObjectLayer tells an object layer of a map from the collision shapes of a tile.
+func (p *xmlParser) inObjectLayer() bool {
+	if p.current().name != "objectgroup" {
+		return false
+	}
+	holder := p.open[len(p.open)-2].name
+	return holder == "map" || holder == "group"
+}
+
+// addMapObject keeps only what is needed before the object is read again.
+func (p *xmlParser) addMapObject(layer, object *element) {
+	p.objectCount++
+	p.Expect(document.Objects, p.objectCount, p.at)
+	p.useTemplate(p.Intern(object.bytes("template")), p.at)
+	if layer.objects == nil {
+		layer.objects = postpone(p.Document, p.at)
+	}
+}
+
+// addCell takes a cell of the oldest encoding, which has an element for each. As text they take
+// far less memory.
+func addCell(data, cell *element) {
+	gid := cell.bytes("gid")
+	if len(gid) == 0 {
+		gid = []byte("0")
+	}
+	data.body = append(append(data.body, gid...), ',')
 }

@@ -2,9 +2,14 @@ package bench
 
 import (
 	"fmt"
+	"io/fs"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/world"
 )
 
 // generatedWorld has maps of 5 layers, 200 cells wide, with a quarter of their cells set and an
@@ -44,4 +49,61 @@ func BenchmarkLoadGrowth(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkLoadObjects reports what loading a Tiled map's index and its chunk allocates for each
+// object. Every object has a name of its own, a class, a size and two properties.
+func BenchmarkLoadObjects(b *testing.B) {
+	const count = 10_000
+	for _, form := range []struct{ name, file, object, separator string }{
+		{
+			"xml", `<map orientation="orthogonal" width="100" height="100" tilewidth="32" tileheight="32"><objectgroup name="spawns">%s</objectgroup></map>`,
+			`<object id="%d" name="goblin%[1]d" type="Spawn" x="%d" y="%d" width="32" height="32"><properties>
+			<property name="hp" type="int" value="300"/><property name="monster" value="goblin"/></properties></object>`, "\n",
+		},
+		{
+			"json", `{"orientation": "orthogonal", "width": 100, "height": 100, "tilewidth": 32, "tileheight": 32,
+			"layers": [{"type": "objectgroup", "name": "spawns", "objects": [%s]}]}`,
+			`{"id": %d, "name": "goblin%[1]d", "type": "Spawn", "x": %d, "y": %d, "width": 32, "height": 32, "properties": [
+			{"name": "hp", "type": "int", "value": 300}, {"name": "monster", "type": "string", "value": "goblin"}]}`, ",\n",
+		},
+	} {
+		b.Run(form.name, func(b *testing.B) {
+			objects := make([]string, count)
+			for index := range objects {
+				objects[index] = fmt.Sprintf(form.object, index+1, index%100*32, index/100*32)
+			}
+			source := fstest.MapFS{"m.tmx": {Data: fmt.Appendf(nil, form.file, strings.Join(objects, form.separator))}}
+			var allocated uint64
+			for b.Loop() {
+				allocated += loadCold(b, source, count)
+			}
+			b.ReportMetric(float64(allocated)/float64(b.N*count), "B/object")
+		})
+	}
+}
+
+// loadCold returns the bytes that loading m.tmx allocates. It empties the importer's pool of read
+// buffers first, so that the file's text counts too.
+func loadCold(b *testing.B, source fs.FS, objects int) uint64 {
+	b.StopTimer()
+	pipe, err := greenroom.New(greenroom.Config{Source: source, Loaders: 1})
+	mustLoad(b, err)
+	runtime.GC()
+	runtime.GC()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	b.StartTimer()
+	level, err := greenroom.Load[world.Level](b.Context(), pipe, "m.tmx")
+	mustLoad(b, err)
+	chunk, err := greenroom.Load[world.Chunk](b.Context(), pipe, level.Value().Chunks[0].Location)
+	mustLoad(b, err)
+	b.StopTimer()
+	runtime.ReadMemStats(&after)
+	if len(chunk.Value().Objects) != objects {
+		b.Fatalf("decoded %d objects", len(chunk.Value().Objects))
+	}
+	mustLoad(b, pipe.Close(b.Context()))
+	b.StartTimer()
+	return after.TotalAlloc - before.TotalAlloc
 }

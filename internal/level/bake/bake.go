@@ -80,9 +80,11 @@ func Write(ctx context.Context, output io.Writer, config Config) (Summary, error
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	b.pack, b.levels = packfile.NewWriter(stopping{ctx, output, stop}, b.only), content.NewReader(config.Source, b.addLevel)
+	b.pack = packfile.NewWriter(stopping{ctx, output, stop}, b.only)
+	b.levels = content.NewReader(config.Source, b.addLevel)
 	if b.only != "" {
 		b.note(b.levels.Faults(ctx, b.only)...)
+		b.note(b.levels.UnreadProjects(ctx, nil)...)
 	} else {
 		err = b.addFolder(ctx)
 	}
@@ -152,6 +154,7 @@ func (b *baker) advance() {
 }
 
 func (b *baker) finish() (Summary, error) {
+	b.note(b.levels.Warnings...)
 	b.summary.Findings = content.Sorted(b.summary.Findings)
 	if content.Errors(b.summary.Findings) > 0 && (!b.SkipBroken || b.only != "" && !b.pack.Has(b.only)) {
 		return b.summary, ErrBroken
@@ -185,6 +188,7 @@ func (b *baker) addFolder(ctx context.Context) error {
 		b.note(b.levels.Faults(ctx, location)...)
 		b.advance()
 	}
+	b.note(b.levels.UnreadProjects(ctx, files)...)
 	for _, location := range others {
 		if err := cmp.Or(ctx.Err(), b.addFile(location)); err != nil {
 			return err
@@ -236,7 +240,12 @@ func (b *baker) addLevel(ctx context.Context, level *content.Level) error {
 	b.summary.Levels++
 	ruleFiles, findings := content.CheckRules(ctx, b.Source, level)
 	b.note(findings...)
-	for _, location := range ruleFiles {
+	needed := ruleFiles
+	if level.Joined {
+		// A world's properties may take their defaults from a Tiled project.
+		needed = append(needed, level.Files()...)
+	}
+	for _, location := range needed {
 		if err := b.addFile(location); err != nil {
 			return err
 		}
@@ -253,7 +262,8 @@ func (b *baker) cutLevel(ctx context.Context, level *content.Level) error {
 	var failures []error
 	for _, info := range level.Index.Chunks {
 		pieces, err := b.cutChunk(ctx, stored, level, info)
-		baked.Chunks, failures = append(baked.Chunks, pieces...), append(failures, err)
+		baked.Chunks = append(baked.Chunks, pieces...)
+		failures = append(failures, err)
 		b.advance()
 	}
 	if err := errors.Join(failures...); err != nil {

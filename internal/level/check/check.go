@@ -77,6 +77,8 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	if isPack {
 		c.note(damage(ctx, sealed)...)
 	}
+	c.note(c.levels.Warnings...)
+	c.note(c.levels.UnreadProjects(ctx, files)...)
 	report.Findings = content.Sorted(c.findings)
 	return report, ctx.Err()
 }
@@ -185,7 +187,7 @@ func (c *checker) level(ctx context.Context, level *content.Level) error {
 		repeats.addChunk(chunk)
 	}
 	c.note(repeats.warnings()...)
-	c.note(references.broken(ctx, c.Source, c.baked, whole)...)
+	c.note(references.broken(ctx, c.Source, c.levels.Listings, c.baked, whole)...)
 	return nil
 }
 

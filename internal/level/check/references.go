@@ -12,6 +12,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/content"
+	"github.com/greenroom/greenroom/internal/level/importer"
 	"github.com/greenroom/greenroom/internal/load/codec"
 	"github.com/greenroom/greenroom/world"
 )
@@ -85,8 +86,10 @@ func (r *references) addProperties(holder mention, properties world.Properties) 
 func (r *references) addValue(at mention, value world.Value) {
 	switch value := value.(type) {
 	case world.ObjectID, world.FileValue:
-		if at.target = value; !r.seen[at] && value != world.FileValue("") && value != (world.ObjectID{}) {
-			r.seen[at], r.mentions = true, append(r.mentions, at)
+		at.target = value
+		if !r.seen[at] && value != world.FileValue("") && value != (world.ObjectID{}) {
+			r.seen[at] = true
+			r.mentions = append(r.mentions, at)
 		}
 	case world.ListValue:
 		for _, item := range value {
@@ -101,7 +104,7 @@ func (r *references) addValue(at mention, value world.Value) {
 
 // broken returns the references that lead nowhere. Those to objects count only if the level is
 // whole. A missing file is a warning: it is often a picture or a sound that no server has.
-func (r *references) broken(ctx context.Context, source fs.FS, baked, whole bool) []content.Finding {
+func (r *references) broken(ctx context.Context, source fs.FS, listings asset.Listings, baked, whole bool) []content.Finding {
 	var findings []content.Finding
 	lines := lineFinder{source: source, baked: baked, files: map[string]map[string][]int{}}
 	for _, at := range r.mentions {
@@ -114,13 +117,15 @@ func (r *references) broken(ctx context.Context, source fs.FS, baked, whole bool
 			finding.Line, finding.Warning = lines.next(ctx, at.file, target.Editor), !at.ofObject
 			finding.Err = fmt.Errorf("broken reference: %s points to object %s, which does not exist", at.subject, target.Editor)
 		case world.FileValue:
-			if _, err := fs.Stat(source, string(target)); err == nil || baked {
+			if _, err := fs.Stat(source, string(target)); err == nil || baked || importer.IsURL(string(target)) {
 				continue
 			}
 			finding.Line, finding.Warning = lines.next(ctx, at.file, path.Base(string(target))), true
 			state := "missing"
 			if asset.CheckLocation(string(target)) != nil {
 				state = "outside the asset root"
+			} else if other := listings.OtherCase(source, string(target)); other != nil {
+				state = "missing, but " + other.Hint()
 			}
 			finding.Err = fmt.Errorf("broken reference: %s names %s, which is %s", at.subject, target, state)
 		}

@@ -36,7 +36,10 @@ type BrokenReference struct {
 }
 
 func (r *BrokenReference) Error() string {
+	otherCase, isOtherCase := errors.AsType[*asset.OtherCaseError](r.Err)
 	switch {
+	case isOtherCase:
+		return fmt.Sprintf("broken reference: %s is missing, but %s", r.Target, otherCase.Hint())
 	case errors.Is(r.Err, asset.ErrLocation):
 		return fmt.Sprintf("broken reference: %s is outside the asset root (see --root)", r.Target)
 	case errors.Is(r.Err, fs.ErrNotExist):

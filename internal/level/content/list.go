@@ -56,6 +56,9 @@ func (l *lister) add(ctx context.Context, location string, above []fs.FileInfo) 
 	default:
 		entries, err := fs.ReadDir(l.source, location)
 		l.findings = append(l.findings, Explain(location, err)...)
+		if len(above) > 0 && isLDtkBackup(location, entries) {
+			return nil
+		}
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), ".") {
 				continue

@@ -9,6 +9,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/formats"
+	"github.com/greenroom/greenroom/internal/level/packfile"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -34,6 +35,9 @@ func (l *Level) Chunk(ctx context.Context, info world.ChunkInfo) (*world.Chunk, 
 	return asset.Decode[world.Chunk](ctx, l.direct, info.Location)
 }
 
+// Files returns the files that the level has been read from so far, less the levels that it lists.
+func (l *Level) Files() []string { return l.direct.Files() }
+
 // Reader visits each level file once. It keeps only their indexes, so a folder of any size takes
 // about the memory of its largest file.
 type Reader struct {
@@ -41,6 +45,15 @@ type Reader struct {
 	visit  func(context.Context, *Level) error
 	known  map[string]outcome
 	chain  []asset.ID
+	// Listings are those of the folders that have been looked in.
+	Listings asset.Listings
+	// Warnings are what the importers found doubtful in the levels and chunks decoded so far.
+	Warnings []Finding
+
+	// tiledMaps are those that have been read from the editor's files.
+	tiledMaps []string
+	// projectIn says, of the folders above them, whether each holds a Tiled project.
+	projectIn map[string]bool
 }
 
 type outcome struct {
@@ -51,7 +64,7 @@ type outcome struct {
 // NewReader returns a Reader that calls visit for each level that decodes. visit may replace the
 // level's Index, or fail it, and the worlds that list the level then see that.
 func NewReader(source fs.FS, visit func(context.Context, *Level) error) *Reader {
-	return &Reader{source: source, visit: visit, known: map[string]outcome{}}
+	return &Reader{source: source, visit: visit, known: map[string]outcome{}, Listings: asset.Listings{}, projectIn: map[string]bool{}}
 }
 
 // Has reports whether the file at location has been read as a level.
@@ -84,13 +97,24 @@ func (r *Reader) Read(ctx context.Context, location string) (*world.Level, error
 
 func (r *Reader) decode(ctx context.Context, id asset.ID) (*world.Level, error) {
 	level := &Level{Location: id.Location, direct: asset.NewDirect(r.source, decoders)}
+	level.direct.Listings = r.Listings
+	level.direct.OnWarning = func(doubt error) {
+		for _, finding := range Explain(id.Location, doubt) {
+			finding.Warning = true
+			r.Warnings = append(r.Warnings, finding)
+		}
+	}
 	level.direct.Delegate(id.Type, func(member string) (any, error) {
 		level.Joined = true
 		return r.Read(ctx, member)
 	})
-	var err error
-	if level.Index, err = asset.Decode[world.Level](ctx, level.direct, id.Location); err != nil {
+	index, err := asset.Decode[world.Level](ctx, level.direct, id.Location)
+	if err != nil {
 		return nil, err
+	}
+	level.Index = index
+	if index.Format == "tiled" && !level.Joined && asset.FormatOf(r.source, id.Location) != packfile.FormatLevel {
+		r.tiledMaps = append(r.tiledMaps, id.Location)
 	}
 	if err := r.visit(ctx, level); err != nil {
 		return nil, asset.At(id.Location, err)

@@ -46,16 +46,25 @@ type Document struct {
 	Text []byte
 	// Binary marks text that is embedded in a binary file, where a line would mean nothing.
 	Binary bool
+	// OnWarning, if set, takes what is doubtful but does not stop the file from loading.
+	OnWarning func(error)
 
-	faults    []error
-	spent     [quotaCount]int
-	exhausted bool
+	recent *recentStrings
+	// spareMembers are the buffers of the loops over objects that have ended.
+	spareMembers [][]Value
+	faults       []error
+	warnings     int
+	spent        [quotaCount]int
+	exhausted    bool
 	// lineEnds is how many there are before the offset counted.
 	counted, lineEnds int
 }
 
 // New starts to read data, which may have a byte-order mark.
 func New(location string, data []byte) (*Document, error) {
+	if IsLFSPointer(data) {
+		return nil, asset.At(location, fmt.Errorf("%w: %s", asset.ErrMalformed, LFSHint))
+	}
 	// A mark is not ASCII. Nearly every level has none, and is too large to copy for nothing.
 	if len(data) > 0 && data[0] < utf8.RuneSelf {
 		return &Document{Location: location, Text: data}, nil
@@ -67,6 +76,15 @@ func New(location string, data []byte) (*Document, error) {
 	return &Document{Location: location, Text: text}, nil
 }
 
+// LFSHint is what to say of a file for which IsLFSPointer is true.
+const LFSHint = `this is a Git LFS pointer, not the file itself: run "git lfs pull"`
+
+// IsLFSPointer reports whether a file starts like the note that Git LFS leaves in place of a file
+// that it has not fetched.
+func IsLFSPointer(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("version https://git-lfs."))
+}
+
 // At returns err as a failure of the line that holds offset.
 func (d *Document) At(offset int, err error) error {
 	located := &asset.Error{Location: d.Location, Err: err}
@@ -74,11 +92,13 @@ func (d *Document) At(offset int, err error) error {
 		return located
 	}
 	// Counting goes on from the last fault, so that many in the file's order cost one pass.
-	if offset = min(max(offset, 0), len(d.Text)); offset < d.counted {
+	offset = min(max(offset, 0), len(d.Text))
+	if offset < d.counted {
 		d.counted, d.lineEnds = 0, 0
 	}
 	d.lineEnds += bytes.Count(d.Text[d.counted:offset], []byte{'\n'})
-	d.counted, located.Line = offset, d.lineEnds+1
+	d.counted = offset
+	located.Line = d.lineEnds + 1
 	return located
 }
 
@@ -98,18 +118,36 @@ func (d *Document) Malformed(offset int, format string, arguments ...any) {
 
 // TooLarge records input past a limit, and stops the reading.
 func (d *Document) TooLarge(offset int, format string, arguments ...any) {
-	d.Fail(offset, fmt.Errorf("%w: %s", asset.ErrTooLarge, fmt.Sprintf(format, arguments...)))
+	if !d.Stopped() {
+		d.Fail(offset, fmt.Errorf("%w: %s", asset.ErrTooLarge, fmt.Sprintf(format, arguments...)))
+	}
 	d.exhausted = true
+}
+
+// Warn reports something doubtful, if anybody listens.
+func (d *Document) Warn(offset int, format string, arguments ...any) {
+	if d.OnWarning != nil && d.warnings < maxFaults {
+		d.warnings++
+		d.OnWarning(d.At(offset, fmt.Errorf(format, arguments...)))
+	}
+}
+
+// Expect reports whether a quota has room for amount, without counting it. A reader that can tell
+// how much is coming asks first, so that a file is refused before its memory is taken.
+func (d *Document) Expect(quota Quota, amount, offset int) bool {
+	if amount > quotas[quota].limit-d.spent[quota] {
+		d.TooLarge(offset, "more than %d %s in one file", quotas[quota].limit, quotas[quota].name)
+	}
+	return !d.Stopped()
 }
 
 // Spend counts amount toward a quota, and reports whether the reading may go on.
 func (d *Document) Spend(quota Quota, amount, offset int) bool {
-	if amount > quotas[quota].limit-d.spent[quota] {
-		d.TooLarge(offset, "more than %d %s in one file", quotas[quota].limit, quotas[quota].name)
-	} else {
-		d.spent[quota] += amount
+	if !d.Expect(quota, amount, offset) {
+		return false
 	}
-	return !d.Stopped()
+	d.spent[quota] += amount
+	return true
 }
 
 // Stopped reports whether more reading is pointless.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -42,6 +43,19 @@ type Value struct {
 
 // JSON checks the document and returns the members of its root, which must be an object.
 func (d *Document) JSON() (Fields, error) {
+	root, err := d.AnyJSON()
+	if err != nil {
+		return Fields{}, err
+	}
+	if root.Kind() != Object {
+		root.Malformed("the file must hold a JSON object")
+		return Fields{}, d.Err()
+	}
+	return root.Fields(), nil
+}
+
+// AnyJSON checks the document and returns its root.
+func (d *Document) AnyJSON() (Value, error) {
 	start := jsonscan.SkipSpace(d.Text, 0)
 	end, shallow := jsonscan.SkipValue(d.Text, start, MaxNesting)
 	switch {
@@ -57,12 +71,10 @@ func (d *Document) JSON() (Fields, error) {
 		d.Malformed(start, "%v", err)
 	case !utf8.Valid(d.Text):
 		d.Malformed(firstInvalid(d.Text), "the text is not UTF-8")
-	case d.Text[start] != '{':
-		d.Malformed(start, "the file must hold a JSON object")
 	default:
-		return Value{Offset: start, Raw: d.Text[start:end], document: d}.Fields(), nil
+		return Value{Offset: start, Raw: d.Text[start:end], document: d}, nil
 	}
-	return Fields{}, d.Err()
+	return Value{}, d.Err()
 }
 
 // In returns the value as part of another Document with the same text, which then gets its faults.
@@ -100,6 +112,11 @@ func (v Value) Malformed(format string, arguments ...any) {
 // Spend counts amount toward a quota, and reports whether the reading may go on.
 func (v Value) Spend(quota Quota, amount int) bool { return v.document.Spend(quota, amount, v.Offset) }
 
+// Expect reports whether a quota has room for amount, without counting it.
+func (v Value) Expect(quota Quota, amount int) bool {
+	return v.document.Expect(quota, amount, v.Offset)
+}
+
 func (v Value) is(kind Kind) bool {
 	actual := v.Kind()
 	if actual != kind && actual != Null {
@@ -109,11 +126,14 @@ func (v Value) is(kind Kind) bool {
 }
 
 // Text returns a string, or "".
-func (v Value) Text() string {
+func (v Value) Text() string { return v.document.Intern(v.Bytes()) }
+
+// Bytes is Text without a copy, where that is possible.
+func (v Value) Bytes() []byte {
 	if !v.is(String) {
-		return ""
+		return nil
 	}
-	return string(jsonscan.Unquote(v.Raw))
+	return jsonscan.Unquote(v.Raw)
 }
 
 // Bool returns a flag.
@@ -178,14 +198,45 @@ func (v Value) Items() iter.Seq[Value] {
 	}
 }
 
+// Len returns how many items an array has. It takes no memory, however many they are.
+func (v Value) Len() (count int) {
+	for range v.Items() {
+		count++
+	}
+	return count
+}
+
 // List returns the items of an array that others refer to by index.
 func (v Value) List() []Value {
-	var items []Value
-	for item := range v.Items() {
-		item.Spend(Values, 1)
-		items = append(items, item)
+	count := v.Len()
+	if count == 0 || !v.Spend(Values, count) {
+		return nil
 	}
-	return items
+	return slices.AppendSeq(make([]Value, 0, count), v.Items())
+}
+
+// Objects yields the members of each item of an array. They share one buffer, so a Fields is valid
+// only until the next. The Values in it stay valid.
+func (v Value) Objects() iter.Seq[Fields] {
+	return func(yield func(Fields) bool) {
+		if !v.is(Array) {
+			return
+		}
+		var buffer []Value
+		spare := &v.document.spareMembers
+		if last := len(*spare) - 1; last >= 0 {
+			buffer = (*spare)[last]
+			*spare = (*spare)[:last]
+		}
+		for item := range v.Items() {
+			fields := item.fieldsIn(buffer)
+			buffer = fields.Members
+			if !yield(fields) {
+				break
+			}
+		}
+		*spare = append(*spare, buffer)
+	}
 }
 
 // Fields are the members of an object, in the file's order.
@@ -199,18 +250,24 @@ const maxMembers = 1 << 20
 
 // Fields returns the members of an object.
 func (v Value) Fields() Fields {
-	fields := Fields{Value: v}
+	if v.Kind() != Object {
+		return v.fieldsIn(nil)
+	}
+	return v.fieldsIn(make([]Value, 0, 8))
+}
+
+func (v Value) fieldsIn(buffer []Value) Fields {
+	fields := Fields{Value: v, Members: buffer[:0]}
 	if !v.is(Object) {
 		return fields
 	}
-	fields.Members = make([]Value, 0, 8)
 	for at := jsonscan.SkipSpace(v.Raw, 1); v.Raw[at] != '}'; {
 		if len(fields.Members) == maxMembers {
 			v.document.TooLarge(v.Offset, "more than %d keys in one object", maxMembers)
 			break
 		}
 		keyEnd, _ := jsonscan.SkipValue(v.Raw, at, 0)
-		name, colon := string(jsonscan.Unquote(v.Raw[at:keyEnd])), jsonscan.SkipSpace(v.Raw, keyEnd)
+		name, colon := v.document.Intern(jsonscan.Unquote(v.Raw[at:keyEnd])), jsonscan.SkipSpace(v.Raw, keyEnd)
 		var member Value
 		member, at = v.child(name, jsonscan.SkipSpace(v.Raw, colon+1))
 		fields.Members = append(fields.Members, member)

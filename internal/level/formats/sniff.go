@@ -45,8 +45,11 @@ func IsLevel(location string, data []byte) bool {
 		root, err := source.JSON()
 		return err == nil && jsonFormat(root) != ""
 	}
+	if !bytes.Contains(source.Text, []byte("chunks")) {
+		return false
+	}
 	var listed struct{ Chunks []map[string]yaml.Node }
-	return bytes.Contains(source.Text, []byte("chunks")) && yaml.Unmarshal(source.Text, &listed) == nil &&
+	return importer.ListsTooManyFiles(source.Text) || yaml.Unmarshal(source.Text, &listed) == nil &&
 		slices.ContainsFunc(listed.Chunks, func(entry map[string]yaml.Node) bool { return entry["file"].Kind != 0 })
 }
 

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"maps"
+	"iter"
 	"math"
 	"slices"
 
@@ -94,7 +94,8 @@ func ParseCells(text []byte, count int) (cells []world.Cell, offset int, err err
 
 func miscount(text []byte, count int) error {
 	found := 0
-	if text = bytes.TrimRight(text, ", \t\r\n"); len(text) > 0 {
+	text = bytes.TrimRight(text, ", \t\r\n")
+	if len(text) > 0 {
 		found = 1 + bytes.Count(text, []byte{','})
 	}
 	return fmt.Errorf("there are %d cells, but the size calls for %d", found, count)
@@ -103,31 +104,35 @@ func miscount(text []byte, count int) error {
 // blockSide is the width and the height of the blocks of a sparse grid.
 const blockSide = 16
 
-// Sparse gathers scattered cells into blocks. The zero value is empty.
-type Sparse struct {
-	blocks map[[2]int]world.Block
-}
-
-// Set sets a cell. A new block counts toward the document's cells.
-func (s *Sparse) Set(source *document.Document, offset, x, y int, cell world.Cell) {
-	corner := [2]int{x &^ (blockSide - 1), y &^ (blockSide - 1)}
-	block, exists := s.blocks[corner]
-	if !exists {
-		if cell == 0 || !source.Spend(document.Cells, blockSide*blockSide, offset) {
-			return
-		}
-		if s.blocks == nil {
-			s.blocks = map[[2]int]world.Block{}
-		}
-		block = world.Block{X: corner[0], Y: corner[1], Width: blockSide, Height: blockSide, Cells: make([]world.Cell, blockSide*blockSide)}
-		s.blocks[corner] = block
+// Gather puts scattered cells into blocks, in the order of [world.Layer]. Where two have one place,
+// the later wins. It goes through cells twice, so that the blocks count toward the document's cells
+// before they are made.
+func Gather(source *document.Document, offset int, cells iter.Seq[world.PlacedCell]) []world.Block {
+	const blockCells = blockSide * blockSide
+	cornerOf := func(cell world.PlacedCell) [2]int {
+		return [2]int{cell.X &^ (blockSide - 1), cell.Y &^ (blockSide - 1)}
 	}
-	block.Cells[(y-block.Y)*blockSide+x-block.X] = cell
-}
-
-// Blocks returns the blocks in the order of [world.Layer].
-func (s *Sparse) Blocks() []world.Block {
-	return slices.SortedFunc(maps.Values(s.blocks), compareBlocks)
+	numbers := map[[2]int]int{}
+	for cell := range cells {
+		if _, known := numbers[cornerOf(cell)]; !known {
+			if !source.Spend(document.Cells, blockCells, offset) {
+				return nil
+			}
+			numbers[cornerOf(cell)] = len(numbers)
+		}
+	}
+	all := make([]world.Cell, len(numbers)*blockCells)
+	for cell := range cells {
+		corner := cornerOf(cell)
+		all[numbers[corner]*blockCells+(cell.Y-corner[1])*blockSide+cell.X-corner[0]] = cell.Cell
+	}
+	blocks := slices.Grow([]world.Block(nil), len(numbers))
+	for corner, number := range numbers {
+		own := all[number*blockCells:][:blockCells:blockCells]
+		blocks = append(blocks, world.Block{X: corner[0], Y: corner[1], Width: blockSide, Height: blockSide, Cells: own})
+	}
+	slices.SortFunc(blocks, compareBlocks)
+	return blocks
 }
 
 func compareBlocks(a, b world.Block) int { return cmp.Or(cmp.Compare(a.Y, b.Y), cmp.Compare(a.X, b.X)) }
@@ -139,11 +144,7 @@ func Arrange(source *document.Document, offset int, blocks []world.Block) []worl
 	if inRows(sorted) {
 		return sorted
 	}
-	var sparse Sparse
-	for placed := range (&world.Layer{Blocks: blocks}).Cells() {
-		sparse.Set(source, offset, placed.X, placed.Y, placed.Cell)
-	}
-	return sparse.Blocks()
+	return Gather(source, offset, (&world.Layer{Blocks: blocks}).Cells())
 }
 
 func inRows(blocks []world.Block) bool {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/asset"
-	"github.com/greenroom/greenroom/internal/level/document"
 	"github.com/greenroom/greenroom/loader"
 	"github.com/greenroom/greenroom/world"
 )
@@ -39,7 +38,6 @@ func ChunkDecoders(formats []string, read ReadScene) []loader.Decoder {
 	decodeScene := func(file *loader.File) (*Scene, error) {
 		shared := new(Scene)
 		return shared, read(file, func(scene *Scene) error {
-			scene.markRepeats()
 			*shared = *scene
 			shared.cut()
 			return nil
@@ -50,7 +48,6 @@ func ChunkDecoders(formats []string, read ReadScene) []loader.Decoder {
 		whole, key := SplitPiece(file.Location())
 		if key == "" {
 			return chunk, read(file, func(scene *Scene) error {
-				scene.markRepeats()
 				*chunk = scene.content
 				return nil
 			})
@@ -80,22 +77,4 @@ func SplitPiece(location string) (scene, key string) {
 		return location, ""
 	}
 	return strings.TrimRight(strings.TrimSuffix(location, key), "/"), key
-}
-
-// Bytes reads a file that has only one scene, and so refuses a request for a part of it. It uses
-// buffer, which may be nil, if that is large enough.
-func Bytes(file *loader.File, buffer []byte) ([]byte, error) {
-	if file.Part() != "" {
-		return nil, fmt.Errorf("the file has no part %q: %w", file.Part(), fs.ErrNotExist)
-	}
-	return (*asset.File)(file).ReadInto(buffer, file.Path())
-}
-
-// Open is Bytes for text.
-func Open(file *loader.File) (*document.Document, error) {
-	data, err := Bytes(file, nil)
-	if err != nil {
-		return nil, err
-	}
-	return document.New(file.Path(), data)
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strconv"
@@ -12,6 +13,12 @@ import (
 
 // MaxMaps bounds the files that one world or manifest lists.
 const MaxMaps = 1 << 20
+
+// ListsTooManyFiles reports whether a manifest's text has more than MaxMaps entries. Decoding it to
+// find out would take a gigabyte.
+func ListsTooManyFiles(text []byte) bool {
+	return bytes.Count(text, []byte("file:"))+bytes.Count(text, []byte(`"file"`)) > MaxMaps
+}
 
 // Index returns the level that is only this scene. The scene itself loads from location.
 func (s *Scene) Index(format, location string) (*world.Level, error) {
@@ -31,7 +38,7 @@ func (s *Scene) Index(format, location string) (*world.Level, error) {
 	for _, piece := range pieces {
 		chunk := world.ChunkInfo{
 			Name: cmp.Or(piece.key.chunk, s.Map.Name), Bounds: *piece.bounds, Floor: piece.key.floor,
-			Location: location, Objects: len(piece.objects),
+			Location: location, Objects: piece.objects,
 		}
 		if piece.key.chunk == "" {
 			chunk.Ground = s.ground(chunk.Bounds)
@@ -125,12 +132,14 @@ func (a *Assembly) Place(part *world.Level, position Position) error {
 		}
 		placed.Origin, placed.Bounds = placed.Origin.Add(position.Offset), placed.Bounds.Translate(position.Offset)
 		placed.Floor += position.Floor
-		a.level.Maps, a.folders = append(a.level.Maps, placed), append(a.folders, position.Folder)
+		a.level.Maps = append(a.level.Maps, placed)
+		a.folders = append(a.folders, position.Folder)
 	}
 	for _, chunk := range part.Chunks {
 		a.names = append(a.names, splitName(chunk, part.Maps[chunk.Map].Name))
 		chunk.Map += first
-		chunk.Bounds, chunk.Floor = chunk.Bounds.Translate(position.Offset), chunk.Floor+position.Floor
+		chunk.Bounds = chunk.Bounds.Translate(position.Offset)
+		chunk.Floor += position.Floor
 		if chunk.Ground != (world.Box{}) {
 			chunk.Ground = chunk.Ground.Translate(position.Offset)
 		}
@@ -204,7 +213,9 @@ func (a *Assembly) nameChunks() {
 		if name.given != "" && usedBy[given] == several {
 			full = mapName + "/" + full
 		}
-		if chunk.Name, chunk.CutFrom = names.Unique(full), ""; chunk.Name != given {
+		chunk.Name = names.Unique(full)
+		chunk.CutFrom = ""
+		if chunk.Name != given {
 			chunk.CutFrom = given
 		}
 	}

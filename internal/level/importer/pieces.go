@@ -25,11 +25,13 @@ func (k pieceKey) String() string {
 	return url.QueryEscape(k.chunk) + floorMark + strconv.Itoa(k.floor)
 }
 
-// piece is one chunk of a scene, as indexes into the scene's content.
+// piece is one chunk of a scene.
 type piece struct {
-	key     pieceKey
-	layers  []int
-	objects []int
+	key pieceKey
+	// layers are indexes into the scene's.
+	layers []int
+	// objects is how many it has.
+	objects int
 	bounds  *world.Box
 }
 
@@ -42,12 +44,14 @@ func (s *Scene) divide() []*piece {
 		}
 		return byKey[key]
 	}
-	for index, key := range s.objectKeys() {
-		owner, place := pieceOf(key), s.objects[index]
-		owner.objects = append(owner.objects, index)
+	s.joinTied()
+	for index := range s.objects {
+		place := &s.objects[index]
+		owner, layer := pieceOf(s.keys[place.key]), int(place.layer)
+		owner.objects++
 		owner.bounds = Grow(owner.bounds, place.bounds)
-		if place.layer != NoLayer {
-			owner.layers = append(owner.layers, place.layer)
+		if last := len(owner.layers) - 1; layer != NoLayer && (last < 0 || owner.layers[last] != layer) {
+			owner.layers = append(owner.layers, layer)
 		}
 	}
 	for _, place := range s.layers {
@@ -78,67 +82,60 @@ func (s *Scene) divide() []*piece {
 	return pieces
 }
 
-// objectKeys returns the chunk of each object. A group goes where the first of its members that
+// joinTied settles the chunk of each object. A group goes where the first of its members that
 // names a chunk does. Objects tied by a group, a parent or a reference are not divided by floor,
 // but go with the first of them. Only the designer's own chunk names part them.
-func (s *Scene) objectKeys() []pieceKey {
-	keys := make([]pieceKey, len(s.objects))
-	divided := false
-	for index, place := range s.objects {
-		keys[index] = place.key
-		divided = divided || place.key != keys[0]
+func (s *Scene) joinTied() {
+	if len(s.keys) <= 1 || len(s.ties) == 0 {
+		return
 	}
-	if !divided {
-		return keys
-	}
-	objects := s.content.Objects
-	byID := make(map[world.ObjectID]int, len(objects))
-	groupLeader := map[string]int{}
-	for index := range objects {
-		byID[objects[index].ID] = index
-		group := objects[index].Group
-		if leader, known := groupLeader[group]; group != "" && (!known || keys[leader].chunk == "" && keys[index].chunk != "") {
-			groupLeader[group] = index
+	chunkOf := func(object int) string { return s.keys[s.objects[object].key].chunk }
+	leaders := map[string]int{}
+	for _, tied := range s.ties {
+		leader, known := leaders[tied.group]
+		if tied.group != "" && (!known || chunkOf(leader) == "" && chunkOf(tied.object) != "") {
+			leaders[tied.group] = tied.object
 		}
 	}
-	for index := range objects {
-		if leader, grouped := groupLeader[objects[index].Group]; grouped {
-			keys[index].chunk = keys[leader].chunk
+	sets := partition.New(len(s.objects))
+	for _, tied := range s.ties {
+		if leader, grouped := leaders[tied.group]; grouped {
+			place := &s.objects[tied.object]
+			place.key = s.keyNumber(pieceKey{chunkOf(leader), s.keys[place.key].floor})
+			sets.Join(tied.object, leader)
 		}
 	}
-	ties := partition.New(len(objects))
-	for index := range objects {
-		if leader, grouped := groupLeader[objects[index].Group]; grouped {
-			ties.Join(index, leader)
-		}
-		for _, id := range append([]world.ObjectID{objects[index].Parent}, objects[index].References...) {
-			if other, found := byID[id]; found && keys[other].chunk == keys[index].chunk {
-				ties.Join(index, other)
-			}
+	join := func(object int, id world.ObjectID) {
+		if other, found := s.ids.find(id); found && id.File == s.Map.File && chunkOf(other) == chunkOf(object) {
+			sets.Join(object, other)
 		}
 	}
-	for index := range keys {
-		keys[index] = keys[ties.First(index)]
+	for _, tied := range s.ties {
+		join(tied.object, tied.parent)
+		for _, id := range tied.references {
+			join(tied.object, id)
+		}
 	}
-	return keys
+	for index := range s.objects {
+		s.objects[index].key = s.objects[sets.First(index)].key
+	}
 }
 
-// cut moves the scene's content into its pieces.
+// cut moves the scene's content into its pieces. Each gets a copy, so that a piece in use does not
+// keep the others in memory.
 func (s *Scene) cut() {
-	s.pieces = map[string]*world.Chunk{}
+	byKey, pieces := map[pieceKey]*world.Chunk{}, map[string]*world.Chunk{}
 	for _, piece := range s.divide() {
-		s.pieces[piece.key.String()] = &world.Chunk{
-			Objects: pick(s.content.Objects, piece.objects),
-			Layers:  pick(s.content.Layers, piece.layers),
+		chunk := &world.Chunk{Objects: slices.Grow([]world.Object(nil), piece.objects), Layers: slices.Grow([]world.Layer(nil), len(piece.layers))}
+		for _, index := range piece.layers {
+			chunk.Layers = append(chunk.Layers, s.content.Layers[index])
 		}
+		byKey[piece.key] = chunk
+		pieces[piece.key.String()] = chunk
 	}
-	s.content, s.layers, s.objects, s.ordinals = world.Chunk{}, nil, nil, nil
-}
-
-func pick[T any](all []T, indexes []int) []T {
-	picked := slices.Grow([]T(nil), len(indexes))
-	for _, index := range indexes {
-		picked = append(picked, all[index])
+	for index := range s.objects {
+		chunk := byKey[s.keys[s.objects[index].key]]
+		chunk.Objects = append(chunk.Objects, s.content.Objects[index])
 	}
-	return picked
+	*s = Scene{pieces: pieces}
 }

@@ -17,8 +17,8 @@ func Sorted(properties world.Properties) world.Properties {
 	return slices.CompactFunc(properties, func(a, b world.Property) bool { return a.Name == b.Name })
 }
 
-// Override returns base with own laid over it. It changes neither, and may return either. Values
-// of one class merge member by member, because an editor saves only the members that were set.
+// Override returns base with own laid over it. It changes neither, and may return either. Both
+// must be sorted.
 func Override(base, own world.Properties) world.Properties {
 	if len(base) == 0 {
 		return own
@@ -26,15 +26,35 @@ func Override(base, own world.Properties) world.Properties {
 	if len(own) == 0 {
 		return base
 	}
-	merged := Sorted(slices.Concat(base, own))
-	for index, property := range merged {
-		class, isClass := own.Get(property.Name).(world.ClassValue)
-		inherited, wasClass := base.Get(property.Name).(world.ClassValue)
-		if isClass && wasClass && class.Class == inherited.Class {
-			merged[index].Value = world.ClassValue{Class: class.Class, Members: Override(inherited.Members, class.Members)}
+	count := len(own)
+	for _, property := range base {
+		if !own.Has(property.Name) {
+			count++
 		}
 	}
-	return merged
+	if count == len(own) {
+		return own
+	}
+	merged := make(world.Properties, 0, count)
+	for _, property := range base {
+		for len(own) > 0 && own[0].Name <= property.Name {
+			merged = append(merged, own[0])
+			own = own[1:]
+		}
+		if len(merged) == 0 || merged[len(merged)-1].Name != property.Name {
+			merged = append(merged, property)
+		}
+	}
+	return append(merged, own...)
+}
+
+// Inherit is Override that counts what is inherited toward the file's quota. Otherwise a small file
+// could multiply a large template.
+func Inherit(source *document.Document, offset int, base, own world.Properties) world.Properties {
+	if source.Stopped() || !source.Spend(document.Values, CountValues(base), offset) {
+		return own
+	}
+	return Override(base, own)
 }
 
 // walk visits every value of properties, at any depth.
@@ -64,17 +84,20 @@ func CountValues(properties world.Properties) (count int) {
 
 // references returns the objects that properties point to, each once, in order.
 func references(properties world.Properties) (ids []world.ObjectID) {
-	var seen map[world.ObjectID]bool
 	walk(properties, func(value world.Value) {
-		if id, ok := value.(world.ObjectID); ok && !seen[id] {
-			if seen == nil {
-				seen = map[world.ObjectID]bool{}
-			}
-			seen[id] = true
+		if id, ok := value.(world.ObjectID); ok {
 			ids = append(ids, id)
 		}
 	})
-	return ids
+	if len(ids) < 2 {
+		return ids
+	}
+	seen := map[world.ObjectID]bool{}
+	return slices.DeleteFunc(ids, func(id world.ObjectID) bool {
+		repeats := seen[id]
+		seen[id] = true
+		return repeats
+	})
 }
 
 // Color reads "#RRGGBB" or "#AARRGGBB", whose "#" is optional.
@@ -106,7 +129,11 @@ func Untyped(value document.Value) world.Value {
 		}
 		return world.FloatValue(value.Float(0))
 	case document.Array:
-		var list world.ListValue
+		count := value.Len()
+		if count == 0 || !value.Expect(document.Values, count) {
+			return world.ListValue(nil)
+		}
+		list := make(world.ListValue, 0, count)
 		for item := range value.Items() {
 			list = append(list, Untyped(item))
 		}

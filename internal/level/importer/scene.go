@@ -23,11 +23,17 @@ type Scene struct {
 	Map world.Map
 	// Placement is the map's own, which its content inherits.
 	Placement Placement
+	// ForIndex makes the scene keep only what an index needs, which is a fraction of the content.
+	ForIndex bool
 
-	content  world.Chunk
-	layers   []layerPlace
-	objects  []objectPlace
-	ordinals map[string]int
+	content world.Chunk
+	layers  []layerPlace
+	objects []objectPlace
+	// keys are the chunks that objects ask for, and keyNumbers their positions.
+	keys       []pieceKey
+	keyNumbers map[pieceKey]int32
+	ids        objectIDs
+	ties       []tie
 	// pieces are the chunks of a scene that is shared among them, by their key.
 	pieces map[string]*world.Chunk
 }
@@ -39,9 +45,43 @@ type layerPlace struct {
 }
 
 type objectPlace struct {
-	key    pieceKey
-	layer  int
-	bounds world.Box
+	// key is a position in the scene's keys.
+	key, layer int32
+	bounds     world.Box
+}
+
+// tie is what keeps an object with others, for one that has any of it.
+type tie struct {
+	object     int
+	group      string
+	parent     world.ObjectID
+	references []world.ObjectID
+}
+
+// objectIDs finds a scene's objects by their ids.
+type objectIDs struct {
+	// firsts has the first object with each editor id.
+	firsts map[string]int32
+	// laters has the others, in the order of their ordinals.
+	laters map[string][]int32
+}
+
+// add returns the ordinal of an object.
+func (o *objectIDs) add(editor string, object int) int {
+	if _, taken := o.firsts[editor]; !taken {
+		o.firsts[editor] = int32(object)
+		return 0
+	}
+	o.laters[editor] = append(o.laters[editor], int32(object))
+	return len(o.laters[editor])
+}
+
+func (o *objectIDs) find(id world.ObjectID) (object int, found bool) {
+	if id.Ordinal > 0 {
+		return int(o.laters[id.Editor][id.Ordinal-1]), true
+	}
+	first, found := o.firsts[id.Editor]
+	return int(first), found
 }
 
 // Stem returns the name of a file without its folder and extension.
@@ -61,49 +101,68 @@ func Folder(reference string) string {
 	return ""
 }
 
-// Begin starts the scene. floor is the one that the editor gives the map.
-func (s *Scene) Begin(header world.Map, floor int) {
+// Begin starts the scene. floor is the one that the editor gives the map. objects is how many there
+// will be, or a little more, and the caller has checked it against the quota.
+func (s *Scene) Begin(header world.Map, floor, objects int) {
 	s.Placement = Placement{Floor: floor}.With(header.Properties)
 	header.Floor = s.Placement.Floor
 	header.ID = cmp.Or(header.ID, header.File)
-	s.Map, s.ordinals = header, map[string]int{}
+	s.Map = header
+	s.keyNumbers = map[pieceKey]int32{}
+	s.ids = objectIDs{make(map[string]int32, objects), map[string][]int32{}}
+	s.objects = make([]objectPlace, 0, objects)
+	if !s.ForIndex && objects > 0 {
+		s.content.Objects = make([]world.Object, 0, objects)
+	}
 }
 
 // AddLayer adds a layer and returns its index. extent is the box around its cells, or nil. It is
 // given apart from the cells so that an index needs none of them.
 func (s *Scene) AddLayer(layer world.Layer, placement Placement, extent *world.Box) int {
 	layer.Floor = placement.Floor
-	s.content.Layers = append(s.content.Layers, layer)
+	if !s.ForIndex {
+		s.content.Layers = append(s.content.Layers, layer)
+	}
 	s.layers = append(s.layers, layerPlace{s.keyOf(placement), extent})
 	return len(s.layers) - 1
 }
 
 // AddObject adds an object whose ID has its Editor part, and returns the whole ID.
 func (s *Scene) AddObject(source *document.Document, offset int, object world.Object, placement Placement, layer int) world.ObjectID {
-	object.ID.File, object.ID.Ordinal = s.Map.File, s.ordinals[object.ID.Editor]
-	s.ordinals[object.ID.Editor]++
-	object.Floor, object.Group, object.Deferred = placement.Floor, placement.Group, placement.Deferred
-	object.References = references(object.Properties)
+	object.ID.File = s.Map.File
 	bounds := object.Bounds()
 	if !inRange(bounds) {
 		source.TooLarge(offset, "object %s lies beyond %g", object.ID.Editor, MaxCoordinate)
 	}
-	if source.Spend(document.Objects, 1, offset) {
+	if !source.Spend(document.Objects, 1, offset) {
+		return object.ID
+	}
+	number := len(s.objects)
+	s.objects = append(s.objects, objectPlace{s.keyNumber(s.keyOf(placement)), int32(layer), bounds})
+	object.ID.Ordinal = s.ids.add(object.ID.Editor, number)
+	object.Repeated = object.ID.Ordinal > 0
+	object.Floor, object.Group, object.Deferred = placement.Floor, placement.Group, placement.Deferred
+	object.References = references(object.Properties)
+	if object.Group != "" || object.Parent.File != "" || len(object.References) > 0 {
+		s.ties = append(s.ties, tie{number, object.Group, object.Parent, object.References})
+	}
+	if !s.ForIndex {
 		s.content.Objects = append(s.content.Objects, object)
-		s.objects = append(s.objects, objectPlace{s.keyOf(placement), layer, bounds})
+		if object.Repeated {
+			s.content.Objects[s.ids.firsts[object.ID.Editor]].Repeated = true
+		}
 	}
 	return object.ID
 }
 
-// markRepeats is for when all the objects have been added.
-func (s *Scene) markRepeats() {
-	if len(s.ordinals) == len(s.content.Objects) {
-		return
+func (s *Scene) keyNumber(key pieceKey) int32 {
+	number, known := s.keyNumbers[key]
+	if !known {
+		number = int32(len(s.keys))
+		s.keyNumbers[key] = number
+		s.keys = append(s.keys, key)
 	}
-	for index := range s.content.Objects {
-		object := &s.content.Objects[index]
-		object.Repeated = s.ordinals[object.ID.Editor] > 1
-	}
+	return number
 }
 
 // keyOf takes a chunk that is named after the map for the map's own.

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/level/document"
 )
 
 // Archive is an open pack. It is immutable.
@@ -20,6 +21,10 @@ type Archive struct {
 func ReadArchive(input io.ReaderAt, size int64) (*Archive, error) {
 	directory, err := zip.NewReader(io.NewSectionReader(device{input}, 0, size), size)
 	if err != nil {
+		start := make([]byte, 64)
+		if n, _ := input.ReadAt(start, 0); document.IsLFSPointer(start[:n]) {
+			return nil, corruptf("%s", document.LFSHint)
+		}
 		return nil, classify(err)
 	}
 	files := directory.File

@@ -123,6 +123,10 @@ func deriveRepeats(file *loader.File) (*repeats, error) {
 	for _, editors := range found {
 		slices.Sort(editors)
 	}
+	// Every chunk depends on this, so an edit of one must not change its key.
+	stored := newEncoder()
+	stored.repeats(found)
+	(*asset.File)(file).Identify(stored.buffer.Bytes())
 	return &found, nil
 }
 

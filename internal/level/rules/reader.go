@@ -41,6 +41,12 @@ func (r *reader) rules(root *yaml.Node) *Rules {
 			}
 			rules.ReplaceRadii = value.Value == "replace"
 		},
+		"class": func(value *yaml.Node) {
+			r.class(value)
+			if r.names.level.Format != "gltf" {
+				r.fail(value, "class belongs in the rules beside a glTF scene, which have that scene's name")
+			}
+		},
 		"manual": func(value *yaml.Node) { rules.Manual = r.chunks(value) },
 		"start":  func(value *yaml.Node) { r.fields(value, r.actionKeys(&rules.Start)) },
 		"events": func(value *yaml.Node) {
@@ -85,10 +91,11 @@ func (r *reader) trigger(name, fields *yaml.Node) Trigger {
 		trigger.Floor, trigger.OneFloor = int(floor), true
 	}
 	valid["map"] = func(value *yaml.Node) {
-		var known bool
-		if trigger.Map, known = r.names.Map(value.Value); !known {
+		number, known := r.names.Map(value.Value)
+		if !known {
 			r.fail(value, "%s", r.names.UnknownMap(value.Value))
 		}
+		trigger.Map = number
 	}
 	r.fields(fields, valid)
 	switch {

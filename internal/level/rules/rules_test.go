@@ -92,7 +92,7 @@ func TestEveryFaultIsReportedWithItsLine(t *testing.T) {
 			`a.yaml:2: malformed: the trigger "a" needs the corners`, `a.yaml:3: malformed: in the trigger "b", min lies beyond max`,
 			`a.yaml:4: malformed: the trigger "c" can release`, "a.yaml:5: malformed: want names", "a.yaml:6: malformed: want the name",
 		}},
-		{"a.yaml", "zzzzzzzz: 1", []string{`a.yaml:1: malformed: unknown key "zzzzzzzz"; valid are ["events"`}},
+		{"a.yaml", "zzzzzzzz: 1", []string{`a.yaml:1: malformed: unknown key "zzzzzzzz"; valid are ["class"`}},
 		{"a.yaml", "events:\n  a: {}\n  a: {}", []string{"a.yaml:3: malformed"}},
 		{"a.json", "{\n\"events\": {", []string{"a.json:2: malformed"}},
 	} {

@@ -55,6 +55,23 @@ func newEntry(l *load, loaded *asset.Loaded, dispose func()) *entry {
 	return e
 }
 
+// relink gives an entry the trace and the dependencies of a load that made the same value from
+// changed files. Otherwise each part of a file could keep another old version of it in memory.
+func (g *Graph) relink(e *entry, l *load, made *trace) {
+	before := &entry{dependencies: e.dependencies}
+	e.trace = made
+	e.dependencies = newEntry(l, nil, nil).dependencies
+	if e.users > 0 {
+		for _, dependency := range e.dependencies {
+			g.retain(dependency)
+		}
+		for _, dependency := range before.dependencies {
+			g.release(dependency)
+		}
+	}
+	g.disposed(before)
+}
+
 func (c *cache) admit(e *entry) {
 	c.byID[e.id] = slices.Insert(c.byID[e.id], 0, e)
 	c.putUnused(e)

@@ -133,6 +133,9 @@ func (g *Graph) decodeJob(l *load) *Job {
 			}
 		} else if len(needs) == 0 {
 			loaded = &asset.Loaded{Key: made.key(), Value: file.Value(), Size: file.Size()}
+			if identity := file.Identity(); identity != nil {
+				loaded.Key.Digest = *identity
+			}
 		}
 		return err
 	}, func(err error) {

@@ -313,6 +313,9 @@ func (g *Graph) giveUpProof(l *load) {
 func (g *Graph) decoded(l *load, loaded *asset.Loaded, made *trace) {
 	for _, twin := range g.cache.byID[l.id] {
 		if twin.loaded.Key.Digest == loaded.Key.Digest {
+			if l.file.Identity() != nil {
+				g.relink(twin, l, made)
+			}
 			g.succeed(l, twin)
 			return
 		}

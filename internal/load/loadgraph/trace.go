@@ -71,7 +71,7 @@ func pathOf(id asset.ID) string {
 // maxChangedPaths is where a set of changed paths gives way to "everything".
 const maxChangedPaths = 1 << 14
 
-// pathSet holds files and folders that changed (true), and the folders that list them (false).
+// pathSet holds files and folders that changed (true), and the listings that show them (false).
 type pathSet map[string]bool
 
 func (s pathSet) add(changed string) {
@@ -81,6 +81,9 @@ func (s pathSet) add(changed string) {
 	s[changed] = true
 	if folder := path.Dir(changed); !s[folder] {
 		s[folder] = false
+	}
+	if pattern := asset.MatchPattern(changed); !s[pattern] {
+		s[pattern] = false
 	}
 }
 
