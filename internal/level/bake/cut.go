@@ -36,7 +36,7 @@ func (s square) suffix() string {
 // piece is one chunk of a pack. Its Location is not set.
 type piece struct {
 	info    world.ChunkInfo
-	content *world.Chunk
+	content packfile.Piece
 }
 
 // cutter cuts one authored chunk. The importers have divided its map by floor already.
@@ -52,8 +52,8 @@ type cutter struct {
 // share is what falls in one square. Its bounds are in the map's coordinates.
 type share struct {
 	objects []world.Object
-	// blocks has an entry for each of the authored chunk's layers.
-	blocks [][]world.Block
+	// blocks are by the position of their layer.
+	blocks map[int][]world.Block
 	bounds *world.Box
 }
 
@@ -69,11 +69,11 @@ func cut(place *world.Map, info world.ChunkInfo, authored *world.Chunk, size int
 		}
 	}
 	if len(c.shares) <= 1 {
-		whole := &share{objects: authored.Objects}
-		for _, layer := range authored.Layers {
-			whole.blocks = append(whole.blocks, layer.Blocks)
+		whole := &share{objects: authored.Objects, blocks: map[int][]world.Block{}}
+		for index := range authored.Layers {
+			whole.blocks[index] = authored.Layers[index].Blocks
 		}
-		return []piece{{info, c.content(whole)}}
+		return []piece{{info, whole.content()}}
 	}
 	var pieces []piece
 	for _, key := range slices.SortedFunc(maps.Keys(c.shares), square.compare) {
@@ -84,25 +84,22 @@ func cut(place *world.Map, info world.ChunkInfo, authored *world.Chunk, size int
 		if key.scale == 0 {
 			partInfo.Ground = c.plain(key).Ground(place, importer.SharedGround(place, info.Ground, partInfo.Bounds))
 		}
-		pieces = append(pieces, piece{partInfo, c.content(part)})
+		pieces = append(pieces, piece{partInfo, part.content()})
 	}
 	return pieces
 }
 
-// content gives a piece every layer, so that a layer's properties are the same wherever the game
-// looks it up.
-func (c *cutter) content(part *share) *world.Chunk {
-	content := &world.Chunk{Objects: part.objects, Layers: slices.Clone(c.authored.Layers)}
-	for index := range content.Layers {
-		content.Layers[index].Blocks = trim(part.blocks[index])
+func (s *share) content() packfile.Piece {
+	for layer, blocks := range s.blocks {
+		s.blocks[layer] = trim(blocks)
 	}
-	return content
+	return packfile.Piece{Objects: s.objects, Blocks: s.blocks}
 }
 
 func (c *cutter) shareAt(key square, bounds world.Box) *share {
 	part := c.shares[key]
 	if part == nil {
-		part = &share{blocks: make([][]world.Block, len(c.authored.Layers))}
+		part = &share{blocks: map[int][]world.Block{}}
 		c.shares[key] = part
 	}
 	part.bounds = importer.Grow(part.bounds, bounds)

@@ -53,24 +53,36 @@ func (d *decoder) layer() world.Layer {
 	}
 }
 
-// piece writes a part of an authored chunk. Of its layers, which are the legend's, only the blocks count.
-func (e *encoder) piece(piece *world.Chunk) {
-	total := 0
+// Piece is a part of an authored chunk.
+type Piece struct {
+	Objects []world.Object
+	// Blocks are its cells, by the position of their layer. A map may have thousands of layers, and
+	// most have nothing in most pieces.
+	Blocks map[int][]world.Block
+}
+
+// piece writes a piece of a chunk that has a number of layers.
+func (e *encoder) piece(piece Piece, layers int) {
 	e.array(2)
 	encodeList(e, piece.Objects, (*encoder).object)
-	encodeList(e, piece.Layers, func(e *encoder, layer world.Layer) {
-		var cells []world.Cell
+	e.array(layers)
+	var cells []world.Cell
+	total := 0
+	for layer := range layers {
+		cells = cells[:0]
 		e.array(2)
-		encodeList(e, layer.Blocks, func(e *encoder, block world.Block) {
+		e.array(len(piece.Blocks[layer]))
+		for _, block := range piece.Blocks[layer] {
 			encodeList(e, []int{block.X, block.Y, block.Width, block.Height}, (*encoder).int)
 			cells = append(cells, block.Cells...)
-		})
-		if total += len(cells); total > maxChunkCells {
+		}
+		total += len(cells)
+		if total > maxChunkCells {
 			e.fail(fmt.Errorf("%w: a chunk has more than %d cells; use a smaller chunk size", asset.ErrTooLarge, maxChunkCells))
 			return
 		}
 		e.bytes(compressCells(cells))
-	})
+	}
 }
 
 // piece gives all the blocks parts of one allocation.
@@ -108,7 +120,8 @@ func (d *decoder) piece(shared *legend) world.Chunk {
 func (d *decoder) block(total *int) world.Block {
 	d.record(4)
 	block := world.Block{X: d.int(), Y: d.int(), Width: d.below(maxChunkCells+1, "width"), Height: d.below(maxChunkCells+1, "height")}
-	if *total += block.Width * block.Height; *total > maxChunkCells {
+	*total += block.Width * block.Height
+	if *total > maxChunkCells {
 		d.failf("a chunk of more than %d cells", maxChunkCells)
 	}
 	// Layer.Cell adds sizes to places, which must not overflow.

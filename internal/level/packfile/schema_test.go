@@ -103,6 +103,7 @@ func TestEveryFieldOfTheModelIsStored(t *testing.T) {
 
 	level := filled[world.Level](f)
 	level.Chunks[0].Map, level.Chunks[1].Map, level.Problems = 1, 0, nil
+	level.Properties = nil // Only a world has them, and a world is stored as it is.
 	same(&level, roundTrip(t, &level, func(e *encoder, level *world.Level) {
 		e.level(level)
 		e.places(level, 7)
@@ -118,7 +119,7 @@ func TestEveryFieldOfTheModelIsStored(t *testing.T) {
 	}
 	same(&chunk, roundTrip(t, &chunk, func(e *encoder, chunk *world.Chunk) {
 		encodeList(e, chunk.Layers, (*encoder).layer)
-		e.piece(chunk)
+		e.piece(Piece{chunk.Objects, map[int][]world.Block{0: chunk.Layers[0].Blocks, 1: chunk.Layers[1].Blocks}}, 2)
 	}, func(d *decoder) *world.Chunk {
 		chunk := d.piece(&legend{layers: decodeList(d, (*decoder).layer), tilesets: d.tilesets})
 		repeats{}.mark("", chunk.Objects)

@@ -64,7 +64,7 @@ func (w *LevelWriter) AddLevel(location string, level *world.Level) error {
 
 // AddLegend stores what the pieces of an authored chunk share, and returns the function that
 // stores each of them.
-func (w *LevelWriter) AddLegend(authored *world.Chunk) (addPiece func(location string, piece *world.Chunk) error, err error) {
+func (w *LevelWriter) AddLegend(authored *world.Chunk) (addPiece func(location string, piece Piece) error, err error) {
 	e := newEncoder()
 	e.tilesets = newTilesetTable()
 	encodeList(e, authored.Layers, (*encoder).layer)
@@ -75,16 +75,18 @@ func (w *LevelWriter) AddLegend(authored *world.Chunk) (addPiece func(location s
 	}
 	var legendLocation string
 	if len(authored.Layers) > 0 || len(e.tilesets.list) > 0 {
-		if legendLocation, err = w.addShared("legends", formatLegend, e); err != nil {
+		legendLocation, err = w.addShared("legends", formatLegend, e)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return func(location string, piece *world.Chunk) error {
-		entry := newEncoder()
-		entry.tilesets = e.tilesets
+	entry := newEncoder()
+	entry.tilesets = e.tilesets
+	return func(location string, piece Piece) error {
+		entry.reset()
 		entry.array(2)
 		entry.string(legendLocation)
-		entry.piece(piece)
+		entry.piece(piece, len(authored.Layers))
 		w.repeats.add(location, piece.Objects)
 		return w.add(location, FormatChunk, entry)
 	}, nil

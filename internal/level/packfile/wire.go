@@ -29,6 +29,13 @@ func newEncoder() *encoder {
 	return e
 }
 
+// reset starts another entry in the same memory.
+func (e *encoder) reset() {
+	e.buffer.Reset()
+	clear(e.names)
+	e.err = nil
+}
+
 func (e *encoder) array(length int)    { _ = e.msgpack.EncodeArrayLen(length) }
 func (e *encoder) int64(value int64)   { _ = e.msgpack.EncodeInt(value) }
 func (e *encoder) int(value int)       { e.int64(int64(value)) }
