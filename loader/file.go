@@ -37,8 +37,11 @@ func (f *File) Part() string {
 // Bytes reads the file. It blocks on the source.
 func (f *File) Bytes() ([]byte, error) { return f.ReadFile(f.Path()) }
 
-// Unmarshal reads the file as JSON, YAML or msgpack, by its format, into the value that into
-// points to. It is what happens to a type that has no decoder. It blocks on the source.
+// Unmarshal reads the file as JSON, YAML, msgpack or a table, by its format, into the value that
+// into points to, over the bases that it extends. It is what happens to a type that has no decoder.
+// It blocks on the source.
+//
+// It parses a table anew for each row. In a large one, [Need] the row as a plain struct instead.
 func (f *File) Unmarshal(into any) error { return f.inner().Unmarshal(into) }
 
 // ReadFile reads another file of the source, unshared. It blocks on the source. Prefer [Need] for

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/load/codec"
+	"github.com/greenroom/greenroom/internal/load/table"
 )
 
 // Decoder makes values of one type from files of some formats.
@@ -18,6 +19,8 @@ type Decoder struct {
 	decode  func(*File) (any, error)
 	dispose func(any)
 	size    func(any) int64
+	// parseBook is set for a format of tables.
+	parseBook func(data []byte) (*table.Book, error)
 }
 
 // NewDecoder describes a decoder. No formats means all of them. dispose and size may be nil.
@@ -39,17 +42,17 @@ type Decoders struct {
 
 // NewDecoders indexes decoders. A later one replaces an earlier one of the same type and format.
 func NewDecoders(decoders ...Decoder) *Decoders {
-	table := &Decoders{byKey: map[decoderKey]*Decoder{}, taught: map[reflect.Type]bool{}}
-	for _, decoder := range decoders {
-		table.taught[decoder.typ] = true
+	all := &Decoders{byKey: map[decoderKey]*Decoder{}, taught: map[reflect.Type]bool{}}
+	for _, decoder := range append([]Decoder{csvDecoder}, decoders...) {
+		all.taught[decoder.typ] = true
 		if len(decoder.formats) == 0 {
-			table.byKey[decoderKey{typ: decoder.typ}] = &decoder
+			all.byKey[decoderKey{typ: decoder.typ}] = &decoder
 		}
 		for _, format := range decoder.formats {
-			table.byKey[decoderKey{decoder.typ, strings.ToLower(format)}] = &decoder
+			all.byKey[decoderKey{decoder.typ, strings.ToLower(format)}] = &decoder
 		}
 	}
-	return table
+	return all
 }
 
 // Find returns the decoder for a type and a format.
@@ -62,27 +65,30 @@ func (d *Decoders) Find(typ reflect.Type, format string) (*Decoder, error) {
 	switch {
 	case typ == reflect.TypeFor[[]byte]():
 		return &bytesDecoder, nil
-	case !d.taught[typ] && codec.Supports(format):
-		return &documentDecoder, nil
+	case !d.taught[typ] && (codec.Supports(format) || d.IsTable(format)):
+		return &prefabDecoder, nil
 	}
-	return nil, fmt.Errorf("%w makes %v from %q", ErrNoDecoder, typ, format)
+	return nil, fmt.Errorf("%w makes %v from %q%s", ErrNoDecoder, typ, format, remedyFor(format))
+}
+
+// remedyFor returns the end of an error about a format of spreadsheets that nothing reads.
+func remedyFor(format string) string {
+	switch format {
+	case ".xlsx", ".xlsm":
+		return "; tables in workbooks need the decoders of package loader/xlsx"
+	case ".xls", ".ods", ".numbers":
+		return "; save it as .xlsx or .csv"
+	}
+	return ""
 }
 
 var bytesDecoder = Decoder{decode: func(file *File) (any, error) {
-	path, err := file.wholePath()
-	if err != nil {
-		return nil, err
+	path, part := Split(file.id.Location)
+	if part != "" {
+		return nil, fmt.Errorf("%w makes %v from a part of a file", ErrNoDecoder, file.id.Type)
 	}
 	data, err := file.ReadFile(path)
 	return &data, err
-}}
-
-var documentDecoder = Decoder{decode: func(file *File) (any, error) {
-	if _, err := file.wholePath(); err != nil {
-		return nil, err
-	}
-	value := reflect.New(file.id.Type).Interface()
-	return value, file.Unmarshal(value)
 }}
 
 // FormatOf returns the format of the file at filePath: what the source says, or else its

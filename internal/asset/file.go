@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"reflect"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
-	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
 // DefaultMaxFileBytes is the largest file that a decoder may read, unless configured.
@@ -22,10 +20,13 @@ type File struct {
 	id       ID
 	maxBytes int64
 
-	decoder *Decoder
-	value   any
-	needs   []*Need
-	then    func() error
+	decoders *Decoders
+	decoder  *Decoder
+	value    any
+	needs    []*Need
+	then     func() error
+	// decodedBytes is the size of what was decoded from a shared table, and so was not read here.
+	decodedBytes int64
 
 	// tracked files hash what they read.
 	tracked bool
@@ -59,24 +60,8 @@ func (f *File) Context() context.Context { return f.ctx }
 // Location is what was asked for.
 func (f *File) Location() string { return f.id.Location }
 
-// Unmarshal reads the file that was asked for as a JSON, YAML or msgpack document.
-func (f *File) Unmarshal(into any) error {
-	path, _ := Split(f.id.Location)
-	data, err := f.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return At(path, codec.Unmarshal(f.Format(), data, into))
-}
-
-// wholePath returns the path, for a decoder that knows no parts.
-func (f *File) wholePath() (string, error) {
-	path, part := Split(f.id.Location)
-	if part != "" {
-		return "", fmt.Errorf("%w makes %v from a part of a file", ErrNoDecoder, f.id.Type)
-	}
-	return path, nil
-}
+// Unmarshal reads what was asked for as a document, a table or a row, over the bases that it extends.
+func (f *File) Unmarshal(into any) error { return newPrefabReader(f, false).run(into) }
 
 // Need names a dependency.
 func (f *File) Need(id ID, optional bool) *Need {
@@ -137,7 +122,9 @@ func (f *File) begin(decoders *Decoders) (err error) {
 	if err := CheckLocation(f.id.Location); err != nil {
 		return err
 	}
-	if f.decoder, err = decoders.Find(f.id.Type, f.Format()); err != nil {
+	f.decoders = decoders
+	f.decoder, err = decoders.Find(f.id.Type, f.Format())
+	if err != nil {
 		return cmp.Or(f.absence(), err)
 	}
 	value, err := f.decoder.decode(f)
@@ -176,7 +163,7 @@ func (f *File) Size() int64 {
 	if f.decoder.size != nil {
 		return max(0, f.decoder.size(f.value))
 	}
-	return f.cost.Bytes
+	return f.cost.Bytes + f.decodedBytes
 }
 
 // Disposer returns the game code that frees the value, or nil if there is nothing to do.

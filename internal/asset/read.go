@@ -35,6 +35,8 @@ type Read struct {
 	Kind    ReadKind
 	Missing bool
 	Digest  Digest
+	// Used, unless it is zero, is a digest of as much of the file as the decoder used.
+	Used Digest
 }
 
 var seeds = [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
@@ -76,6 +78,16 @@ func (f *File) Format() string {
 		f.record(ReadFormat, path, []byte(*f.format), nil)
 	}
 	return *f.format
+}
+
+// formatOf is Format for any file of the source.
+func (f *File) formatOf(path string) string {
+	if own, _ := Split(f.id.Location); path == own {
+		return f.Format()
+	}
+	format := FormatOf(f.source, path)
+	f.record(ReadFormat, path, []byte(format), nil)
+	return format
 }
 
 // ReadFile reads a whole file of the source, within the size limit.
@@ -188,7 +200,7 @@ func (f *File) Repeats(reads []Read) bool {
 		if _, known := f.answers[asked]; !known {
 			f.answers[asked] = f.ask(asked)
 		}
-		if f.answers[asked] != read {
+		if answer := f.answers[asked]; answer.Digest != read.Digest || answer.Missing != read.Missing {
 			return false
 		}
 	}

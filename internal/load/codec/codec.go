@@ -37,21 +37,35 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-func malformed(line int, cause error) error {
+// Malformed returns the error for a fault on a line of a document.
+func Malformed(line int, cause error) error {
 	return &Error{Line: line, Err: fmt.Errorf("%w: %w", ErrMalformed, cause)}
+}
+
+// causeOf takes off what Malformed adds, for an error that becomes part of another.
+func causeOf(err error) error {
+	if inDocument, ok := errors.AsType[*Error](err); ok {
+		if joined, ok := inDocument.Err.(interface{ Unwrap() []error }); ok {
+			return joined.Unwrap()[1]
+		}
+	}
+	return err
 }
 
 type dialect struct {
 	unmarshal func(data []byte, into any) error
 	marshal   func(value any) ([]byte, error)
+	// asJSON rewrites a document as JSON, with each value on its original line if it has lines.
+	asJSON   func(data []byte, want *shape) ([]byte, error)
+	hasLines bool
 }
 
 var dialects = map[string]dialect{
-	".json":    {unmarshalJSON, marshalJSON},
-	".yaml":    {unmarshalYAML, marshalYAML},
-	".yml":     {unmarshalYAML, marshalYAML},
-	".msgpack": {unmarshalMsgpack, marshalMsgpack},
-	".mpk":     {unmarshalMsgpack, marshalMsgpack},
+	".json":    {unmarshalJSON, marshalJSON, jsonText, true},
+	".yaml":    {unmarshalYAML, marshalYAML, yamlAsJSON, true},
+	".yml":     {unmarshalYAML, marshalYAML, yamlAsJSON, true},
+	".msgpack": {unmarshalMsgpack, marshalMsgpack, msgpackAsJSON, false},
+	".mpk":     {unmarshalMsgpack, marshalMsgpack, msgpackAsJSON, false},
 }
 
 // Supports reports whether format, an extension with its dot, is one of this package's.

@@ -6,42 +6,72 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/base/jsonscan"
 )
 
 func unmarshalJSON(data []byte, into any) error {
-	text, err := Text(data)
+	text, err := UTF8(data)
 	if err != nil {
-		return malformed(0, err)
+		return err
 	}
-	if !utf8.Valid(text) {
-		// encoding/json would silently replace the bytes.
-		return malformed(lineAt(text, bytes.IndexRune(text, utf8.RuneError)), errors.New("the text is not UTF-8"))
-	}
-	return decodeJSON(text, into, allowanceFor(text))
+	return decodeJSON(text, into, new(allowanceFor(len(text))))
 }
 
-func decodeJSON(text []byte, into any, memory allowance) error {
+func jsonText(data []byte, _ *shape) ([]byte, error) { return UTF8(data) }
+
+func decodeJSON(text []byte, into any, memory *allowance) error {
+	text, err := checkJSON(text, shapeOf(reflect.TypeOf(into).Elem(), false), memory)
+	if err != nil {
+		return err
+	}
+	return explainJSON(text, json.Unmarshal(text, into))
+}
+
+// checkJSON returns the text that encoding/json should decode: without $schema, and with whole
+// numbers such as 1200.0 written as integers where the type has one.
+func checkJSON(text []byte, want *shape, memory *allowance) ([]byte, error) {
+	if want.passesOverSchema() && bytes.Contains(text, []byte(schemaKey)) {
+		_, text = cutMember(text, schemaKey)
+	}
 	scan := jsonCheck{Scanner: jsonscan.Scanner{Text: text}, memory: memory}
 	// The scan assumes valid syntax. Where that is wrong, the syntax error is the one to report.
-	if err := scan.run(shapeOf(reflect.TypeOf(into).Elem(), false)); err != nil && (errors.Is(err, errTooDeep) || json.Valid(text)) {
-		return malformed(lineAt(text, scan.Start), err)
+	if err := scan.run(want); err != nil {
+		if errors.Is(err, errTooDeep) || json.Valid(text) {
+			return nil, Malformed(lineAt(text, scan.Start), err)
+		}
+		return text, nil
 	}
-	err := json.Unmarshal(text, into)
+	if scan.rewritten == nil {
+		return text, nil
+	}
+	return append(scan.rewritten, text[scan.copied:]...), nil
+}
+
+// passesOverSchema is false for a type that can hold the key as data.
+func (s *shape) passesOverSchema() bool {
+	if s.kind == reflect.Map {
+		return s.element.kind != reflect.Interface && s.element.kind != reflect.String
+	}
+	return s.byName != nil && s.index([]byte(schemaKey)) < 0
+}
+
+// explainJSON gives an error of encoding/json its line.
+func explainJSON(text []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return malformed(lineAt(text, int(syntax.Offset)-1), err)
+		offset := min(max(int(syntax.Offset)-1, 0), len(text))
+		return Malformed(lineAt(text, offset), explainCharacter(text[offset:], err))
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		cause := fmt.Errorf("%.80s does not fit %v", mismatch.Value, mismatch.Type)
 		if mismatch.Field != "" {
 			cause = fmt.Errorf("field %q: %w", mismatch.Field, cause)
 		}
-		return malformed(lineAt(text, int(mismatch.Offset)-1), cause)
+		return Malformed(lineAt(text, int(mismatch.Offset)-1), cause)
 	}
 	if err != nil {
-		return malformed(0, err)
+		return Malformed(0, err)
 	}
 	return nil
 }
@@ -53,7 +83,10 @@ func lineAt(text []byte, offset int) int {
 // jsonCheck checks keys, depth and memory before encoding/json decodes anything.
 type jsonCheck struct {
 	jsonscan.Scanner
-	memory allowance
+	memory *allowance
+	// rewritten is the text up to the offset copied, once a number in it has been replaced.
+	rewritten []byte
+	copied    int
 }
 
 type jsonContainer struct {
@@ -68,6 +101,7 @@ type jsonContainer struct {
 func (s *jsonCheck) run(next *shape) error {
 	open := make([]jsonContainer, 0, 8)
 	wantKey := false
+	s.rewriteWhole(next, 0)
 	for char := s.Next(); char != 0; char = s.Next() {
 		var err error
 		switch char {
@@ -75,6 +109,9 @@ func (s *jsonCheck) run(next *shape) error {
 			if wantKey {
 				wantKey = false
 				next, err = s.key(&open[len(open)-1], jsonscan.Unquote(s.Token()))
+				if err == nil && next.isInteger() {
+					s.rewriteWhole(next, jsonscan.SkipSpace(s.Text, s.End)+len(":"))
+				}
 			}
 		case '}', ']':
 			open, wantKey = open[:max(0, len(open)-1)], false
@@ -93,6 +130,7 @@ func (s *jsonCheck) run(next *shape) error {
 			next, wantKey = top.shape.element, top.object
 			if !top.object {
 				err = errors.Join(top.shape.checkLength(top.length), s.spendOn(top, char))
+				s.rewriteWhole(next, s.End)
 			}
 		}
 		if err != nil {
@@ -100,6 +138,29 @@ func (s *jsonCheck) run(next *shape) error {
 		}
 	}
 	return nil
+}
+
+// rewriteWhole replaces the number at an offset with an integer, if it is whole and one is wanted.
+func (s *jsonCheck) rewriteWhole(want *shape, offset int) {
+	if !want.isInteger() {
+		return
+	}
+	start := jsonscan.SkipSpace(s.Text, min(offset, len(s.Text)))
+	end := start
+	for end < len(s.Text) && strings.IndexByte("0123456789-+.eE", s.Text[end]) >= 0 {
+		end++
+	}
+	token := s.Text[start:end]
+	if !bytes.ContainsAny(token, ".eE") || !json.Valid(token) {
+		return
+	}
+	n, isNumber := scanNumber(string(token))
+	// No Go integer is longer than this, and an exponent must not swell the text.
+	const maxDigits = 20
+	if digits, whole := n.integer(); isNumber && whole && len(digits) <= maxDigits {
+		s.rewritten = append(append(s.rewritten, s.Text[s.copied:start]...), digits...)
+		s.copied = end
+	}
 }
 
 // spendOn pays for a list's next element, unless the list turns out to be empty.
@@ -114,9 +175,9 @@ func (s *jsonCheck) spendOn(list *jsonContainer, after byte) error {
 func (s *jsonCheck) key(object *jsonContainer, name []byte) (*shape, error) {
 	value, size, bit := object.shape.element, object.shape.key.size+object.shape.element.size, uint64(0)
 	if object.shape.kind == reflect.Struct {
-		index, err := object.shape.find(name)
-		if err != nil {
-			return nil, err
+		index := object.shape.index(name)
+		if index < 0 {
+			return nil, object.shape.unknownField(string(name))
 		}
 		value, size, bit = object.shape.fields[index].shape, 0, 1<<index
 	}

@@ -25,7 +25,7 @@ func decodeMsgpack(data []byte, into any, skipUnknown bool) error {
 	if err := msgpackTypeOf(typ).fatal; err != nil {
 		return err
 	}
-	scan := msgpackScan{data: data, memory: allowanceFor(data), timestamps: true, skipUnknown: skipUnknown}
+	scan := msgpackScan{data: data, memory: allowanceFor(len(data)), timestamps: true, skipUnknown: skipUnknown}
 	if err := scan.run(shapeOf(typ, true)); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func decodeMsgpack(data []byte, into any, skipUnknown bool) error {
 	decoder.SetCustomStructTag("json")
 	decoder.DisallowUnknownFields(!skipUnknown)
 	if err := callLibrary(func() error { return decoder.Decode(into) }); err != nil {
-		return malformed(0, fmt.Errorf("it does not fit %T: %s", into, strings.TrimPrefix(err.Error(), "msgpack: ")))
+		return Malformed(0, fmt.Errorf("it does not fit %T: %s", into, strings.TrimPrefix(err.Error(), "msgpack: ")))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 //
 // It can't know how large the elements of a Go slice will be. [Unmarshal] does, and limits that too.
 func CheckMsgpack(data []byte) error {
-	scan := msgpackScan{data: data, memory: allowanceFor(data)}
+	scan := msgpackScan{data: data, memory: allowanceFor(len(data))}
 	return scan.run(anything)
 }
 
@@ -149,7 +149,7 @@ func (s *msgpackScan) run(root *shape) error {
 			if top.field >= 0 {
 				err = fmt.Errorf("field %q: %w", top.shape.fields[top.field].name, err)
 			}
-			return malformed(0, fmt.Errorf("byte %d: %w", s.offset, err))
+			return Malformed(0, fmt.Errorf("byte %d: %w", s.offset, err))
 		}
 		s.offset += h.width
 		top.seen++
@@ -158,7 +158,7 @@ func (s *msgpackScan) run(root *shape) error {
 		}
 	}
 	if s.offset < len(s.data) {
-		return malformed(0, fmt.Errorf("%d bytes follow the document", len(s.data)-s.offset))
+		return Malformed(0, fmt.Errorf("%d bytes follow the document", len(s.data)-s.offset))
 	}
 	return nil
 }

@@ -19,6 +19,8 @@ type shape struct {
 	typ reflect.Type
 	// kind is Interface where anything may stand, as for a type that decodes itself.
 	kind reflect.Kind
+	// fromText and fromJSON say which methods it has to decode itself.
+	fromText, fromJSON bool
 	// size is the memory that one more of these takes in a slice or a map.
 	size int64
 	// pointee is the memory that is allocated when a document mentions a pointer.
@@ -33,6 +35,10 @@ type shape struct {
 type field struct {
 	name  string
 	shape *shape
+	// index leads to the field through embedded structs, and quoted is its tag's option "string".
+	// Neither is set for msgpack.
+	index  []int
+	quoted bool
 }
 
 var anything = func() *shape {
@@ -71,6 +77,13 @@ func (b shapeBuilder) build(typ reflect.Type) *shape {
 	switch {
 	case decodesItself(typ, b.binary):
 		s.kind = reflect.Interface
+		s.fromText = reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+		s.fromJSON = reflect.PointerTo(typ).Implements(reflect.TypeFor[json.Unmarshaler]())
+		// Most such methods only add defaults or checks, so the fields still tell how to read a cell.
+		if !b.binary && !s.fromText && typ.Kind() == reflect.Struct {
+			s.byName = map[string]int{}
+			b.addFields(s, []reflect.Type{typ}, nil)
+		}
 	case s.kind == reflect.Map:
 		s.key, s.element = b.build(typ.Key()), b.build(typ.Elem())
 	case s.kind == reflect.Slice || s.kind == reflect.Array:
@@ -79,7 +92,7 @@ func (b shapeBuilder) build(typ reflect.Type) *shape {
 		b.addMsgpackFields(s)
 	case s.kind == reflect.Struct:
 		s.byName = map[string]int{}
-		b.addFields(s, []reflect.Type{typ})
+		b.addFields(s, []reflect.Type{typ}, nil)
 	}
 	return s
 }
@@ -102,15 +115,16 @@ func (b shapeBuilder) addMsgpackFields(s *shape) {
 	s.written = len(written)
 	for index, member := range slices.Concat(written, alsoRead) {
 		s.byName[member.name] = index
-		s.fields = append(s.fields, field{member.name, b.build(member.typ)})
+		s.fields = append(s.fields, field{name: member.name, shape: b.build(member.typ)})
 	}
 }
 
 // addFields adds the fields of the last of a chain of embedded structs. The outer ones win a name.
-func (b shapeBuilder) addFields(s *shape, chain []reflect.Type) {
+func (b shapeBuilder) addFields(s *shape, chain []reflect.Type, path []int) {
 	for member := range chain[len(chain)-1].Fields() {
 		tag := member.Tag.Get("json")
-		name, _, _ := strings.Cut(tag, ",")
+		name, options, _ := strings.Cut(tag, ",")
+		memberPath := slices.Concat(path, member.Index)
 		inner := member.Type
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
@@ -119,31 +133,28 @@ func (b shapeBuilder) addFields(s *shape, chain []reflect.Type) {
 		case tag == "-":
 		case member.Anonymous && name == "" && inner.Kind() == reflect.Struct:
 			if !slices.Contains(chain, inner) {
-				b.addFields(s, append(chain, inner))
+				b.addFields(s, append(chain, inner), memberPath)
 			}
 		case member.IsExported():
-			added := field{cmp.Or(name, member.Name), b.build(member.Type)}
+			added := field{name: cmp.Or(name, member.Name), shape: b.build(member.Type), index: memberPath}
+			isScalar := added.shape.isNumber() || added.shape.kind == reflect.Bool || added.shape.kind == reflect.String
+			added.quoted = isScalar && slices.Contains(strings.Split(options, ","), "string")
 			if index, taken := s.byName[added.name]; !taken {
 				s.byName[added.name] = len(s.fields)
 				s.fields = append(s.fields, added)
-			} else if len(chain) == 1 {
+			} else if len(memberPath) < len(s.fields[index].index) {
 				s.fields[index] = added
 			}
 		}
 	}
 }
 
-// find returns the index of a struct's field. It ignores case, as encoding/json does.
-func (s *shape) find(name []byte) (int, error) {
+// index returns the index of a struct's field, or -1. It ignores case, as encoding/json does.
+func (s *shape) index(name []byte) int {
 	if index, ok := s.byName[string(name)]; ok {
-		return index, nil
+		return index
 	}
-	for index, candidate := range s.fields {
-		if strings.EqualFold(candidate.name, string(name)) {
-			return index, nil
-		}
-	}
-	return 0, s.unknownField(string(name))
+	return slices.IndexFunc(s.fields, func(candidate field) bool { return strings.EqualFold(candidate.name, string(name)) })
 }
 
 func (s *shape) unknownField(name string) error {
@@ -176,7 +187,7 @@ var errTooBig = fmt.Errorf("%w: it would take more than %d times its size in mem
 
 type allowance int64
 
-func allowanceFor(data []byte) allowance { return allowance(memoryFloor + memoryPerByte*len(data)) }
+func allowanceFor(size int) allowance { return allowance(memoryFloor + memoryPerByte*size) }
 
 func (a *allowance) spend(bytes int64) error {
 	*a -= allowance(bytes)

@@ -36,7 +36,7 @@ func marshalState(value any) ([]byte, error) {
 		return nil, err
 	}
 	// What is left to go wrong is the limit on memory, and options in msgpack tags.
-	scan := msgpackScan{data: data, memory: allowanceFor(data), timestamps: true, skipUnknown: true}
+	scan := msgpackScan{data: data, memory: allowanceFor(len(data)), timestamps: true, skipUnknown: true}
 	return data, scan.run(shapeOf(typ, true))
 }
 

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/greenroom/greenroom/internal/base/jsonscan"
 )
 
 // StateJSON returns saved state as compact JSON, for people to read. It needs no Go type.
@@ -16,15 +18,17 @@ import (
 // What JSON lacks becomes text: a time, an infinite number, and a key that is a number. Bytes are
 // shown as text if they are printable, as those of a MarshalText method are, and otherwise as base64.
 // A map whose keys are lists or structs becomes a list of pairs.
-func StateJSON(data []byte) ([]byte, error) {
-	scan := msgpackScan{data: data, memory: allowanceFor(data), timestamps: true}
+func StateJSON(data []byte) ([]byte, error) { return msgpackAsJSON(data, anything) }
+
+func msgpackAsJSON(data []byte, want *shape) ([]byte, error) {
+	scan := msgpackScan{data: data, memory: allowanceFor(len(data)), timestamps: true}
 	if err := scan.run(anything); err != nil {
 		return nil, err
 	}
 	reader := stateReader{rest: data}
-	text, err := reader.value()
+	text, err := reader.value(want)
 	if err != nil {
-		return nil, malformed(0, err)
+		return nil, Malformed(0, err)
 	}
 	return text, nil
 }
@@ -34,7 +38,7 @@ type stateReader struct {
 	rest []byte
 }
 
-func (r *stateReader) value() ([]byte, error) {
+func (r *stateReader) value(want *shape) ([]byte, error) {
 	head, err := readHead(r.rest)
 	if err != nil {
 		return nil, err
@@ -42,11 +46,19 @@ func (r *stateReader) value() ([]byte, error) {
 	encoded := r.rest[:head.width]
 	r.rest = r.rest[head.width:]
 	if head.kind != listValue && head.kind != mapValue {
-		return scalarJSON(encoded)
+		return scalarJSON(encoded, want)
 	}
 	children := make([][]byte, head.children)
 	for index := range children {
-		children[index], err = r.value()
+		inner := want.element
+		if head.kind == mapValue && index%2 == 0 {
+			inner = anything
+		} else if head.kind == mapValue {
+			if found := want.index(jsonscan.Unquote(children[index-1])); found >= 0 {
+				inner = want.fields[found].shape
+			}
+		}
+		children[index], err = r.value(inner)
 		if err != nil {
 			return nil, err
 		}
@@ -79,14 +91,14 @@ func mapJSON(children [][]byte) []byte {
 	return fmt.Appendf(nil, "{%s}", bytes.Join(entries, []byte{','}))
 }
 
-func scalarJSON(encoded []byte) ([]byte, error) {
+func scalarJSON(encoded []byte, want *shape) ([]byte, error) {
 	var value any
 	if err := msgpack.Unmarshal(encoded, &value); err != nil {
 		return nil, err
 	}
 	switch typed := value.(type) {
 	case []byte:
-		if utf8.Valid(typed) && !bytes.ContainsFunc(typed, unicode.IsControl) {
+		if !want.isBytes() && utf8.Valid(typed) && !bytes.ContainsFunc(typed, unicode.IsControl) {
 			value = string(typed)
 		}
 	case time.Time:

@@ -1,7 +1,12 @@
-// Package codec turns the bytes of a JSON, YAML or msgpack document into a Go value.
+// Package codec turns the bytes of a JSON, YAML or msgpack document into a Go value, and so
+// too the cells of a table's row.
 package codec
 
 import (
+	"bytes"
+	"errors"
+	"unicode/utf8"
+
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -11,4 +16,25 @@ import (
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	return text, err
+}
+
+// UTF8 is [Text] for a format that can't declare another encoding. Its error is an [*Error].
+func UTF8(data []byte) (text []byte, err error) {
+	text = data
+	// Every byte-order mark starts with such a byte. Other text needs no copy.
+	if len(data) > 0 && data[0] >= 0xef {
+		text, err = Text(data)
+	}
+	if err != nil {
+		return nil, Malformed(0, err)
+	}
+	// The libraries would silently replace the bytes. A zero byte is the sign of UTF-16 without a mark.
+	offset := bytes.IndexByte(text, 0)
+	if !utf8.Valid(text) {
+		offset = bytes.IndexRune(text, utf8.RuneError)
+	}
+	if offset >= 0 {
+		return nil, Malformed(lineAt(text, offset), errors.New("the text is not UTF-8: save it in that encoding"))
+	}
+	return text, nil
 }

@@ -23,31 +23,57 @@ const (
 // unmarshalYAML rewrites the document as JSON with each value on its original line, so that json
 // tags, UnmarshalJSON methods and error lines work alike in both formats.
 func unmarshalYAML(data []byte, into any) error {
-	text, err := Text(data)
+	text, err := yamlAsJSON(data, shapeOf(reflect.TypeOf(into).Elem(), false))
 	if err != nil {
-		return malformed(0, err)
+		return err
 	}
+	err = decodeJSON(text, into, new(allowanceFor(len(data))))
+	if err != nil {
+		written, _ := Text(data)
+		return blameSpace(written, err, 0)
+	}
+	return nil
+}
+
+func yamlAsJSON(data []byte, want *shape) ([]byte, error) {
+	text, err := UTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	root, err := parseYAML(text)
+	if err != nil {
+		// The parser often notices a line late. For a tab, it may name the line where the block began.
+		reach := 1
+		if strings.Contains(err.Error(), "tab character") {
+			reach = len(text)
+		}
+		return nil, blameSpace(text, err, reach)
+	}
+	writer := yamlToJSON{line: 1, room: expansionFloor + expansionPerByte*len(text)}
+	if err := writer.value(root, want, 0); err != nil {
+		return nil, blameSpace(text, Malformed(writer.line, err), 0)
+	}
+	return writer.text, nil
+}
+
+func parseYAML(text []byte) (*yaml.Node, error) {
 	var document, extra yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) || err == nil && isBlank(&document) {
 		// An editor empties a file before it writes it.
-		return malformed(1, errors.New("the document is empty"))
+		return nil, Malformed(1, errors.New("the document is empty"))
 	} else if err != nil {
-		return yamlError(err)
+		return nil, yamlError(err)
 	}
 	for err := decoder.Decode(&extra); !errors.Is(err, io.EOF); err = decoder.Decode(&extra) {
 		if err != nil {
-			return yamlError(err)
+			return nil, yamlError(err)
 		}
 		if !isBlank(&extra) {
-			return malformed(extra.Line, errors.New("a second document follows the first"))
+			return nil, Malformed(extra.Line, errors.New("a second document follows the first"))
 		}
 	}
-	writer := yamlToJSON{line: 1, room: expansionFloor + expansionPerByte*len(text)}
-	if err := writer.value(document.Content[0], shapeOf(reflect.TypeOf(into).Elem(), false), 0); err != nil {
-		return malformed(writer.line, err)
-	}
-	return decodeJSON(writer.text, into, allowanceFor(text))
+	return document.Content[0], nil
 }
 
 func isBlank(document *yaml.Node) bool {
@@ -63,10 +89,10 @@ var yamlLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 func yamlError(err error) error {
 	match := yamlLine.FindStringSubmatch(err.Error())
 	if match == nil {
-		return malformed(0, err)
+		return Malformed(0, err)
 	}
 	line, _ := strconv.Atoi(match[1])
-	return malformed(line, errors.New(strings.TrimPrefix(err.Error(), match[0])))
+	return Malformed(line, errors.New(strings.TrimPrefix(err.Error(), match[0])))
 }
 
 type yamlToJSON struct {
@@ -137,6 +163,8 @@ func (w *yamlToJSON) entries(mapping *yaml.Node, want *shape, depth int, written
 			return err
 		case key.Kind != yaml.ScalarNode:
 			return errors.New("a key is a list or a map")
+		case key.Style == 0 && strings.Trim(key.Value, oddSpaces) != key.Value:
+			return fmt.Errorf("the key %.80q would not be what it seems", key.Value)
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		case key.ShortTag() == "!!merge":
@@ -168,11 +196,8 @@ func (w *yamlToJSON) entries(mapping *yaml.Node, want *shape, depth int, written
 
 func (w *yamlToJSON) entry(key string, value *yaml.Node, parent *shape, depth int) error {
 	want := parent.element
-	if parent.kind == reflect.Struct {
-		index, err := parent.find([]byte(key))
-		if err != nil {
-			return err
-		}
+	// The check of the JSON reports an unknown field.
+	if index := parent.index([]byte(key)); index >= 0 && parent.kind == reflect.Struct {
 		want = parent.fields[index].shape
 	}
 	if err := w.write(key); err != nil {
@@ -189,6 +214,8 @@ func (w *yamlToJSON) scalar(node *yaml.Node, want *shape) error {
 	switch tag := node.ShortTag(); {
 	case tag == "!!null":
 		value = nil
+	case want.kind == reflect.String && node.Style == 0:
+		value = strings.Trim(node.Value, " "+oddSpaces)
 	case want.kind == reflect.String:
 	case want.kind == reflect.Bool:
 		var flag bool

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
@@ -48,7 +47,9 @@ func (g *Graph) jobFor(l *load) *Job {
 	l.timing.Queued += g.now.Sub(l.enqueued)
 	if l.ctx == nil {
 		l.ctx, l.cancel = context.WithCancel(context.Background())
-		l.candidates = slices.Clone(g.cache.byID[l.id])
+		for _, resident := range g.cache.byID[l.id] {
+			l.candidates = append(l.candidates, candidate{resident, resident.trace})
+		}
 	}
 	timing := l.timing
 	for place := l.waiters.Front(); place != nil; place = place.Next() {
@@ -94,11 +95,11 @@ func (g *Graph) loadJob(kind string, l *load, file *asset.File, run func() error
 // compareJob finds the candidates whose own reads the load's source repeats.
 func (g *Graph) compareJob(l *load) *Job {
 	file, candidates := g.newFile(l), l.candidates
-	var same []*entry
+	var same []candidate
 	return g.loadJob("compare", l, file, func() error {
-		for _, candidate := range candidates {
-			if file.Repeats(candidate.trace.reads) {
-				same = append(same, candidate)
+		for _, known := range candidates {
+			if file.Repeats(known.trace.reads) {
+				same = append(same, known)
 			}
 		}
 		return nil

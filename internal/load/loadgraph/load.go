@@ -44,7 +44,7 @@ type load struct {
 	cancel context.CancelFunc
 
 	// candidates are the resident values that may still turn out to be this asset.
-	candidates []*entry
+	candidates []candidate
 	// file is nil until decoding begins. While the load runs, it belongs to the job.
 	file *asset.File
 
@@ -54,6 +54,13 @@ type load struct {
 	rounds  int
 	// warm keeps what a failed proof loaded, since the decoder is about to ask for it.
 	warm []*claim
+}
+
+// candidate is a resident value, with the trace that it had when the load began. Its entry may get
+// another while a loader compares this one.
+type candidate struct {
+	entry *entry
+	trace *trace
 }
 
 // resolve gives a claim its outcome at once and reports true, or else makes it wait for a load.
@@ -277,8 +284,8 @@ func (g *Graph) countDown(l *load) {
 // prove goes on with the candidates whose own reads are unchanged. Their dependencies are loaded
 // round by round, as the decoder would, because a later round's names may depend on an earlier one.
 func (g *Graph) prove(l *load) {
-	l.candidates = slices.DeleteFunc(l.candidates, func(candidate *entry) bool {
-		return candidate.condemned || !candidate.trace.beginsWith(l.needs)
+	l.candidates = slices.DeleteFunc(l.candidates, func(known candidate) bool {
+		return known.entry.condemned || !known.trace.beginsWith(l.needs)
 	})
 	if len(l.candidates) == 0 {
 		g.giveUpProof(l)
@@ -286,7 +293,7 @@ func (g *Graph) prove(l *load) {
 	}
 	rest := l.candidates[0].trace.needs[len(l.needs):]
 	if len(rest) == 0 {
-		g.succeed(l, l.candidates[0])
+		g.succeed(l, l.candidates[0].entry)
 		return
 	}
 	var round []*claim

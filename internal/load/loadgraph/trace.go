@@ -1,6 +1,7 @@
 package loadgraph
 
 import (
+	"cmp"
 	"encoding/binary"
 	"path"
 	"slices"
@@ -55,7 +56,8 @@ func (t *trace) key() asset.Key {
 		text = append(append(text, name...), digest[:]...)
 	}
 	for index := range t.reads {
-		add(byte(t.reads[index].Kind), t.reads[index].Path, &t.reads[index].Digest)
+		read := &t.reads[index]
+		add(byte(read.Kind), read.Path, new(cmp.Or(read.Used, read.Digest)))
 	}
 	for index := range t.needs {
 		add(0xff, t.needs[index].trace.id.Location, &t.needs[index].digest)

@@ -1,0 +1,232 @@
+package asset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/load/codec"
+	"github.com/greenroom/greenroom/internal/load/table"
+)
+
+// maxVariants bounds a chain of prefabs of which each extends the next.
+const maxVariants = 100
+
+// link is one document or row in a chain of variants.
+type link struct {
+	location, path string
+	// sheet is nil for a document.
+	sheet *table.Sheet
+	layer *codec.Layer
+}
+
+// decodeVariant decodes a prefab over all its bases. They are read afresh, so none is ever changed.
+func (p *prefabReader) decodeVariant(top link, into any) error {
+	chain, err := p.chain(top)
+	if err != nil {
+		return err
+	}
+	layers := make([]*codec.Layer, len(chain))
+	for index := range chain {
+		layers[index] = chain[index].layer
+	}
+	culprit, err := codec.Merge(layers, into)
+	if err == nil {
+		return nil
+	}
+	if inRow, ok := errors.AsType[*codec.Error](err); ok && chain[culprit].sheet != nil {
+		err = &codec.Error{Line: layers[culprit].Line, Err: inRow.Err}
+	}
+	return through(chain[:culprit], At(chain[culprit].path, err))
+}
+
+// chain returns a prefab and its bases, the prefab first. After an error, it has those that were read.
+func (p *prefabReader) chain(top link) ([]link, error) {
+	chain := []link{top}
+	for last := top; last.layer.Extends != ""; last = chain[len(chain)-1] {
+		base, err := p.link(p.baseOf(last))
+		if err != nil {
+			return chain, through(chain, p.baseFailure(err))
+		}
+		if start := slices.IndexFunc(chain, func(earlier link) bool { return earlier.location == base.location }); start >= 0 {
+			var cycle []ID
+			for _, member := range chain[start:] {
+				cycle = append(cycle, ID{Location: member.location})
+			}
+			return chain, through(chain[:start+1], CycleError(cycle))
+		}
+		if len(chain) == maxVariants {
+			return chain, through(chain[:1], fmt.Errorf("%w: a chain of more than %d variants", ErrTooLarge, maxVariants))
+		}
+		chain = append(chain, base)
+	}
+	return chain, nil
+}
+
+// baseFailure keeps a row whose base is missing from counting as a row that has been removed.
+func (p *prefabReader) baseFailure(err error) error {
+	if _, part := Split(p.file.id.Location); part != "" && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: its base is missing: %s", ErrMalformed, err.Error())
+	}
+	return err
+}
+
+// through returns the error of a base as that of the variants which lead to it.
+func through(variants []link, err error) error {
+	for _, variant := range slices.Backward(variants) {
+		err = &Error{Location: variant.path, Line: variant.layer.Line, Err: err}
+	}
+	return err
+}
+
+// baseOf returns the location that a variant extends. A reference is relative to the variant's file.
+// In a table it may also be the key of another row.
+func (p *prefabReader) baseOf(variant link) string {
+	reference := variant.layer.Extends
+	if variant.sheet != nil && (variant.sheet.Has(reference) || !p.file.decoders.NamesPrefab(reference)) {
+		return variant.path + PartSeparator + variant.sheet.Part(reference)
+	}
+	file, part := Split(reference)
+	file = strings.ReplaceAll(file, `\`, "/")
+	if file == "" {
+		file = variant.path
+	} else if !path.IsAbs(file) {
+		file = path.Join(path.Dir(variant.path), file)
+	}
+	if part == "" {
+		return file
+	}
+	return file + PartSeparator + part
+}
+
+// NamesPrefab reports whether a reference looks like that of a document or of a row.
+func (d *Decoders) NamesPrefab(reference string) bool {
+	file, part := Split(reference)
+	format := strings.ToLower(path.Ext(file))
+	return codec.Supports(format) || d.IsTable(format) || file == "" && part != ""
+}
+
+// link reads one base.
+func (p *prefabReader) link(location string) (link, error) {
+	if known, found := p.links[location]; found {
+		return known, nil
+	}
+	file, part := Split(location)
+	if err := CheckLocation(location); err != nil {
+		return link{}, At(file, err)
+	}
+	read := p.documentLink
+	if p.file.decoders.IsTable(p.file.formatOf(file)) {
+		read = p.tableLink
+	}
+	found, err := read(file, part)
+	if err != nil {
+		return link{}, At(file, err)
+	}
+	remember(&p.links, location, found)
+	return found, nil
+}
+
+// anyPrefab stands for a type that only the game knows: a struct that takes every field.
+type anyPrefab struct{}
+
+func (*anyPrefab) UnmarshalJSON([]byte) error { return nil }
+
+func (p *prefabReader) documentLink(file, part string) (link, error) {
+	source, err := p.document(file)
+	switch {
+	case err != nil:
+		return link{}, err
+	case !codec.Supports(source.format):
+		return link{}, fmt.Errorf("%w makes a base from %q%s", ErrNoDecoder, source.format, remedyFor(source.format))
+	case part != "":
+		return link{}, fmt.Errorf("%w: it is no table, so it has no row %.80q", ErrMalformed, part)
+	}
+	typ := p.row
+	if typ == nil {
+		typ = reflect.TypeFor[anyPrefab]()
+	}
+	layer, err := codec.ReadLayer(source.format, source.data, typ)
+	return link{location: file, path: file, layer: layer}, err
+}
+
+func (p *prefabReader) tableLink(file, part string) (link, error) {
+	use, err := p.book(file)
+	if err != nil {
+		return link{}, err
+	}
+	sheet, key := use.book.Split(part)
+	reader, index, err := p.findRow(use, sheet, key)
+	if part == "" {
+		err = fmt.Errorf("%w: a whole table is no base: add // and the key of a row", ErrMalformed)
+	}
+	if err != nil {
+		return link{}, err
+	}
+	return p.rowLink(use, sheet, reader, index)
+}
+
+// rowLink takes a nil reader if only the reference is wanted.
+func (p *prefabReader) rowLink(use *bookUse, sheet *table.Sheet, reader *table.Reader, index int) (link, error) {
+	found := link{location: use.path + PartSeparator + sheet.Part(sheet.Key(index)), path: use.path, sheet: sheet}
+	if reader == nil {
+		found.layer = &codec.Layer{Extends: sheet.Cell(index, "extends"), Line: sheet.Line(index)}
+		return found, nil
+	}
+	var faults []error
+	found.layer, faults = reader.Layer(index)
+	return found, JoinAt(use.path, faults)
+}
+
+// Variant is a document or a row with the key extends, as a tool sees it that has no Go types.
+type Variant struct {
+	// Reference is the key's value. The game's type may have a field that takes it as data.
+	Reference string
+	// Bases are the files that it leads to, and Err says why it leads no further.
+	Bases []string
+	Err   error
+}
+
+// Variants follows every extends in the document or the file of tables at filePath. It returns none
+// for a file that does not parse.
+func Variants(ctx context.Context, source fs.FS, decoders *Decoders, filePath string) (variants []Variant) {
+	file := NewFile(ctx, source, ID{Location: filePath}, DefaultMaxFileBytes)
+	file.decoders = decoders
+	p := newPrefabReader(file, false)
+	for _, top := range p.variantsIn(filePath) {
+		chain, err := p.chain(top)
+		found := Variant{Reference: top.layer.Extends, Err: err}
+		for _, base := range chain[1:] {
+			found.Bases = append(found.Bases, base.path)
+		}
+		variants = append(variants, found)
+	}
+	return variants
+}
+
+func (p *prefabReader) variantsIn(file string) (found []link) {
+	if p.file.decoders.IsTable(p.file.Format()) {
+		use, err := p.book(file)
+		if err != nil {
+			return nil
+		}
+		for _, sheet := range use.book.Sheets {
+			for index := range sheet.Len() {
+				if sheet.Cell(index, "extends") != "" {
+					top, _ := p.rowLink(use, sheet, nil, index) // Without a reader, it can't fail.
+					found = append(found, top)
+				}
+			}
+		}
+	} else if source, err := p.document(file); err == nil && codec.MentionsExtends(source.data) {
+		if top, err := p.documentLink(file, ""); err == nil && top.layer.Extends != "" {
+			found = append(found, top)
+		}
+	}
+	return found
+}
