@@ -3,6 +3,7 @@ package world
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -85,34 +86,58 @@ func (p Properties) Text(name, fallback string) string {
 	return fallback
 }
 
-// Bool returns a flag, or fallback if the property is not one.
+// Bool returns a flag, or fallback if the property is not one. Text counts if it is true, yes or 1,
+// or false, no or 0, in any case: Tiled saves a property as text unless it is told otherwise.
 func (p Properties) Bool(name string, fallback bool) bool {
-	if value, ok := p.Get(name).(BoolValue); ok {
-		return bool(value)
-	}
-	return fallback
-}
-
-// Int returns a whole number, even one stored as a float, or fallback if the property is not one.
-func (p Properties) Int(name string, fallback int) int {
 	switch value := p.Get(name).(type) {
-	case IntValue:
-		return int(value)
-	case FloatValue:
-		if number := float64(value); number == math.Trunc(number) && math.Abs(number) < 1<<63 {
-			return int(number)
+	case BoolValue:
+		return bool(value)
+	case StringValue:
+		text := strings.TrimSpace(string(value))
+		switch {
+		case text == "1" || strings.EqualFold(text, "true") || strings.EqualFold(text, "yes"):
+			return true
+		case text == "0" || strings.EqualFold(text, "false") || strings.EqualFold(text, "no"):
+			return false
 		}
 	}
 	return fallback
 }
 
-// Float returns a number of either type, or fallback if the property is not one.
+// Int returns a whole number, even one stored as a float or as text, or fallback if the property is
+// not one.
+func (p Properties) Int(name string, fallback int) int {
+	switch value := p.Get(name).(type) {
+	case IntValue:
+		return int(value)
+	case StringValue:
+		// A float could not hold all the digits of a large one.
+		if whole, err := strconv.Atoi(strings.TrimSpace(string(value))); err == nil {
+			return whole
+		}
+	}
+	if number := p.Float(name, math.NaN()); number == math.Trunc(number) && math.Abs(number) < 1<<63 {
+		return int(number)
+	}
+	return fallback
+}
+
+// Float returns a number of either type, or text that is a decimal number, such as "1.5". It returns
+// fallback for anything else.
 func (p Properties) Float(name string, fallback float64) float64 {
 	switch value := p.Get(name).(type) {
 	case IntValue:
 		return float64(value)
 	case FloatValue:
 		return float64(value)
+	case StringValue:
+		// ParseFloat also takes words such as "inf", and hexadecimal.
+		text := strings.TrimSpace(string(value))
+		if text != "" && strings.Trim(text, "0123456789+-.eE") == "" {
+			if number, err := strconv.ParseFloat(text, 64); err == nil {
+				return number
+			}
+		}
 	}
 	return fallback
 }
