@@ -40,6 +40,8 @@ type PoolSnapshot struct {
 type HolderSnapshot struct {
 	// Name is the room's, or "(outside a room)".
 	Name string
+	// Room is the room's ID, or 0 outside a room.
+	Room uint64
 	// Held counts its objects, idle and in use, and is exact even for a stale room.
 	Held, InUse, Reserve int
 	// Age is how long its oldest lease has been out.
@@ -151,6 +153,7 @@ func (p *Pipeline) describePool(report stash.Report, rooms map[*stash.Tenant]*ro
 			described.Age = p.inner().Env().Clock.Now() - holder.Oldest
 		}
 		if room := rooms[holder.Tenant]; room != nil {
+			described.Room = room.ID()
 			described.Stale = describeRoom(room).Stale
 		}
 		snapshot.Holders = append(snapshot.Holders, described)

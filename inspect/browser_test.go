@@ -60,14 +60,23 @@ type liveGame struct {
 	orders chan func()
 	paused atomic.Bool
 	server *httptest.Server
+	// inspector is what the server serves, and requests counts the calls of its API.
+	inspector atomic.Pointer[http.Handler]
+	requests  atomic.Int64
 }
 
 func startGame(t *testing.T, source fs.FS, level string, config inspect.Config) *liveGame {
 	g := &liveGame{pipe: rig.Must(greenroom.New(greenroom.Config{Source: source, Decoders: testworld.Decoders()})), orders: make(chan func())}
 	rig.Must(greenroom.Register(g.pipe, "prefabs/*.json", pool.Hooks[streamrig.Spec, int]{New: func(*streamrig.Spec) (*int, error) { return new(int), nil }}))
 	g.open("match", level)
+	g.serve(inspect.NewHandler(g.pipe, config))
 	routes := http.NewServeMux()
-	routes.Handle("/debug/greenroom/", inspect.NewHandler(g.pipe, config))
+	routes.HandleFunc("/debug/greenroom/", func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "/api/") {
+			g.requests.Add(1)
+		}
+		(*g.inspector.Load()).ServeHTTP(w, r)
+	})
 	g.server = httptest.NewServer(routes)
 
 	var loop sync.WaitGroup
@@ -106,6 +115,8 @@ func startTown(t *testing.T, config inspect.Config) (g *liveGame, ada *greenroom
 func startGrid(t *testing.T, files fstest.MapFS, level string) *liveGame {
 	return startGame(t, streamrig.Source(files), level, inspect.Config{Controls: true})
 }
+
+func (g *liveGame) serve(handler http.Handler) { g.inspector.Store(&handler) }
 
 func (g *liveGame) open(name, level string) {
 	g.room = g.pipe.NewRoom(context.Background(), greenroom.RoomConfig{Name: name})
@@ -153,8 +164,13 @@ func (p *tab) act(actions ...chromedp.Action[chromedp.Void]) {
 
 func evaluate[T any](p *tab, format string, arguments ...any) T {
 	p.t.Helper()
-	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, arguments...), chromedp.EvalAwaitPromise))
-	rig.Is(p.t, err, nil)
+	var value T
+	// A page that is loading itself anew evaluates nothing for a moment.
+	p.until("a value", func() (any, bool) {
+		var err error
+		value, err = chromedp.Run(p.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, arguments...), chromedp.EvalAwaitPromise))
+		return err, err == nil
+	})
 	return value
 }
 
@@ -194,19 +210,46 @@ func (p *tab) inGame(g *liveGame, want string, holds func() bool) {
 	})
 }
 
-// click aims anew, since the page may be redrawn at any time.
+// lacks waits until a text has gone.
+func (p *tab) lacks(selector, unwanted string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf("no %q in %s", unwanted, selector), func() (any, bool) {
+		text := p.text(selector)
+		return text, !strings.Contains(text, unwanted)
+	})
+}
+
+// holds waits until an expression is true.
+func (p *tab) holds(format string, arguments ...any) {
+	p.t.Helper()
+	expression := fmt.Sprintf(format, arguments...)
+	p.until(expression, func() (any, bool) { return "otherwise", evaluate[bool](p, "Boolean(%s)", expression) })
+}
+
+// hide tells the page what a browser does when another tab comes to the front, or goes.
+func (p *tab) hide(hidden bool) {
+	p.t.Helper()
+	evaluate[bool](p, `Object.defineProperty(document, "hidden", {value: %t, configurable: true}), document.dispatchEvent(new Event("visibilitychange"))`, hidden)
+}
+
 func (p *tab) click(selector string) {
+	p.t.Helper()
+	p.act(chromedp.MouseClickXY(p.middleOf(selector)))
+}
+
+// middleOf waits for an element that can be used.
+func (p *tab) middleOf(selector string) (x, y float64) {
 	p.t.Helper()
 	var middle []float64
 	p.until(selector, func() (any, bool) {
 		middle = evaluate[[]float64](p, `(e => {
 			e?.scrollIntoView({block: "nearest"});
 			const box = e?.getBoundingClientRect();
-			return box?.width ? [box.x + box.width / 2, box.y + box.height / 2] : [];
+			return box?.width && !e.disabled ? [box.x + box.width / 2, box.y + box.height / 2] : [];
 		})(document.querySelector(%q))`, selector)
 		return "none", len(middle) == 2
 	})
-	p.act(chromedp.MouseClickXY(middle[0], middle[1]))
+	return middle[0], middle[1]
 }
 
 func (p *tab) press(selector, keys string) {
@@ -226,8 +269,8 @@ func (p *tab) pixel(x, y float64) (float64, float64) {
 // painted waits until the map has one of the style sheet's colours at a point of the town.
 func (p *tab) painted(x, y float64, colour string) {
 	p.t.Helper()
-	left, top := p.pixel(x, y)
 	p.until(fmt.Sprintf("%s at %v,%v", colour, x, y), func() (any, bool) {
+		left, top := p.pixel(x, y)
 		nearest := evaluate[string](p, `(canvas => {
 			const box = canvas.getBoundingClientRect(), pixel = canvas.getContext("2d").getImageData(%v - box.x, %v - box.y, 1, 1).data;
 			const parts = name => getComputedStyle(canvas).getPropertyValue("--" + name).match(/\w\w/g).map(hex => parseInt(hex, 16));

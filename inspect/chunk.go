@@ -35,6 +35,13 @@ type chunkView struct {
 	Classes           []tally
 	Layers            []string
 	Prefabs           []streamview.Prefab
+
+	// Loaded is set if the stream has the content. Until then Bytes is unknown, and so is Objects
+	// unless the level's index counts them.
+	Loaded bool
+	// Contents are the first objects that match the search, and Found is how many do.
+	Contents []listedObject
+	Found    int
 }
 
 type reason struct {
@@ -60,7 +67,8 @@ type tally struct {
 }
 
 func (h *handler) chunk(asked *request) (any, error) {
-	name := asked.text("chunk")
+	name, match := asked.text("chunk"), readMatcher(asked)
+	limit := min(optional(asked, "limit", asked.integer, maxItems), maxDrawnObjects)
 	var (
 		index    *planner.Index
 		number   int
@@ -96,6 +104,8 @@ func (h *handler) chunk(asked *request) (any, error) {
 		answer.Reasons = append(answer.Reasons, reason{each.Kind, each.Name, wants[each.Want]})
 	}
 	if content != nil {
+		answer.Loaded = true
+		answer.Contents, answer.Found = loadedChunk{index, info, content}.list(match, limit)
 		answer.Classes = first(classesOf(content), maxListed)
 		for _, layer := range first(content.Layers, maxListed) {
 			answer.Layers = append(answer.Layers, layer.Path)

@@ -51,38 +51,6 @@ func (h *handler) override(asked *request, verb string, effect planner.Effect) e
 	})
 }
 
-func (s *stream) release(name string) {
-	if held, found := s.overrides[name]; found {
-		held.pin.Release()
-		delete(s.overrides, name)
-	}
-}
-
-func (h *handler) release(asked *request) error {
-	name := asked.text("chunk")
-	return h.inStream(asked, func(s *stream) error {
-		if _, found := s.overrides[name]; !found {
-			return refusal(http.StatusNotFound, "the chunk %.200q is not held by hand", name)
-		}
-		s.release(name)
-		return nil
-	})
-}
-
-// reset gives a stream back to the game.
-func (h *handler) reset(asked *request) error {
-	return h.inStream(asked, func(s *stream) error {
-		for name := range s.overrides {
-			s.release(name)
-		}
-		if s.scout != nil {
-			s.scout.Remove()
-			s.scout = nil
-		}
-		return nil
-	})
-}
-
 // scout puts the inspector's own observer in the middle of a chunk. No game moves it away again.
 func (h *handler) scout(asked *request) error {
 	name := asked.text("chunk")
@@ -103,9 +71,10 @@ func (h *handler) scout(asked *request) error {
 	})
 }
 
-// move keeps an observer's height and floor, and the map that it is confined to.
+// move keeps an observer's height, the map that it is confined to, and unless told otherwise its floor.
 func (h *handler) move(asked *request) error {
 	name, seat := asked.text("observer"), optional(asked, "seat", asked.integer, -1)
+	floor := optional(asked, "floor", asked.integer, 0)
 	to := point{bounded(asked.number("x")), bounded(asked.number("y"))}
 	return h.inStream(asked, func(s *stream) error {
 		observers := s.view.Planner().Observers()
@@ -122,6 +91,9 @@ func (h *handler) move(asked *request) error {
 			origin = index.Level.Maps[number].Origin
 		}
 		place.Position = to.above(index, place.Position.Add(origin)).Sub(origin)
+		if asked.form.Has("floor") {
+			place.Floor = floor
+		}
 		observer.Teleport(place)
 		return nil
 	})
@@ -129,19 +101,28 @@ func (h *handler) move(asked *request) error {
 
 func (h *handler) fire(asked *request) error {
 	event := asked.text("event")
-	return h.inStream(asked, func(s *stream) error { return s.public.Fire(event) })
+	return h.inStream(asked, func(s *stream) error {
+		// Only the last firing of an event counts, so there is one to take back however often it is fired.
+		s.unfire(event)
+		firing, err := s.view.Planner().Undoable(func() error { return s.public.Fire(event) })
+		if err == nil {
+			s.fired = append(s.fired, firedEvent{event, firing})
+		}
+		return err
+	})
 }
 
 // loading holds the room in loading mode beside the game's own reasons, which it leaves alone.
 func (h *handler) loading(asked *request) error {
 	hold := asked.boolean("on")
-	return h.inRoom(asked, func(room probe.Room) error {
-		if watch := room.Watch(); watch.HoldsLoading != hold {
-			watch.HoldsLoading = hold
-			room.HoldLoading(hold)
-		}
-		return nil
-	})
+	return h.inRoom(asked, func(room probe.Room) error { holdLoading(room, hold); return nil })
+}
+
+func holdLoading(room probe.Room, hold bool) {
+	if watch := room.Watch(); watch.HoldsLoading != hold {
+		watch.HoldsLoading = hold
+		room.HoldLoading(hold)
+	}
 }
 
 func orderPool(asked *request, order func(context.Context, string) error) error {

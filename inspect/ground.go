@@ -35,6 +35,8 @@ func rectangleOf(index *planner.Index, box world.Box) rectangle {
 	return rectangle{low[0], low[1], high[0], high[1]}
 }
 
+func (p point) box() rectangle { return rectangle{p[0], p[1], p[0], p[1]} }
+
 // above returns the position over a point that is as high as another.
 func (p point) above(index *planner.Index, height world.Vec) world.Vec {
 	if index.YUp() {

@@ -13,10 +13,12 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/probe"
 )
 
@@ -36,6 +38,8 @@ const (
 	// clientPatience is how long a browser may take over its request, and over the answer.
 	clientPatience = 15 * time.Second
 	maxFormBytes   = 64 << 10
+	// processHeader is on every answer. A control that carries another value is refused.
+	processHeader = "Greenroom-Process"
 
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -46,6 +50,8 @@ type handler struct {
 	inside  probe.Pipeline
 	config  Config
 	origins http.CrossOriginProtection
+	// process tells this pipeline from the one before a restart, whose rooms had the same ids.
+	process string
 }
 
 // NewHandler returns the page and its API. Mount it on a subtree under any prefix, with or without
@@ -54,7 +60,8 @@ type handler struct {
 // NewHandler does not block, and the handler is safe on any goroutine.
 func NewHandler(pipe *greenroom.Pipeline, config Config) http.Handler {
 	config.Hosts = slices.Clone(config.Hosts)
-	return &handler{pipe: pipe, inside: probe.Open(pipe), config: config}
+	started := (*pipeline.Pipeline)(pipe).Env().Clock.Wall(0)
+	return &handler{pipe: pipe, inside: probe.Open(pipe), config: config, process: strconv.FormatInt(started.UnixNano(), 36)}
 }
 
 // views answer GET.
@@ -65,6 +72,9 @@ var views = map[string]func(*handler, *request) (any, error){
 	"room":     (*handler).room,
 	"map":      (*handler).outline,
 	"chunk":    (*handler).chunk,
+	"content":  (*handler).content,
+	"object":   (*handler).object,
+	"search":   (*handler).search,
 }
 
 // ServeHTTP routes by the end of the path, since the prefix is unknown.
@@ -76,12 +86,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cache-Control", "no-store")
 	// A writer that a middleware has wrapped may have no deadlines. Its server's then apply.
 	connection, deadline := http.NewResponseController(w), time.Now().Add(clientPatience)
-	_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline)
+	_ = connection.SetReadDeadline(deadline)
+	_ = connection.SetWriteDeadline(deadline)
 
 	if host := (&url.URL{Host: r.Host}).Hostname(); !h.serves(host) {
 		respond(w, nil, refusal(http.StatusForbidden, "the host name %.255q is not in inspect.Config.Hosts", host))
 		return
 	}
+	header.Set(processHeader, h.process)
 	folder, name := path.Split(r.URL.Path)
 	folder = path.Base(folder)
 	view, control := views[name], controls[name]
@@ -123,6 +135,9 @@ func (h *handler) control(w http.ResponseWriter, r *http.Request, control func(*
 	}
 	if !h.config.Controls {
 		return refusal(http.StatusForbidden, "the controls are off; inspect.Config.Controls turns them on")
+	}
+	if meant := r.Header.Get(processHeader); meant != "" && meant != h.process {
+		return refusal(http.StatusConflict, "the server has restarted since the page was loaded")
 	}
 	_, err := answerWith(w, r, func(asked *request) (any, error) { return nil, control(h, asked) })
 	return err

@@ -45,6 +45,7 @@ var (
 	overloadsFamily = counter("load_overloads", "Requests refused because too many were waiting.")
 	evictionsFamily = counter("cache_evictions", "Assets dropped from the cache.")
 	assetsFamily    = gauge("assets", "Assets in memory, and those whose last load failed.", "state")
+	brokenFamily    = gauge("broken_files", "Files that fail to load, or whose last good value is served.")
 	bytesFamily     = gauge("asset_bytes", "Size of the assets in memory.", "state")
 	limitFamily     = gauge("memory_limit_bytes", "Size of assets above which the cache gives way.")
 
@@ -128,6 +129,7 @@ func reportLoads(emit emitter, loads *greenroom.LoadsSnapshot) {
 	emit(assetsFamily, float64(loads.ReferencedAssets), "referenced")
 	emit(assetsFamily, float64(loads.CachedAssets), "cached")
 	emit(assetsFamily, float64(loads.FailureCount), "failed")
+	emit(brokenFamily, float64(loads.BrokenCount))
 	emit(bytesFamily, float64(loads.ReferencedBytes), "referenced")
 	emit(bytesFamily, float64(loads.CachedBytes), "cached")
 	emit(limitFamily, float64(loads.MemoryLimit))

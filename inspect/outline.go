@@ -20,14 +20,18 @@ type outline struct {
 	Bounds              rectangle
 	LowFloor, HighFloor int
 	YUp                 bool
-	Events, Problems    []string
+	// Span is the width of a typical chunk.
+	Span             float64
+	Events, Problems []string
 
 	// Merged is set when there were too many chunks, so that each of Chunks is a block with no name.
 	Merged   bool
 	Chunks   []namedRectangle
 	Triggers []namedRectangle
-	// MoreTriggers is set when some were left out.
-	MoreTriggers bool
+	// Maps leaves out those that are one chunk of the same name.
+	Maps []namedRectangle
+	// These are set when some were left out.
+	MoreTriggers, MoreMaps bool
 }
 
 type namedRectangle struct {
@@ -43,7 +47,10 @@ func (h *handler) outline(asked *request) (any, error) {
 		return nil, err
 	}
 	low, high, bounds := index.Floors()
-	answer := outline{ChunkCount: len(index.Level.Chunks), Bounds: rectangleOf(index, bounds), LowFloor: low, HighFloor: high, YUp: index.YUp()}
+	answer := outline{
+		ChunkCount: len(index.Level.Chunks), Bounds: rectangleOf(index, bounds), LowFloor: low, HighFloor: high,
+		YUp: index.YUp(), Span: bounded(index.Span),
+	}
 	for _, event := range first(index.Rules.Events, maxMarks) {
 		answer.Events = append(answer.Events, event.Name)
 	}
@@ -66,7 +73,15 @@ func (h *handler) outline(asked *request) (any, error) {
 			answer.Triggers = append(answer.Triggers, namedRectangle{trigger.Name, rectangleOf(index, trigger.Box)})
 		}
 	}
-	answer.Triggers, answer.MoreTriggers = first(answer.Triggers, maxMarks), len(answer.Triggers) > maxMarks
+	answer.MoreTriggers = len(answer.Triggers) > maxMarks
+	answer.Triggers = first(answer.Triggers, maxMarks)
+	for _, each := range index.Level.Maps {
+		if _, named := index.Names.Chunk(each.Name); !named && each.Floor == seen.floor && each.Bounds.Intersects(query.Box) {
+			answer.Maps = append(answer.Maps, namedRectangle{each.Name, rectangleOf(index, each.Bounds)})
+		}
+	}
+	answer.MoreMaps = len(answer.Maps) > maxMarks
+	answer.Maps = first(answer.Maps, maxMarks)
 	return answer, nil
 }
 

@@ -21,17 +21,23 @@ import (
 	"github.com/greenroom/greenroom/pool"
 )
 
+// TestPage spends most of its time waiting for the page's next poll, so its parts run together.
 func TestPage(t *testing.T) {
 	browser := startBrowser(t)
-	for _, each := range []struct {
-		name string
-		test func(*testing.T, opener)
-	}{
-		{"map and controls", pageMapAndControls}, {"keyboard", pageKeyboard}, {"tables and frames", pageTablesAndFrames},
-		{"names stay text", pageNamesStayText}, {"large world", pageLargeWorld}, {"3D", page3D},
-		{"read only, and trouble", pageTrouble}, {"another origin", pageOtherOrigin},
+	for name, test := range map[string]func(*testing.T, opener){
+		"map and controls": pageMapAndControls, "keyboard": pageKeyboard, "tables and frames": pageTablesAndFrames,
+		"names stay text": pageNamesStayText, "large world": pageLargeWorld, "3D": page3D, "another origin": pageOtherOrigin,
+		"read only, and trouble": pageTrouble, "restart": pageRestart, "hidden tab": pageHiddenTab, "frozen server": pageFrozenServer,
+		"objects": pageObjects, "address": pageAddress, "broken file": pageBrokenFile, "narrow": pageNarrow,
+		"pools": pagePools, "steady rows": pageSteadyRows,
 	} {
-		t.Run(each.name, func(t *testing.T) { each.test(t, func(g *liveGame) *tab { return openTab(browser, t, g) }) })
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "map and controls" && name != "objects" {
+				t.Skip("a short run leaves out most of the page's parts")
+			}
+			t.Parallel()
+			test(t, func(g *liveGame) *tab { return openTab(browser, t, g) })
+		})
 	}
 }
 
@@ -51,6 +57,7 @@ func pageMapAndControls(t *testing.T, open opener) {
 
 	page.click("#unload")
 	page.sees("#chunk", "excluded by inspector")
+	page.sees("#changes", "0,0 kept out")
 	page.painted(85, 80, "unloaded")
 	page.act(chromedp.MouseClickXY(page.pixel(285, 280)))
 	page.sees("#chunk", "Nothing wants it")
@@ -61,9 +68,11 @@ func pageMapAndControls(t *testing.T, open opener) {
 	page.act(chromedp.MouseEvent(chromedp.MouseMoved, rockX, rockY))
 	page.sees("#readout", "2,2: active · rock")
 	page.click("#chunk-close")
-	page.sees("#level", "0,0 kept out 2,2 pinned")
-	page.click("[data-action=reset]")
+	page.sees("#changes", "0,0 kept out✕ 2,2 pinned")
+	page.click("#reset")
+	page.lacks("#changes", "Changed")
 	page.painted(285, 280, "unloaded")
+	page.painted(50, 50, "observer")
 
 	fromX, fromY := page.pixel(50, 50)
 	toX, toY := page.pixel(150, 50)
@@ -74,12 +83,16 @@ func pageMapAndControls(t *testing.T, open opener) {
 	page.painted(385, 280, "active")
 	page.click("#loading")
 	page.sees("#status", "in loading mode")
+	page.sees("#changes", "loading mode✕ alarm fired")
 
 	// Dragging the ground pans it.
 	fromX, fromY = page.pixel(385, 280)
 	toX, toY = page.pixel(85, 280)
 	page.act(chromedp.DragAndDropXY(fromX, fromY, toX, toY))
 	page.painted(85, 280, "active")
+
+	page.click(`[aria-label="Release alarm"]`)
+	page.inGame(g, "the alarm over", func() bool { return g.stream.Chunk("3,2") == nil })
 }
 
 func pageKeyboard(t *testing.T, open opener) {
@@ -97,11 +110,15 @@ func pageKeyboard(t *testing.T, open opener) {
 	page.press("#find", "3,0"+kb.Enter)
 	page.sees("#chunk-name", "3,0")
 	rig.Equal(t, "floor", evaluate[string](page, `document.getElementById("floor").value`), "0")
-	page.press("#find", "0"+kb.Enter)
-	page.sees("#toast", `has no chunk "3,00"`)
+	page.press("#pin", kb.Escape)
+	page.sees("#level", "Select a chunk")
+	page.press("#map", "/ADA")
+	page.sees("#suggestions", "ada observer")
+	page.press("#find", "zzzz")
+	page.sees("#suggestions", "Nothing matches")
 
 	page.press("#tab-pools", kb.ArrowRight)
-	page.sees("#table", "match ticking")
+	page.sees("#table", "ticking")
 }
 
 func registerCounter(g *liveGame, name string, count int) *greenroom.Pool[int] {
@@ -121,32 +138,7 @@ func (g *liveGame) hitch(name string) {
 func pageTablesAndFrames(t *testing.T, open opener) {
 	source := streamrig.Source(town())
 	g := startGame(t, source, testworld.Location, inspect.Config{Controls: true})
-	registerCounter(g, "arrows", 9)
-	bolts := registerCounter(g, "bolts", 30)
-	registerCounter(g, "coins", 100)
-	var stash *greenroom.Stash[int]
-	g.do(func() { stash = bolts.In(g.room, pool.StashConfig{Reserve: 4}) })
 	page := open(g)
-	var lease pool.Lease[int]
-	page.inGame(g, "a bolt", func() bool { lease, _ = stash.Get(); return lease.Valid() })
-
-	const names = "#table td:first-child"
-	page.sees(names, "arrows bolts coins")
-	page.click("#table th:nth-child(2) button")
-	page.sees(names, "coins bolts arrows")
-	page.press("#search", "BOL")
-	rig.Equal(t, "found", page.text(names), "bolts")
-	page.click("#table .link")
-	page.sees("#holders", "match 4 1 4")
-	page.sees("#items", "in use match 1")
-	page.click("#recall")
-	page.inGame(g, "the bolt recalled", func() bool { return !lease.Valid() })
-	page.click("#destroy")
-	page.sees("#destroy", "for good?")
-	page.click("#destroy")
-	page.sees("#table", "Nothing matches")
-	_, err := bolts.Get(t.Context())
-	rig.Is(t, err, pool.ErrDestroyed)
 	rig.Equal(t, "download", evaluate[string](page, `fetch(document.getElementById("manifest").href).then(answer => answer.headers.get("Content-Type"))`), "application/yaml")
 
 	defer source.Hold(testworld.Path("1,1"))()
@@ -158,6 +150,9 @@ func pageTablesAndFrames(t *testing.T, open opener) {
 	g.do(func() { g.stream.Pin("1,1") })
 	page.click("#tab-loads")
 	page.sees("#table", "chunks/1,1.cell")
+	page.act(chromedp.MouseClickXY(page.pixel(285, 280)))
+	page.sees("#chunk", "WHY IT FAILED")
+	page.sees("#chunk", "unknown until it has loaded")
 	page.act(chromedp.MouseClickXY(page.pixel(185, 180)))
 	page.sees("#phases", "reading and decoding, still")
 	page.click("#tab-versions")
@@ -195,15 +190,21 @@ func pageNamesStayText(t *testing.T, open opener) {
 	page.sees("#overruns", markup)
 	page.click("#fire")
 	page.sees("#toast", "Fired "+markup)
+	page.sees("#changes", markup+" fired")
 	page.act(chromedp.MouseClickXY(page.pixel(200, 150)))
 	for _, text := range []string{"event " + markup, "trigger " + markup, "observer " + markup, markup + " 1"} {
 		page.sees("#chunk-body", text)
 	}
+	page.click("#objects .link")
+	page.sees("#object", markup+".tmx#1")
+	page.press("#find", "img")
+	page.sees("#suggestions", markup)
 	page.click("#table .link")
 	page.sees("#pool-summary", "1 idle")
 	page.click("#pool-close")
 	page.click("#tab-failures")
-	page.sees("#table td:nth-child(3)", markup)
+	page.sees("#table td:nth-child(2)", markup)
+	page.sees("#notices", markup)
 	rig.Equal(t, "images and title", evaluate[string](page, `document.images.length + document.title`), "1Greenroom inspector")
 }
 
@@ -214,7 +215,9 @@ func pageLargeWorld(t *testing.T, open opener) {
 	page.sees("#map-note", "Zoom in for single chunks")
 	page.press("#find", "123,123"+kb.Enter)
 	page.sees("#chunk-name", "123,123")
-	page.press("#map", kb.ArrowRight+kb.ArrowRight)
+	page.lacks("#map-note", "single chunks")
+	// A chunk is now far smaller than an arrow's longest step.
+	page.press("#map", "-------"+kb.ArrowRight+kb.ArrowRight)
 	page.sees("#readout", "124,123: unloaded")
 	page.click("#move-here")
 	page.sees("#chunk", "observer inspector active")
@@ -230,29 +233,6 @@ func page3D(t *testing.T, open opener) {
 	page.sees("#readout", "x 105, z 210 · hall: unloaded")
 	page.click("#move-here")
 	page.sees("#chunk-state", "active")
-}
-
-func pageTrouble(t *testing.T, open opener) {
-	g, _ := startTown(t, inspect.Config{})
-	page := open(g)
-	page.painted(85, 80, "active")
-	page.act(chromedp.MouseClickXY(page.pixel(85, 80)))
-	page.sees("#chunk", "observer ada")
-	rig.Equal(t, "controls", page.text(".control, #read-only"), "Read only")
-
-	g.paused.Store(true)
-	page.sees("#status", "The room last ticked")
-	page.painted(85, 80, "active")
-	g.paused.Store(false)
-	page.sees("#status", "Live")
-
-	g.do(g.room.Close)
-	page.sees("#map-message", "No room is open")
-	g.do(func() { g.open("rematch", "missing.grid") })
-	page.sees("#map-message", "missing.grid")
-	page.sees("#level-state", "failed")
-	g.server.Close()
-	page.sees("#status", "Offline")
 }
 
 func pageOtherOrigin(t *testing.T, open opener) {

@@ -24,14 +24,19 @@ type request struct {
 	err  error
 }
 
+func (r *request) refuse(format string, arguments ...any) {
+	if r.err == nil {
+		r.err = refusal(http.StatusBadRequest, format, arguments...)
+	}
+}
+
 func parameter[T any](asked *request, name, want string, parse func(string) (T, error)) T {
 	value, err := parse(asked.form.Get(name))
 	switch {
-	case asked.err != nil:
 	case !asked.form.Has(name):
-		asked.err = refusal(http.StatusBadRequest, "the parameter %q is missing", name)
+		asked.refuse("the parameter %q is missing", name)
 	case err != nil:
-		asked.err = refusal(http.StatusBadRequest, "the parameter %q must be %s, not %.80q", name, want, asked.form.Get(name))
+		asked.refuse("the parameter %q must be %s, not %.80q", name, want, asked.form.Get(name))
 	}
 	return value
 }

@@ -22,6 +22,8 @@ type roomView struct {
 
 type scene struct {
 	Stream int
+	// Stamp changes when the level's index does.
+	Stamp string
 	// Merged is set when there were too many chunks, so that each of Chunks is a block with the state
 	// of one of its chunks, and no name.
 	Merged bool
@@ -38,11 +40,15 @@ type heldChunk struct {
 	State    string
 	Entities int32
 	Marks    []entityMark `json:",omitempty"`
+	// Stamp changes when the chunk's content does. It is empty until that has loaded.
+	Stamp string `json:",omitempty"`
 }
 
 type entityMark struct {
 	Class string
 	At    point
+	ID    string
+	Name  string `json:",omitempty"`
 }
 
 type observerMark struct {
@@ -85,7 +91,8 @@ func (h *handler) room(asked *request) (any, error) {
 		err = h.inRoom(asked, func(probe.Room) error { taken.takeBlocks(); return nil })
 	}
 	if err == nil && taken.stream != nil {
-		answer.Scene, answer.Pause = taken.scene(), pauseAfter(taken.entityTime, answer.Ticks, answer.Now)
+		answer.Scene = taken.scene(answer.Version.Number)
+		answer.Pause = pauseAfter(taken.entityTime, answer.Ticks, answer.Now)
 	}
 	return answer, err
 }
@@ -104,8 +111,11 @@ func pauseAfter(cost time.Duration, ticks []probe.Tick, now time.Duration) time.
 	return time.Duration(min(float64(cost)/(share*float64(used))*float64(now-ticks[0].Start), float64(longest)))
 }
 
-func (s *sample) scene() *scene {
-	shown := &scene{Stream: s.stream.id, Merged: s.merged, WithMarks: s.withEntities, Observers: slices.Clone(s.observers), Overrides: s.overrides}
+func (s *sample) scene(version int) *scene {
+	shown := &scene{
+		Stream: s.stream.id, Stamp: stampOf(s.index, version), Merged: s.merged, WithMarks: s.withEntities,
+		Observers: slices.Clone(s.observers), Overrides: s.overrides,
+	}
 	slices.SortFunc(shown.Overrides, func(a, b overrideMark) int { return cmp.Compare(a.Chunk, b.Chunk) })
 	marks := s.marks()
 	for number, held := range s.held {
@@ -116,7 +126,9 @@ func (s *sample) scene() *scene {
 		if s.merged {
 			chunk.Bounds = rectangleOf(s.index, s.blocks[number].Box)
 		} else {
-			chunk.Name, chunk.Bounds, chunk.Entities = held.Info.Name, rectangleOf(s.index, held.Info.Bounds), held.Entities
+			chunk.namedRectangle = namedRectangle{held.Info.Name, rectangleOf(s.index, held.Info.Bounds)}
+			chunk.Entities = held.Entities
+			chunk.Stamp = stampOf(s.contents[number], version)
 		}
 		shown.Chunks = append(shown.Chunks, chunk)
 	}

@@ -40,6 +40,7 @@ type sample struct {
 // buffers have their full capacity beforehand, so that the tick allocates nothing for them.
 type buffers struct {
 	held      []streamview.Held
+	contents  []*world.Chunk
 	listed    []listing
 	entities  streamview.Entities
 	observers []observerMark
@@ -57,7 +58,7 @@ type listing struct{ held, end int }
 // spareBuffers keeps a viewer from feeding the garbage collector, whose work rooms share.
 var spareBuffers = sync.Pool{New: func() any {
 	return &buffers{
-		held: make([]streamview.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks),
+		held: make([]streamview.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks), contents: make([]*world.Chunk, 0, maxChunks),
 		entities:  streamview.Entities{Objects: make([]*world.Object, 0, maxEntities), Moved: make([]streamview.Move, 0, maxEntities)},
 		observers: make([]observerMark, 0, maxMarks), warps: make([]sampledWarp, 0, maxMarks),
 	}
@@ -72,6 +73,7 @@ func newSample(asked *request) *sample {
 
 func (s *sample) recycle() {
 	s.held, s.listed, s.observers, s.warps = emptied(s.held), emptied(s.listed), emptied(s.observers), emptied(s.warps)
+	s.contents = emptied(s.contents)
 	s.entities = streamview.Entities{Objects: emptied(s.entities.Objects), Moved: emptied(s.entities.Moved)}
 	spareBuffers.Put(s.buffers)
 }
@@ -115,6 +117,13 @@ func (s *sample) shows(held streamview.Held) bool {
 }
 
 func (s *sample) takeEntities() {
+	for _, held := range s.held {
+		var content *world.Chunk
+		if !s.merged && s.shows(held) {
+			content = held.Public.(*greenroom.Chunk).Content()
+		}
+		s.contents = append(s.contents, content)
+	}
 	if s.withEntities = s.withEntities && !s.merged; s.merged || !s.withEntities && len(s.entitiesOf) == 0 {
 		return
 	}
@@ -149,7 +158,7 @@ func (s *sample) marks() map[int][]entityMark {
 			if len(moved) > 0 && moved[0].Index == next {
 				position, moved = moved[0].Position, moved[1:]
 			}
-			marks[each.held] = append(marks[each.held], entityMark{object.Class, pointOf(s.index, position)})
+			marks[each.held] = append(marks[each.held], entityMark{object.Class, pointOf(s.index, position), object.ID.String(), object.Name})
 		}
 	}
 	return marks

@@ -40,6 +40,7 @@ type roomSummary struct {
 	Overruns              int64
 	LastOverrun           probe.Tick `json:",omitzero"`
 	Streams               []streamSummary
+	Changes               []change
 }
 
 type streamSummary struct {
@@ -96,9 +97,14 @@ func takeSnapshot(ctx context.Context, pipe *greenroom.Pipeline, summaries bool)
 func (s *roomSummary) take(room probe.Room) {
 	public, watch := room.Public().(*greenroom.Room), room.Watch()
 	s.Now, s.Tick = room.Now()
-	s.Loading, s.HoldsLoading, s.Overruns, s.LastOverrun = public.Loading(), watch.HoldsLoading, watch.Overruns, watch.LastOverrun
+	s.Loading, s.HoldsLoading = public.Loading(), watch.HoldsLoading
+	s.Overruns, s.LastOverrun = watch.Overruns, watch.LastOverrun
+	if s.HoldsLoading {
+		s.Changes = append(s.Changes, change{Kind: "loading"})
+	}
 	for _, view := range streamview.Streams(public) {
 		each := streamOf(room, view)
+		s.Changes = each.appendChanges(s.Changes)
 		s.Streams = append(s.Streams, streamSummary{
 			ID: each.id, Location: each.public.Location(), Loaded: each.public.Level() != nil, Ready: each.public.Ready(),
 			Warming: view.Warming(), Error: textOf(each.public.Err()), Stats: each.public.Stats(),
@@ -111,14 +117,6 @@ func textOf(err error) string {
 		return ""
 	}
 	return err.Error()
-}
-
-func (h *handler) pool(asked *request) (any, error) {
-	location := asked.text("location")
-	if asked.err != nil {
-		return nil, asked.err
-	}
-	return h.inside.Pool(asked.ctx, location, maxItems)
 }
 
 func (h *handler) manifest(asked *request) (any, error) {

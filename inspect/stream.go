@@ -9,6 +9,8 @@ import (
 	"github.com/greenroom/greenroom/internal/streamview"
 )
 
+var errNoStream = refusal(http.StatusNotFound, "the room has no such stream")
+
 // stream is the inspector's state for one stream. The stream keeps it, so it belongs to the room's
 // goroutine, is shared by all viewers, and ends with the stream.
 type stream struct {
@@ -17,6 +19,7 @@ type stream struct {
 	public *greenroom.Stream
 	// overrides are by the chunk's name.
 	overrides map[string]override
+	fired     []firedEvent
 	// scout is the inspector's own observer, or nil.
 	scout *greenroom.Observer
 }
@@ -53,7 +56,7 @@ func (h *handler) inStream(asked *request, run func(*stream) error) error {
 		found := findStream(room, id)
 		switch {
 		case found == nil:
-			return refusal(http.StatusNotFound, "the room has no such stream")
+			return errNoStream
 		case found.public.Level() == nil:
 			return refusal(http.StatusConflict, "%s has not loaded", found.public.Location())
 		}

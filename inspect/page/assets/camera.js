@@ -17,6 +17,24 @@ export const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[
 /** @param {Rectangle} bounds */
 export const areaOf = ([left, top, right, bottom]) => (right - left) * (bottom - top);
 
+/** @param {Point} point @returns {Rectangle} */
+export const boxAt = ([x, y]) => [x, y, x, y];
+
+/** @param {Point[]} points @returns {Rectangle} */
+export function boxAround(points) {
+  const box = boxAt(points[0]);
+  for (const [x, y] of points) {
+    box[0] = Math.min(box[0], x);
+    box[1] = Math.min(box[1], y);
+    box[2] = Math.max(box[2], x);
+    box[3] = Math.max(box[3], y);
+  }
+  return box;
+}
+
+/** A window, as the server's parameters. @param {Rectangle} bounds */
+export const edgesOf = ([left, top, right, bottom]) => ({left, top, right, bottom});
+
 export class Camera {
   /** @type {Point} */
   middle = [0, 0];
@@ -45,6 +63,26 @@ export class Camera {
     const wide = bounds[2] - bounds[0], high = bounds[3] - bounds[1];
     this.middle = middleOf(bounds);
     this.#setScale(wide > 0 || high > 0 ? share * Math.min(this.width / wide, this.height / high) : 20);
+  }
+
+  /** The middle, and how much ground the shorter side shows. That means the same on any screen. */
+  get address() {
+    const decimals = Math.min(Math.max(Math.ceil(Math.log10(this.scale)) + 1, 0), 10);
+    return [...this.middle, Math.min(this.width, this.height) / this.scale].map(number => Number(number.toFixed(decimals))).join();
+  }
+
+  /** Reports whether the text was such an address. @param {string} address */
+  restore(address) {
+    const [x, y, span] = address.split(',').map(Number);
+    if (!(Number.isFinite(x + y + span) && span > 0)) return false;
+    this.middle = [x, y];
+    this.#setScale(Math.min(this.width, this.height) / span);
+    return true;
+  }
+
+  /** The shorter side of a rectangle, in pixels. @param {Rectangle} bounds */
+  sizeOf([left, top, right, bottom]) {
+    return Math.min(right - left, bottom - top) * this.scale;
   }
 
   /** @param {number} right @param {number} down Both in pixels. */

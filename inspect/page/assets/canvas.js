@@ -26,7 +26,8 @@ export function painter(canvas, paint) {
       due = false;
       const {clientWidth: width, clientHeight: height} = canvas;
       const pixelsWide = Math.round(width * devicePixelRatio), pixelsHigh = Math.round(height * devicePixelRatio);
-      if (canvas.width !== pixelsWide || canvas.height !== pixelsHigh) [canvas.width, canvas.height] = [pixelsWide, pixelsHigh];
+      if (canvas.width !== pixelsWide) canvas.width = pixelsWide;
+      if (canvas.height !== pixelsHigh) canvas.height = pixelsHigh;
       pen.reset();
       pen.scale(devicePixelRatio, devicePixelRatio);
       pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;

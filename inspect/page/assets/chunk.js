@@ -1,12 +1,17 @@
 // The panel of the selected chunk.
 
 import {middleOf} from './camera.js';
-import {barRow, byID, element, fill, fillSelect, find, heading, label, link, rows, stateMark} from './dom.js';
-import {bytes, count, duration, plural, sum} from './format.js';
+import {barRow, byID, element, fault, fill, fillSelect, find, heading, label, link, onAction, part, remark, rows, stateMark, swatch} from './dom.js';
+import {bytes, compareNames, count, duration, plural, sum} from './format.js';
+import {classColour} from './palette.js';
+import {SteadyOrder} from './steady.js';
 
-/** @import {Chunk, Command, Observer, Reason} from './types.js' */
+/** @import {Chunk, Command, ListedObject, Observer, Reason} from './types.js' */
 
-const shownReasons = 6;
+const shownReasons = 6, shownObjects = 200;
+
+/** @type {Record<string, string | undefined>} */
+const whyTitles = {unloaded: 'Why it is not loaded', failed: 'Who wants it', loading: 'Why it is being loaded', warming: 'Why it is being loaded'};
 
 /** @param {Reason} reason */
 function describe({Kind, Name, Want}) {
@@ -18,44 +23,55 @@ function describe({Kind, Name, Want}) {
 /** @param {Chunk} chunk */
 function why(chunk) {
   const reasons = (chunk.Reasons ?? []).slice(0, shownReasons), more = chunk.ReasonCount - reasons.length;
-  return [
-    heading(chunk.State === 'unloaded' ? 'Why it is not loaded' : 'Why it is loaded'),
+  return part('why',
+    heading(whyTitles[chunk.State] ?? 'Why it is loaded'),
     rows(reasons.map(reason => [describe(reason), stateMark(reason.Want)])),
-    more > 0 && element('p', {class: 'dim'}, `and ${count(more)} more`),
-    reasons.length === 0 && element('p', {class: 'dim'}, chunk.Manual ? 'The rules leave it to pins, triggers and events, and none wants it.' : 'Nothing wants it.'),
-  ];
+    more > 0 && remark(`and ${count(more)} more`),
+    reasons.length === 0 && remark(chunk.Manual ? 'The rules leave it to pins, triggers and events, and none wants it.' : 'Nothing wants it.'));
 }
 
 /** @param {Chunk} chunk */
 function timeline({Phases}) {
-  if (!Phases) return [];
+  if (!Phases) return null;
   const longest = Math.max(...Phases.map(({Time}) => Time)), late = Phases.some(({Running}) => Running);
-  return [
+  return part('timeline',
     heading(late ? 'Why it is late' : 'Where its time went', duration(sum(Phases, ({Time}) => Time))),
     element('ul', {class: 'bars', id: 'phases'}, ...Phases.map(({Name, Time, Running}) =>
-      barRow(Running ? element('span', {class: 'warn'}, `${Name}, still`) : Name, Time / longest, duration(Time), Running ? 'warn' : 'preloaded'))),
-  ];
+      barRow(Running ? element('span', {class: 'warn'}, `${Name}, still`) : Name, Time / longest, duration(Time), Running ? 'warn' : 'preloaded'))));
 }
 
 /** @param {Chunk} chunk */
-function contents({Objects, Entities, Classes, Layers, Bytes, Prefabs}) {
-  return [
+function cost({Loaded, Bytes, Prefabs}) {
+  return Loaded && part('cost',
+    heading('What it costs', `${bytes(Bytes)}, shared by rooms`),
+    rows((Prefabs ?? []).map(({Location, Count}) => [link('pool', Location), `${count(Count)} reserved`])));
+}
+
+/** @param {Chunk} chunk */
+function contents({Loaded, Objects, Entities, Classes, Layers}) {
+  if (!Loaded) return part('contents', heading('What it holds'), remark(Objects > 0 ? plural(Objects, 'level object') : 'That is unknown until it has loaded.'));
+  return part('contents',
     heading('What it holds', `${plural(Objects, 'level object')}, ${count(Entities)} live`),
     element('ul', {class: 'chips'},
-      ...(Classes ?? []).map(({Class, Count}) => element('li', {}, `${Class || 'no class'} `, element('span', {class: 'dim'}, count(Count)))),
-      Layers && element('li', {class: 'dim', title: Layers.join('\n')}, plural(Layers.length, 'layer'))),
-    Bytes > 0 && heading('What it costs', `${bytes(Bytes)}, shared by rooms`),
-    rows((Prefabs ?? []).map(({Location, Count}) => [link('pool', Location), `${count(Count)} reserved`])),
-  ];
+      ...(Classes ?? []).map(({Class, Count}) => element('li', {'data-key': Class},
+        swatch(classColour(Class)), Class ? link('class', Class) : 'no class', ' ', element('span', {class: 'dim'}, count(Count)))),
+      Layers && element('li', {class: 'dim', title: Layers.join('\n')}, plural(Layers.length, 'layer'))));
 }
 
 export class ChunkPanel {
-  /** @type {Chunk | null} */
+  /** Null while the buttons must do nothing. @type {Chunk | null} */
   #chunk = null;
   #mover = find('mover', HTMLSelectElement);
+  #search = find('object-search', HTMLInputElement);
+  /** @type {SteadyOrder<ListedObject>} */
+  #order = new SteadyOrder(byID('objects'), ({ID}) => ID);
+  /** The chunk whose objects are listed. */
+  #listed = '';
+  /** @type {Observer[]} */
+  #observers = [];
 
-  /** @param {Command} command */
-  constructor(command) {
+  /** @param {Command} command @param {() => void} searched */
+  constructor(command, searched) {
     for (const [effect, done] of [['pin', 'Pinned'], ['unload', 'Unloading']]) {
       byID(effect).addEventListener('click', () => {
         if (!this.#chunk) return;
@@ -63,28 +79,73 @@ export class ChunkPanel {
         command(Override === effect ? 'release' : effect, {chunk}, `${Override === effect ? 'Released' : done} ${chunk}`);
       });
     }
-    byID('move-here').addEventListener('click', () => {
-      if (!this.#chunk) return;
-      const {Name: chunk, Bounds} = this.#chunk, [x, y] = middleOf(Bounds);
-      if (this.#mover.value) command('move', {...JSON.parse(this.#mover.value), x, y}, `Moved to ${chunk}`);
-      else command('scout', {chunk}, `Observing from ${chunk}`);
+    byID('move-here').addEventListener('click', () => this.#moveHere(command));
+    const search = () => {
+      this.#order.forget();
+      searched();
+    };
+    this.#search.addEventListener('input', search);
+    onAction('class', name => {
+      this.#search.value = this.#search.value === name ? '' : name;
+      search();
     });
   }
 
-  /** @param {Chunk | null} chunk @param {Observer[]} observers Those in view. */
-  show(chunk, observers) {
+  /** @param {Command} command */
+  #moveHere(command) {
+    if (!this.#chunk) return;
+    const {Name: chunk, Bounds, Floor: floor} = this.#chunk, [x, y] = middleOf(Bounds), observer = this.#mover.value;
+    if (!observer) {
+      command('scout', {chunk}, `Observing from ${chunk}`);
+      return;
+    }
+    const seat = this.#observers.find(({Name}) => Name === observer)?.Seat ?? -1;
+    command('move', {observer, seat, x, y, floor}, `Moved ${observer} to ${chunk}`);
+  }
+
+  /** The chosen observer stays chosen when it leaves the view. @param {Observer[]} observers Those in view. */
+  offer(observers) {
+    this.#observers = observers.filter(({Scout}) => !Scout);
+    if (document.activeElement === this.#mover && this.#mover.length > 1) return;
+    const names = [...new Set([this.#mover.value, ...this.#observers.map(({Name}) => Name)])].filter(Boolean).sort(compareNames);
+    fillSelect(this.#mover, [['', 'Own observer'], ...names.map(name => /** @type {[string, string]} */ ([name, name]))]);
+  }
+
+  /** Another chunk begins with all of its objects. @param {string} name */
+  queryFor(name) {
+    if (name !== this.#listed) {
+      this.#listed = name;
+      this.#search.value = '';
+      this.#order.forget();
+    }
+    return {search: this.#search.value, limit: shownObjects};
+  }
+
+  disable() {
+    this.#chunk = null;
+  }
+
+  /** @param {Chunk} chunk */
+  show(chunk) {
     this.#chunk = chunk;
-    byID('chunk').hidden = !chunk;
-    byID('level').hidden = Boolean(chunk);
-    if (!chunk) return;
     fill(byID('chunk-name'), chunk.Name);
     label(byID('chunk-state'), chunk.State, chunk.State);
     for (const effect of ['pin', 'unload']) byID(effect).ariaPressed = String(chunk.Override === effect);
-    const movable = observers.filter(({Floor, Scout}) => Floor === chunk.Floor && !Scout);
-    fillSelect(this.#mover, [['', 'Own observer'], ...movable.map(({Name, Seat}) => /** @type {[string, string]} */ ([JSON.stringify({observer: Name, seat: Seat}), Name]))]);
     fill(byID('chunk-body'),
-      element('p', {class: 'dim'}, `${chunk.Location} · map ${chunk.Map} · floor ${chunk.Floor}`),
-      chunk.Error !== undefined && element('p', {class: 'fault'}, chunk.Error),
-      ...why(chunk), ...timeline(chunk), ...contents(chunk));
+      remark(`${chunk.Location} · map ${chunk.Map} · floor ${chunk.Floor}`),
+      chunk.Error !== undefined && part('error', heading(chunk.State === 'failed' ? 'Why it failed' : 'What went wrong'), fault(chunk.Error)),
+      why(chunk), timeline(chunk), cost(chunk), contents(chunk));
+    this.#showObjects(chunk);
+  }
+
+  /** @param {Chunk} chunk */
+  #showObjects({Loaded, Contents, Found}) {
+    const listed = Contents ?? [], more = Found - listed.length;
+    this.#search.hidden = !Loaded || Found === 0 && !this.#search.value;
+    fill(byID('objects'),
+      ...this.#order.arrange(listed, shownObjects).map(({key, row: {ID, Name, Class}, gone}) => element('li', {'data-key': key, class: gone ? 'gone' : ''},
+        link('object', ID, Name || ID.slice(Math.max(ID.lastIndexOf('#'), 0))), element('span', {class: 'dim'}, Class))),
+      more > 0 && element('li', {class: 'dim'}, `and ${count(more)} more, which a search reaches`),
+      Found === 0 && !this.#search.hidden && element('li', {class: 'dim'}, 'Nothing matches the search.'));
   }
 }

@@ -40,7 +40,7 @@ export class FrameChart {
   add({Ticks, Tick, Now, LastOverrun}) {
     this.after = Ticks.at(-1)?.Start ?? this.after;
     this.#newest = Tick;
-    this.#ticks = [...this.#ticks, ...Ticks].filter(({Number}) => Number > Tick - shownTicks).slice(-4 * shownTicks);
+    this.#ticks = [...this.#ticks, ...Ticks].filter(tick => tick.Number > Tick - shownTicks).slice(-4 * shownTicks);
     for (const tick of [LastOverrun ?? [], Ticks].flat().sort((a, b) => a.Start - b.Start)) {
       if (overran(tick) && tick.Start > (this.#overruns.at(0)?.Start ?? -1)) this.#overruns.unshift(tick);
     }
@@ -57,7 +57,7 @@ export class FrameChart {
   #point(x) {
     this.#pointer = x;
     const number = x === null ? NaN : this.#newest - Math.floor((this.#canvas.clientWidth - x) / this.#pitch());
-    const tick = this.#ticks.findLast(({Number}) => Number === number), used = this.#ticks.map(({Used}) => Used);
+    const tick = this.#ticks.findLast(each => each.Number === number), used = this.#ticks.map(({Used}) => Used);
     let summary = used.length > 0 ? `mean ${duration(sum(used, each => each) / used.length)}, worst ${duration(Math.max(...used))}` : 'idle';
     if (tick) summary = `${duration(tick.Used)}, steps ${tick.Steps}, left ${tick.Backlog}${tick.Stalled ? ', stalled' : ''}${tick.Loading ? ', loading' : ''}`;
     fill(byID('frame-summary'), summary);
@@ -90,8 +90,8 @@ export class FrameChart {
       pen.fillText(time ? duration(time) : '0', axisWidth - 6, yOf(time));
     }
     for (const tick of ticks) {
-      const {Number, Used, Budget, Allowed} = tick;
-      const x = width - (this.#newest - Number + 1) * pitch, y = Math.min(yOf(Used), base - 1);
+      const {Used, Budget, Allowed} = tick;
+      const x = width - (this.#newest - tick.Number + 1) * pitch, y = Math.min(yOf(Used), base - 1);
       pen.fillStyle = colour(overran(tick) ? 'failed' : 'active');
       pen.fillRect(x, y, Math.max(pitch - 0.5, 1), base - y);
       pen.fillStyle = colour('text');

@@ -1,19 +1,27 @@
 // Starts the page, keeps the pipeline's snapshot fresh, and chooses the room.
 
+import {go, onAddress, read} from './address.js';
 import {explain, get, Poller, post} from './api.js';
-import {byID, fillSelect, find, label, onAction, toast} from './dom.js';
+import {Choice} from './choice.js';
+import {byID, find, onAction, toast} from './dom.js';
 import {showFigures} from './figures.js';
 import {ago, compareNames, since} from './format.js';
+import {showNotices} from './notices.js';
+import {failuresTab, loadsTab, poolsTab, preloadsTab, roomsTab, versionsTab} from './pipeline-tabs.js';
 import {PoolDialog} from './pool.js';
 import {RoomFollower} from './room.js';
+import {Status} from './status.js';
 import {Tables} from './tables.js';
 
-/** @import {Command, Snapshot} from './types.js' */
+/** @import {Command, Facts, Snapshot} from './types.js' */
 
 /** @type {Snapshot | null} */
 let snapshot = null;
-/** Why there is no fresh snapshot, or empty. */
-let offline = '';
+/** The address's tab when the snapshot was last asked for. */
+let askedFor = '';
+
+/** @returns {Facts} */
+const facts = () => ({snapshot, ...room.facts});
 
 /** @type {Command} */
 async function command(control, query, done) {
@@ -27,54 +35,66 @@ async function command(control, query, done) {
   }
 }
 
-function showStatus() {
-  const status = byID('status'), chosen = snapshot?.Rooms.find(({ID}) => ID === room.id);
-  document.body.classList.toggle('offline', Boolean(offline));
-  document.body.classList.toggle('silent', Boolean(room.trouble) && !offline);
-  if (offline) label(status, `Offline: ${offline}`, 'bad');
-  else if (room.trouble && snapshot && chosen?.Stale) label(status, `The room last ticked ${ago(since(chosen.LastTick, snapshot.Time))}`, 'warn');
-  else if (room.trouble) label(status, `No answer: ${room.trouble}`, 'warn');
-  else if (room.view?.Loading) label(status, 'Live, in loading mode', 'warn');
-  else label(status, 'Live', 'good');
+/** @returns {[text: string, tone: string]} */
+function stateOfRoom() {
+  const chosen = snapshot?.Rooms.find(({ID}) => ID === room.id);
+  if (!chosen && choice.name) return ['The room has ended', 'warn'];
+  if (room.trouble && snapshot && chosen?.Stale) return [`The room last ticked ${ago(since(chosen.LastTick, snapshot.Time))}`, 'warn'];
+  if (room.trouble) return [`No answer: ${room.trouble}`, 'warn'];
+  if (chosen && !room.view) return ['Waiting for the room', 'warn'];
+  return room.view?.Loading ? ['Live, in loading mode', 'warn'] : ['Live', 'good'];
 }
 
-/** A room that has closed gives way to one that ticks. @param {number} wanted */
-function chooseRoom(wanted) {
+function show() {
+  document.body.classList.toggle('silent', Boolean(room.trouble));
+  status.show();
+  showNotices(facts());
+  tables.show();
+}
+
+function followRoom() {
   if (!snapshot) return;
-  const {Controls} = snapshot, Rooms = snapshot.Rooms.toSorted((a, b) => compareNames(a.Name, b.Name));
-  const id = (Rooms.find(({ID}) => ID === wanted) ?? Rooms.find(({Stale}) => !Stale) ?? Rooms.at(0))?.ID ?? 0;
-  fillSelect(rooms, Rooms.map(({ID, Name}) => [String(ID), Name]), String(id));
-  room.follow(id, Controls);
+  const open = snapshot.Rooms.map(({ID: id, Name: name, Stale: stale}) => ({id, name, stale, title: name}));
+  open.sort((a, b) => compareNames(a.name, b.name));
+  room.follow(choice.resolve(open, open.find(({stale}) => !stale) ?? open.at(0)), choice.name, snapshot.Controls);
+}
+
+/** The level and the view stay, since rooms tend to play the same level. @param {string} id */
+function chooseRoom(id) {
+  const chosen = snapshot?.Rooms.find(({ID}) => String(ID) === id);
+  if (chosen && chosen.ID !== room.id) go({room: chosen.Name, id, stream: null, chunk: null, object: null});
 }
 
 async function refresh() {
-  /** @type {Snapshot} */
-  let taken;
+  askedFor = read('tab');
   try {
-    taken = await get('snapshot', {summaries: tables.needSummaries});
+    // Only one table needs every room to answer.
+    snapshot = /** @type {Snapshot} */ (await get('snapshot', {summaries: tables.open === roomsTab}));
   } catch (error) {
-    offline = explain(error);
-    showStatus();
+    status.failed(explain(error));
+    status.show();
     return;
   }
-  // The server may be a new process, whose rooms have the old one's ids.
-  if (offline) room.follow(0, false);
-  [snapshot, offline] = [taken, ''];
-  document.body.classList.toggle('controls', taken.Controls);
-  byID('read-only').hidden = taken.Controls;
-  showFigures(taken);
-  tables.show(taken);
-  chooseRoom(room.id);
-  showStatus();
+  status.answered();
+  document.body.classList.toggle('controls', snapshot.Controls);
+  byID('read-only').hidden = snapshot.Controls;
+  showFigures(snapshot);
+  followRoom();
+  show();
 }
 
 const rooms = find('room', HTMLSelectElement);
+const choice = new Choice(rooms, 'room', 'id');
 const snapshots = new Poller(1000, refresh);
-const tables = new Tables(() => snapshots.now());
-const pool = new PoolDialog(command, () => snapshot?.Time ?? '');
-const room = new RoomFollower(command, showStatus);
+const status = new Status(stateOfRoom);
+onAddress(followRoom);
+const room = new RoomFollower(command, show);
+const tables = new Tables([poolsTab, roomsTab, loadsTab, preloadsTab, failuresTab, versionsTab], facts);
+new PoolDialog(command);
 
-rooms.addEventListener('change', () => chooseRoom(Number(rooms.value)));
-onAction('room', id => chooseRoom(Number(id)));
-onAction('pool', location => pool.open(location));
+rooms.addEventListener('change', () => chooseRoom(rooms.value));
+onAction('room', chooseRoom);
+onAddress(() => {
+  if (read('tab') !== askedFor) snapshots.now();
+});
 snapshots.now();

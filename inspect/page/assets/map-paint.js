@@ -1,11 +1,14 @@
 // Paints the map.
 
-import {areaOf, overlap} from './camera.js';
+import {areaOf, overlap, widen} from './camera.js';
 import {colour} from './canvas.js';
+import {ContentPainter} from './content-paint.js';
 import {count} from './format.js';
+import {Labels} from './labels.js';
 
 /** @import {Camera} from './camera.js' */
-/** @import {HeldChunk, NamedRectangle, Observer, Outline, Point, Rectangle, Scene} from './types.js' */
+/** @import {Filter} from './filter.js' */
+/** @import {Drawing, HeldChunk, NamedRectangle, Observer, Outline, Point, Rectangle, Scene} from './types.js' */
 
 /**
  * @typedef {object} Picture
@@ -13,14 +16,20 @@ import {count} from './format.js';
  * @property {Outline | null} backdrop The whole floor, for what outline doesn't cover yet.
  * @property {(Outline & {covers: Rectangle}) | null} outline
  * @property {Scene | null} scene
+ * @property {{chunk: HeldChunk, drawing: Drawing}[]} drawn The chunks whose cells and objects are shown.
+ * @property {Filter} filter
  * @property {Rectangle | null} selected
+ * @property {{Bounds: Rectangle | null, live: Point[]} | null} selectedObject Where it was designed, and where its entities are.
  * @property {Rectangle | null} hovered
  * @property {Observer | null} dragged An observer at the place that it is being dragged to.
  * @property {boolean} aiming Whether to mark the middle, for the keyboard.
  */
 
 const leastPixels = 3;
-const maxLabels = 1500;
+/** A chunk or a map that is smaller than this, in pixels, has no name. */
+const leastNamedSize = 7;
+/** Where there are more chunks in view, only those that have room for a name get one. */
+const mostCrowded = 400;
 
 /** @param {Observer} observer */
 const toneOf = ({Stalled, Scout}) => Stalled ? 'failed' : Scout ? 'loading' : 'observer';
@@ -28,32 +37,52 @@ const toneOf = ({Stalled, Scout}) => Stalled ? 'failed' : Scout ? 'loading' : 'o
 export class MapPainter {
   #pen;
   #camera;
-  /** @type {Rectangle[]} */
-  #labelled = [];
+  #picture;
+  #labels;
 
-  /** @param {CanvasRenderingContext2D} pen @param {Camera} camera */
-  constructor(pen, camera) {
+  /** @param {CanvasRenderingContext2D} pen @param {Camera} camera @param {Picture} picture */
+  constructor(pen, camera, picture) {
     this.#pen = pen;
     this.#camera = camera;
+    this.#picture = picture;
+    this.#labels = new Labels(pen, camera.width, camera.height);
   }
 
-  /** @param {Picture} picture */
-  paint({floor, backdrop, outline, scene, selected, hovered, dragged, aiming}) {
-    if (backdrop) this.#backdrop(backdrop, outline?.covers);
-    if (outline) this.#chunks(outline.Chunks ?? [], 'unloaded', outline.Merged);
-    for (const [state, chunks] of Map.groupBy(scene?.Chunks ?? [], chunk => chunk.State)) this.#chunks(chunks, state, scene?.Merged ?? false);
-    for (const chunk of scene?.Chunks ?? []) this.#entities(chunk);
+  paint() {
+    const {floor, outline, scene, selected, selectedObject, hovered, dragged, aiming} = this.#picture;
+    const content = new ContentPainter(this.#pen, this.#camera, this.#picture);
+    this.#ground(content);
+    content.objects();
+    for (const chunk of scene?.Chunks ?? []) content.entities(chunk);
     const observers = (scene?.Observers ?? []).map(observer => observer.Seat === dragged?.Seat ? dragged : observer);
     for (const observer of observers) if (observer.Floor === floor) this.#radii(observer, observers.length);
     for (const {At} of scene?.Warps ?? []) this.#warp(At);
     if (hovered) this.#frame(hovered, 'dim', 1);
-    if (selected) this.#frame(selected, 'text', 2);
+    if (selected) this.#frame(selected, selectedObject ? 'dim' : 'text', 2);
+    if (selectedObject?.Bounds) this.#frame(widen(selectedObject.Bounds, 5 / this.#camera.scale), 'text', 2);
+    for (const at of selectedObject?.live ?? []) content.highlight(at);
     for (const observer of observers) this.#observer(observer, observer.Floor === floor);
-    // Whatever is labelled first keeps its label.
     for (const observer of observers) this.#observerName(observer, observer.Floor === floor);
     for (const trigger of outline?.Triggers ?? []) this.#trigger(trigger);
-    this.#names(outline, scene);
+    this.#names();
+    content.names(this.#labels);
     if (aiming) this.#crosshair();
+  }
+
+  /** Cells hide the colour of a chunk's state, so its edge is painted again. @param {ContentPainter} content */
+  #ground(content) {
+    const {backdrop, outline, scene, drawn} = this.#picture;
+    if (backdrop) this.#backdrop(backdrop, outline?.covers);
+    if (outline) this.#chunks(outline.Chunks ?? [], 'unloaded', outline.Merged);
+    for (const [state, chunks] of Map.groupBy(scene?.Chunks ?? [], chunk => chunk.State)) this.#chunks(chunks, state, scene?.Merged ?? false);
+    content.cells();
+    for (const {chunk: {Bounds, State}, drawing} of drawn) {
+      if (!drawing.Layers) continue;
+      const [x, y, width, height] = this.#box(Bounds);
+      this.#pen.strokeStyle = colour(State);
+      this.#pen.lineWidth = 2;
+      this.#pen.strokeRect(x + 1.5, y + 1.5, width - 2, height - 2);
+    }
   }
 
   /**
@@ -77,7 +106,8 @@ export class MapPainter {
   /** @param {NamedRectangle[]} chunks @param {string} state @param {boolean} merged */
   #chunks(chunks, state, merged) {
     const pen = this.#pen, idle = state === 'unloaded';
-    pen.fillStyle = pen.strokeStyle = colour(state);
+    pen.fillStyle = colour(state);
+    pen.strokeStyle = colour(state);
     pen.lineWidth = 1;
     for (const {Bounds} of chunks) {
       const [x, y, width, height] = this.#box(Bounds);
@@ -86,19 +116,6 @@ export class MapPainter {
       pen.fillRect(x + gap, y + gap, width - gap, height - gap);
       pen.globalAlpha = idle ? 0.55 : 0.75;
       if (edged) pen.strokeRect(x + 1.5, y + 1.5, width - 2, height - 2);
-    }
-    pen.globalAlpha = 1;
-  }
-
-  /** The more closely they stand, the smaller they are. @param {HeldChunk} chunk */
-  #entities({Marks = [], Bounds}) {
-    const spacing = this.#camera.scale * Math.sqrt(areaOf(Bounds) / Marks.length);
-    const pen = this.#pen, size = !spacing || spacing > 20 ? 3 : spacing > 7.5 ? 2 : 1;
-    pen.fillStyle = colour('entity');
-    pen.globalAlpha = 0.6;
-    for (const {At} of Marks) {
-      const [x, y] = this.#camera.toPixels(At);
-      pen.fillRect(Math.round(x - size / 2), Math.round(y - size / 2), size, size);
     }
     pen.globalAlpha = 1;
   }
@@ -137,14 +154,14 @@ export class MapPainter {
     this.#circle([x, y], onFloor ? 6 : 4);
     pen.fill();
     pen.stroke();
-    this.#labelled.push([x - 4, y - 4, x + 4, y + 4]);
+    this.#labels.reserve([x - 4, y - 4, x + 4, y + 4]);
   }
 
   /** @param {Observer} observer @param {boolean} onFloor */
   #observerName(observer, onFloor) {
     const [x, y] = this.#camera.toPixels(observer.At);
     const remark = !onFloor ? ` (floor ${observer.Floor})` : observer.Stalled ? ' (stalled)' : '';
-    this.#label(observer.Name + remark, [x + 11, y], 160, onFloor ? toneOf(observer) : 'dim');
+    this.#labels.line(observer.Name + remark, [x + 11, y], colour(onFloor ? toneOf(observer) : 'dim'));
   }
 
   /** @param {Point} at */
@@ -162,7 +179,7 @@ export class MapPainter {
     this.#pen.setLineDash([4, 3]);
     this.#frame(Bounds, 'trigger', 1.5);
     this.#pen.setLineDash([]);
-    this.#label(Name, [x, y + height + 9], 160, 'trigger');
+    this.#labels.line(Name, [x, y + height + 9], colour('trigger'));
   }
 
   /** @param {Rectangle} bounds @param {string} tone @param {number} thickness */
@@ -172,44 +189,36 @@ export class MapPainter {
     this.#pen.strokeRect(...this.#box(bounds));
   }
 
-  /** @param {Outline | null} outline @param {Scene | null} scene */
-  #names(outline, scene) {
-    const byHand = new Map(scene?.Overrides?.map(({Chunk, Effect}) => [Chunk, Effect === 'pin' ? 'pinned' : 'kept out']));
+  /** Loaded chunks come first, and then the largest. Small chunks leave the room to their maps. */
+  #names() {
+    const {outline, scene} = this.#picture, camera = this.#camera, view = camera.view(0);
+    const inView = (/** @type {NamedRectangle[]} */ all) => all
+      .filter(({Name, Bounds}) => Name && overlap(Bounds, view) && camera.sizeOf(Bounds) >= leastNamedSize)
+      .sort((a, b) => areaOf(b.Bounds) - areaOf(a.Bounds));
     const held = new Map(scene?.Chunks?.map(chunk => [chunk.Name, chunk]));
-    for (const {Name, Bounds} of [...held.values(), ...outline?.Chunks?.filter(chunk => !held.has(chunk.Name)) ?? []]) {
-      const [x, y, width, height] = this.#box(Bounds), live = held.get(Name)?.Entities;
-      if (!Name || width < 44 || height < 22) continue;
-      this.#label(Name, [x + 5, y + 11], width - 8, held.has(Name) ? 'text' : 'dim');
-      const remark = byHand.get(Name) ?? (live && !scene?.WithMarks ? `${count(live)} live` : '');
-      if (remark && height >= 40) this.#label(remark, [x + 5, y + height - 10], width - 8, byHand.has(Name) ? 'loading' : 'dim');
-    }
+    const chunks = [...inView([...held.values()]), ...inView(outline?.Chunks?.filter(({Name}) => !held.has(Name)) ?? [])];
+    const maps = inView(outline?.Maps ?? []);
+    const cramped = chunks.filter(chunk => !this.#nameInside(chunk, held.get(chunk.Name)));
+    const aroundMiddle = (/** @type {NamedRectangle} */ {Name = '', Bounds}, /** @type {string} */ tone) => {
+      const [x, y, width, height] = this.#box(Bounds);
+      this.#labels.block(Name, [x + width / 2, y + height / 2], width, colour(tone));
+    };
+    if (cramped.length > 0 || outline?.Merged) for (const map of maps) aroundMiddle(map, 'text');
+    if (maps.length > 0 || chunks.length > mostCrowded) return;
+    this.#pen.font = this.#pen.font.replace('11px', '10px');
+    for (const chunk of cramped) aroundMiddle(chunk, held.has(chunk.Name) ? 'text' : 'dim');
   }
 
-  /**
-   * Writes text unless it would cover another label, or too little of it would fit.
-   * @param {string} text @param {Point} pixel @param {number} room @param {string} tone
-   */
-  #label(text, [x, y], room, tone) {
-    const pen = this.#pen, {width, height} = this.#camera;
-    if (this.#labelled.length >= maxLabels || !overlap([x, y - 6, x + room, y + 6], [0, 0, width, height])) return;
-    const full = pen.measureText(text).width;
-    // The canvas squeezes text that is a little too wide.
-    if (full > 1.2 * room) {
-      const kept = Math.floor(text.length * (room - 8) / full);
-      if (kept < 7) return;
-      // Names in one level tend to begin alike.
-      text = `…${text.slice(-kept)}`;
-    }
-    /** @type {Rectangle} */
-    const taken = [x - 2, y - 7, x + Math.min(full, room) + 2, y + 6];
-    if (this.#labelled.some(other => overlap(taken, other))) return;
-    this.#labelled.push(taken);
-    pen.fillStyle = `${colour('ground')}${tone === 'dim' ? '00' : 'a0'}`;
-    pen.beginPath();
-    pen.roundRect(taken[0], taken[1], taken[2] - taken[0], taken[3] - taken[1], 3);
-    pen.fill();
-    pen.fillStyle = colour(tone);
-    pen.fillText(text, x, y, room);
+  /** Reports whether the name has room in the chunk's corner. @param {NamedRectangle} chunk @param {HeldChunk | undefined} held */
+  #nameInside({Name = '', Bounds}, held) {
+    const {scene} = this.#picture, [x, y, width, height] = this.#box(Bounds);
+    if (height < 22 || width < 24 || this.#pen.measureText(Name).width > width - 6) return false;
+    this.#labels.line(Name, [x + 5, y + 11], colour(held ? 'text' : 'dim'));
+    const effect = scene?.Overrides?.find(({Chunk}) => Chunk === Name)?.Effect;
+    const live = held?.Entities && !scene?.WithMarks ? `${count(held.Entities)} live` : '';
+    const remark = effect === 'pin' ? 'pinned' : effect ? 'kept out' : live;
+    if (remark && height >= 40) this.#labels.line(remark, [x + 5, y + height - 10], colour(effect ? 'loading' : 'dim'));
+    return true;
   }
 
   #crosshair() {

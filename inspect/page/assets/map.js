@@ -1,237 +1,228 @@
-// The map: its camera, and what the pointer and the keyboard do to it.
+// The map: its camera, which the address holds, and what it shows.
 
-import {areaOf, Camera, encloses, widen} from './camera.js';
+import {amend, go, onAddress, read} from './address.js';
+import {boxAt, Camera, middleOf, overlap, widen} from './camera.js';
 import {painter} from './canvas.js';
 import {byID, element, fill, find} from './dom.js';
-import {position} from './format.js';
+import {Filter} from './filter.js';
+import {place} from './format.js';
+import {MapInput} from './map-input.js';
 import {MapPainter} from './map-paint.js';
+import {chunksAt, marksAt, objectsAt, reach} from './pick.js';
 
+/** @import {Changes} from './address.js' */
+/** @import {Drawings} from './drawings.js' */
 /** @import {Picture} from './map-paint.js' */
-/** @import {NamedRectangle, Observer, Point, Rectangle} from './types.js' */
+/** @import {Layer, Observer, Outline, Point, Rectangle} from './types.js' */
 
 /**
  * @typedef {object} MapListener
  * @property {() => void} moved The view or the floor has changed.
- * @property {(name: string | null) => void} selected
  * @property {(observer: Observer) => Promise<unknown>} dropped
  */
 
-const legend = ['unloaded', 'loading', 'warming', 'preloaded', 'activating', 'active', 'deactivating', 'failed', 'observer', 'object', 'trigger', 'warp'];
-const clickSlop = 4, observerReach = 10, keyStep = 60, zoomStep = 1.5;
+const legend = ['unloaded', 'loading', 'warming', 'preloaded', 'activating', 'active', 'deactivating', 'failed', 'observer', 'entity', 'trigger', 'warp'];
+/** Browsers limit how often an address may change, so it follows a pan this late. */
+const addressDelay = 250;
 
 export class WorldMap {
   camera = new Camera();
   /** @type {Picture} */
-  picture = {floor: 0, backdrop: null, outline: null, scene: null, selected: null, hovered: null, dragged: null, aiming: false};
+  picture;
   /** Whether observers may be dragged. */
   controls = false;
-  /** The name of the selected chunk. @type {string | null} */
-  selection = null;
 
   #canvas = find('map', HTMLCanvasElement);
   #floor = find('floor', HTMLInputElement);
+  #drawings;
   #listener;
-  /** @type {{from: Point, last: Point, moved: boolean, observer: Observer | undefined} | null} */
-  #press = null;
+  #repaint;
   /** @type {Point | null} */
   #pointer = null;
+  /** The address's view that the camera has last taken or given. With none, the camera fits the level. */
+  #view = '';
+  #addressTimer = 0;
 
-  /** @param {MapListener} listener */
-  constructor(listener) {
-    const canvas = this.#canvas;
+  /** @param {Drawings} drawings @param {MapListener} listener */
+  constructor(drawings, listener) {
+    this.#drawings = drawings;
     this.#listener = listener;
-    this.repaint = painter(canvas, pen => new MapPainter(pen, this.camera).paint(this.picture));
-    new ResizeObserver(() => {
-      [this.camera.width, this.camera.height] = [canvas.clientWidth, canvas.clientHeight];
-      listener.moved();
-    }).observe(canvas);
-    fill(byID('legend'), ...legend.map(key => element('li', {'data-key': key}, key)));
-
-    canvas.addEventListener('pointerdown', event => this.#pressed(event));
-    canvas.addEventListener('pointermove', event => this.#pointed([event.offsetX, event.offsetY]));
-    canvas.addEventListener('pointerup', () => this.#released());
-    canvas.addEventListener('pointercancel', () => this.#cancel());
-    canvas.addEventListener('pointerleave', () => this.#hover(null));
-    canvas.addEventListener('keydown', event => this.#typed(event));
-    canvas.addEventListener('blur', () => this.#aim(false));
-    canvas.addEventListener('wheel', event => {
-      event.preventDefault();
-      const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
-      this.#zoom(Math.exp(-pixels / 400), [event.offsetX, event.offsetY]);
-    }, {passive: false});
-    byID('zoom-in').addEventListener('click', () => this.#zoom(zoomStep));
-    byID('zoom-out').addEventListener('click', () => this.#zoom(1 / zoomStep));
-    byID('fit').addEventListener('click', () => this.fit());
+    this.picture = {
+      floor: 0, backdrop: null, outline: null, scene: null, drawn: [], filter: new Filter(() => this.refresh()),
+      selected: null, selectedObject: null, hovered: null, dragged: null, aiming: false,
+    };
+    this.#repaint = painter(this.#canvas, pen => new MapPainter(pen, this.camera, this.picture).paint());
+    new MapInput(this.#canvas, this, listener.dropped);
+    new ResizeObserver(() => this.#resized()).observe(this.#canvas);
+    fill(byID('legend'), ...legend.map(tone => element('li', {'data-tone': tone}, tone)));
     this.#floor.addEventListener('change', () => this.setFloor(Math.round(this.#floor.valueAsNumber) || 0));
+    onAddress(() => this.#followAddress(false));
   }
 
-  /** Shows the whole level. */
-  fit() {
-    const level = this.picture.backdrop;
-    if (level) this.show(level.Bounds, this.picture.floor, 0.9);
+  /** A notice that comes or goes above the map must not rescale it. */
+  #resized() {
+    const first = this.camera.width === 1;
+    this.camera.width = this.#canvas.clientWidth;
+    this.camera.height = this.#canvas.clientHeight;
+    this.#followAddress(first || !this.#view && !this.#addressTimer);
+    this.#listener.moved();
   }
 
-  /** @param {Rectangle} bounds @param {number} floor @param {number} share How much of the map they are to fill. */
-  show(bounds, floor, share) {
-    this.camera.fit(bounds, share);
-    this.setFloor(floor);
-  }
-
-  /** @param {number} wanted */
-  setFloor(wanted) {
-    const picture = this.picture, level = picture.backdrop;
-    const floor = level ? Math.min(Math.max(wanted, level.LowFloor), level.HighFloor) : wanted;
-    if (floor !== picture.floor) Object.assign(picture, {floor, outline: null, scene: null, selected: null, hovered: null});
+  /** @param {boolean} anew Whether to place the camera even if the address's view is the one that it has. */
+  #followAddress(anew) {
+    const {picture} = this, floor = this.#nearestFloor(Number.parseInt(read('floor'), 10) || 0);
+    if (!anew && read('view') === this.#view && floor === picture.floor) return;
+    if (floor !== picture.floor) Object.assign(picture, {floor, outline: null, scene: null, selected: null, selectedObject: null});
     this.#floor.value = String(floor);
-    this.#moved();
-  }
-
-  /** Shows a picture that has changed. */
-  refresh() {
-    this.#hover(this.#pointer);
-  }
-
-  #moved() {
+    if (anew || read('view') !== this.#view) {
+      this.#stopTimer();
+      this.#view = read('view');
+      if (!this.camera.restore(this.#view) && picture.backdrop) this.camera.fit(picture.backdrop.Bounds, 0.9);
+    }
     this.refresh();
     this.#listener.moved();
   }
 
-  /** @param {number} factor @param {Point} [pixel] */
-  #zoom(factor, pixel) {
-    this.camera.zoom(factor, pixel);
-    this.#moved();
+  /** @param {number} wanted */
+  #nearestFloor(wanted) {
+    const level = this.picture.backdrop;
+    return level ? Math.min(Math.max(wanted, level.LowFloor), level.HighFloor) : wanted;
   }
 
-  /** @template {{At: Point}} T @param {T[] | null | undefined} marks @param {Point} pixel @param {number} reach */
-  #nearest(marks, pixel, reach) {
-    let nearest;
-    for (const mark of marks ?? []) {
-      const [x, y] = this.camera.toPixels(mark.At), distance = Math.hypot(x - pixel[0], y - pixel[1]);
-      if (distance <= reach) [nearest, reach] = [mark, distance];
+  #stopTimer() {
+    clearTimeout(this.#addressTimer);
+    this.#addressTimer = 0;
+  }
+
+  /** Puts a move of the camera in the address, if that is still to do. */
+  #settle() {
+    if (!this.#addressTimer) return;
+    this.#stopTimer();
+    this.#view = this.camera.address;
+    amend({view: this.#view});
+  }
+
+  /** Call it after a pan or a zoom. */
+  moved() {
+    this.#stopTimer();
+    this.#addressTimer = setTimeout(() => this.#settle(), addressDelay);
+    this.refresh();
+    this.#listener.moved();
+  }
+
+  /** @param {Outline | null} level The whole of the floor. */
+  setLevel(level) {
+    this.#settle();
+    Object.assign(this.picture, {backdrop: level, outline: null}, level ? {} : {scene: null, selected: null, selectedObject: null});
+    byID('floors').hidden = level?.LowFloor === level?.HighFloor;
+    if (!level) return;
+    this.#floor.min = String(level.LowFloor);
+    this.#floor.max = String(level.HighFloor);
+    fill(byID('floor-range'), `${level.LowFloor} to ${level.HighFloor}`);
+    this.#followAddress(!this.#view);
+  }
+
+  /** Drops from the address what has no meaning in another level. */
+  leaveLevel() {
+    amend({level: null, floor: null, view: null, chunk: null, object: null});
+  }
+
+  /** @param {Changes} changes */
+  #go(changes) {
+    this.#settle();
+    go(changes);
+  }
+
+  fit() {
+    this.#go({view: null});
+  }
+
+  /** @param {number} floor */
+  setFloor(floor) {
+    this.#go({floor: this.#nearestFloor(floor) || null});
+    this.#floor.value = String(this.picture.floor);
+  }
+
+  /** Brings something into view, with some of its surroundings. @param {Rectangle} bounds @param {number} floor @param {Changes} selection */
+  goTo(bounds, floor, selection) {
+    const target = Object.assign(new Camera(), this.camera);
+    const least = widen(boxAt(middleOf(bounds)), (this.picture.backdrop?.Span ?? 0) / 4);
+    target.fit([Math.min(bounds[0], least[0]), Math.min(bounds[1], least[1]), Math.max(bounds[2], least[2]), Math.max(bounds[3], least[3])], 0.75);
+    this.#go({view: target.address, floor: floor || null, ...selection});
+  }
+
+  /** Where things overlap, each click selects the next: the objects, and then the chunks. @param {Point} pixel */
+  select(pixel) {
+    const {picture, camera} = this;
+    const targets = [
+      ...objectsAt(picture, camera, pixel).map(({chunk, id}) => ({chunk, object: id})),
+      ...chunksAt(picture, camera, pixel).map(({Name = ''}) => ({chunk: Name, object: ''})),
+    ];
+    if (targets.length === 0 && picture.outline?.Merged) {
+      camera.zoom(4, pixel);
+      this.moved();
+      return;
     }
-    return nearest;
+    const selected = targets.findIndex(({chunk, object}) => chunk === read('chunk') && object === read('object'));
+    this.#go(targets.at((selected + 1) % targets.length) ?? {chunk: null, object: null});
   }
 
   /** @param {Point} pixel */
-  #observerAt(pixel) {
-    return this.#nearest(this.picture.scene?.Observers?.filter(({Floor}) => Floor === this.picture.floor), pixel, observerReach);
-  }
-
-  /** The chunks under a pixel, smallest first, or else those within reach of it. @param {Point} pixel */
-  #chunksAt(pixel) {
-    const {outline, scene} = this.picture, point = this.camera.toGround(pixel);
-    const under = (/** @type {number} */ margin) => [...outline?.Chunks ?? [], ...scene?.Chunks ?? []]
-      .filter(({Name, Bounds}) => Name && encloses(widen(Bounds, margin), [...point, ...point]));
-    const exact = under(0), found = exact.length > 0 ? exact : under(clickSlop / this.camera.scale);
-    /** @type {Map<string | undefined, NamedRectangle & {State?: string}>} */
-    const unique = new Map(found.map(chunk => [chunk.Name, chunk]));
-    return [...unique.values()].sort((a, b) => areaOf(a.Bounds) - areaOf(b.Bounds));
-  }
-
-  /** Where chunks overlap, each click selects the next. @param {Point} pixel */
-  #select(pixel) {
-    const chunks = this.#chunksAt(pixel);
-    if (chunks.length === 0 && this.picture.outline?.Merged) {
-      this.#zoom(4, pixel);
-      return;
-    }
-    const next = chunks.at((chunks.findIndex(({Name}) => Name === this.selection) + 1) % chunks.length);
-    this.#listener.selected(next?.Name ?? null);
+  observerAt(pixel) {
+    const {scene, floor} = this.picture;
+    return this.controls ? marksAt(scene?.Observers?.filter(({Floor}) => Floor === floor), this.camera, pixel, 2 * reach).at(0) : undefined;
   }
 
   /** @param {Point | null} pixel */
-  #hover(pixel) {
-    const {scene, backdrop} = this.picture, parts = [];
+  hover(pixel) {
     this.#pointer = pixel;
-    const chunks = pixel ? this.#chunksAt(pixel) : [];
-    if (pixel && backdrop) {
-      const [x, y] = this.camera.toGround(pixel);
-      const warp = this.#nearest(scene?.Warps, pixel, 6), entity = this.#nearest(scene?.Chunks?.flatMap(({Marks}) => Marks ?? []), pixel, 5);
-      parts.push(`x ${position(x)}, ${backdrop.YUp ? 'z' : 'y'} ${position(y)}`);
-      if (chunks.length > 0) parts.push(`${chunks[0].Name}: ${chunks[0].State ?? 'unloaded'}`);
-      if (chunks.length > 1) parts.push(`${chunks.length - 1} more below`);
-      if (warp) parts.push(`warp ${warp.Name}`);
-      if (entity) parts.push(entity.Class || 'object');
-    }
-    fill(byID('readout'), parts.length > 0 && parts.join('  ·  '));
-    this.#canvas.classList.toggle('pointing', Boolean(this.controls && pixel && this.#observerAt(pixel)));
-    this.picture.hovered = chunks.at(0)?.Bounds ?? null;
-    this.repaint();
+    this.refresh();
   }
 
-  /** @param {boolean} aiming */
-  #aim(aiming) {
-    this.picture.aiming = aiming;
-    this.#hover(aiming ? [this.camera.width / 2, this.camera.height / 2] : null);
+  /** Shows a picture that has changed. */
+  refresh() {
+    const {picture, camera} = this, pixel = this.#pointer;
+    picture.drawn = this.#drawings.shown(picture.scene, camera);
+    picture.hovered = pixel && (chunksAt(picture, camera, pixel).at(0)?.Bounds ?? null);
+    picture.filter.show(() => this.#inView());
+    fill(byID('readout'), pixel && this.#readout(pixel));
+    fill(byID('map-note'), this.#note());
+    this.#canvas.classList.toggle('pointing', Boolean(pixel && this.observerAt(pixel)));
+    this.#repaint();
   }
 
-  /** @param {PointerEvent} event */
-  #pressed(event) {
-    if (event.button !== 0 || !event.isPrimary) return;
-    /** @type {Point} */
-    const pixel = [event.offsetX, event.offsetY];
-    this.#canvas.setPointerCapture(event.pointerId);
-    this.#press = {from: pixel, last: pixel, moved: false, observer: this.controls ? this.#observerAt(pixel) : undefined};
-    this.picture.aiming = false;
+  #note() {
+    const {outline, scene, drawn} = this.picture;
+    if (outline?.Merged || scene?.Merged) return 'Zoom in for single chunks';
+    if (scene && !scene.WithMarks) return 'Zoom in for single entities';
+    return drawn.some(({drawing}) => drawing.Partial) && 'A chunk is too large to draw whole';
   }
 
   /** @param {Point} pixel */
-  #pointed(pixel) {
-    const press = this.#press;
-    if (!press) {
-      this.#hover(pixel);
-      return;
-    }
-    press.moved ||= Math.hypot(pixel[0] - press.from[0], pixel[1] - press.from[1]) > clickSlop;
-    if (!press.moved) return;
-    if (press.observer) {
-      this.picture.dragged = {...press.observer, At: this.camera.toGround(pixel)};
-      this.repaint();
-    } else {
-      this.#pointer = pixel;
-      this.camera.pan(press.last[0] - pixel[0], press.last[1] - pixel[1]);
-      this.#moved();
-    }
-    press.last = pixel;
+  #readout(pixel) {
+    const {picture, camera} = this;
+    if (!picture.backdrop) return null;
+    const chunks = chunksAt(picture, camera, pixel), objects = objectsAt(picture, camera, pixel);
+    const warp = marksAt(picture.scene?.Warps, camera, pixel, reach).at(0), others = Math.max(chunks.length - 1, 0) + Math.max(objects.length - 1, 0);
+    return [
+      place(camera.toGround(pixel), picture.backdrop.YUp),
+      chunks.length > 0 && `${chunks[0].Name}: ${chunks[0].State ?? 'unloaded'}`,
+      objects.length > 0 && ([objects[0].class, objects[0].name].filter(Boolean).join(': ') || 'object'),
+      warp && `warp ${warp.Name}`,
+      others > 0 && `${others} more below`,
+    ].filter(Boolean).join('  ·  ');
   }
 
-  async #released() {
-    const press = this.#press, {dragged} = this.picture;
-    this.#press = null;
-    if (press && !press.moved) this.#select(press.from);
-    if (!press?.observer || !dragged) return;
-    await this.#listener.dropped(dragged);
-    if (this.picture.dragged === dragged) this.picture.dragged = null;
-  }
-
-  #cancel() {
-    this.#press = this.picture.dragged = null;
-    this.repaint();
-  }
-
-  /** @param {KeyboardEvent} event */
-  #typed(event) {
-    const camera = this.camera, step = event.shiftKey ? 4 * keyStep : keyStep;
-    /** @type {Record<string, (() => void) | undefined>} */
-    const keys = {
-      ArrowLeft: () => camera.pan(-step, 0),
-      ArrowRight: () => camera.pan(step, 0),
-      ArrowUp: () => camera.pan(0, -step),
-      ArrowDown: () => camera.pan(0, step),
-      '+': () => camera.zoom(zoomStep),
-      '=': () => camera.zoom(zoomStep),
-      '-': () => camera.zoom(1 / zoomStep),
-      '0': () => this.fit(),
-      PageUp: () => this.setFloor(this.picture.floor + 1),
-      PageDown: () => this.setFloor(this.picture.floor - 1),
-      Enter: () => this.#select([camera.width / 2, camera.height / 2]),
-      Escape: () => this.#press ? this.#cancel() : this.#listener.selected(null),
-    };
-    const act = keys[event.key];
-    if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    act();
-    this.#aim(true);
-    this.#moved();
+  /** An entity that has a drawn object is counted once. */
+  #inView() {
+    const {scene, drawn} = this.picture, view = this.camera.view(0);
+    const near = drawn.filter(({chunk}) => overlap(chunk.Bounds, view));
+    const things = [...near.flatMap(({drawing}) => drawing.Objects ?? []), ...(scene?.Chunks ?? []).flatMap(({Marks}) => Marks ?? [])];
+    /** @type {Map<string, number>} */
+    const classes = new Map();
+    for (const name of new Map(things.map(({ID, Class}) => [ID, Class])).values()) classes.set(name, (classes.get(name) ?? 0) + 1);
+    /** @type {Map<string, Layer>} */
+    const layers = new Map(near.flatMap(({drawing}) => drawing.Layers ?? []).map(layer => [layer.Path, layer]));
+    return {classes, layers: [...layers.values()]};
   }
 }

@@ -1,23 +1,24 @@
 // Follows the chosen room: asks for what is in view, and hands it to the map and the panels.
 
-import {explain, get, Poller, Refusal} from './api.js';
-import {encloses, widen} from './camera.js';
-import {ChunkPanel} from './chunk.js';
-import {byID, fill, fillSelect, find, onAction, toast} from './dom.js';
+import {go, onAddress, read} from './address.js';
+import {explain, Poller} from './api.js';
+import {boxAt, edgesOf, widen} from './camera.js';
+import {Choice} from './choice.js';
+import {Details} from './details.js';
+import {byID, fill, fillSelect, find, onAction} from './dom.js';
+import {Drawings} from './drawings.js';
 import {FrameChart} from './frames.js';
 import {showLevel} from './level.js';
 import {WorldMap} from './map.js';
+import {listenToChanges} from './notices.js';
+import {Outlines} from './outline.js';
+import {Search} from './search.js';
+import {Session} from './session.js';
 
-/** @import {Chunk, Command, Outline, Query, Rectangle, RoomView, Scene, Stream} from './types.js' */
+/** @import {Command, RoomView, Scene} from './types.js' */
 
 /** Pixels beyond the map's edge that are asked for, so that a small pan shows no gap. */
-const sceneMargin = 60, outlineMargin = 200;
-
-/** A selected chunk in one of these states is asked about as often as the map. */
-const changing = new Set(['loading', 'warming', 'activating', 'deactivating']);
-
-/** @param {Rectangle} bounds */
-const edges = ([left, top, right, bottom]) => ({left, top, right, bottom});
+const sceneMargin = 60;
 
 /** The chunks in which entities have come or gone since they were listed. @param {Scene | null} scene */
 function outdatedIn(scene) {
@@ -33,113 +34,122 @@ function keepMarks(from, into) {
 }
 
 export class RoomFollower {
-  /** The room's id, or 0 for none. */
-  id = 0;
   /** Why the room doesn't answer, or empty. */
   trouble = '';
   /** @type {RoomView | null} */
   view = null;
 
-  /** The stream's id, or 0 for the room's oldest. */
-  #stream = 0;
-  /** Counts the choices of a room, a stream or a floor, so that a late answer is dropped. */
-  #choice = 0;
-  /** What the backdrop and the outline were fetched for, and the level that the camera was fitted to. */
-  #fetched = {backdrop: '', scale: 0, floor: 0, location: ''};
+  #name = '';
+  #session = new Session();
+  #streams = find('stream', HTMLSelectElement);
+  #choice = new Choice(this.#streams, 'level', 'stream');
   #entitiesDue = 0;
   #frames = new FrameChart();
-  #panel;
-  #changed;
+  #drawings = new Drawings(this.#session);
   #map;
+  #outlines;
+  #details;
+  #changed;
   // BenchmarkInspector asks at the same intervals.
-  #scenes = new Poller(300, () => this.#guarded(() => this.#refreshScene()));
-  #outlines = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
-  #chunks = new Poller(2000, () => this.#refreshChunk());
+  #scenePoller = new Poller(300, () => this.#guarded(() => this.#refreshScene()));
+  #groundPoller = new Poller(1000, () => this.#guarded(() => this.#refreshGround()));
 
   /** @param {Command} send @param {() => void} changed Told when trouble or view has changed. */
   constructor(send, changed) {
     /** @type {Command} */
     const command = async (control, query, done) => {
-      const succeeded = await send(control, {...this.#address(), ...query}, done);
-      await Promise.all([this.#scenes.now(), this.#chunks.now()]);
+      const succeeded = await send(control, {room: this.id, stream: this.#session.stream, ...query}, done);
+      await Promise.all([this.#scenePoller.now(), this.#details.refresh()]);
       return succeeded;
     };
     this.#changed = changed;
-    this.#panel = new ChunkPanel(command);
-    this.#map = new WorldMap({
+    this.#map = new WorldMap(this.#drawings, {
       moved: () => this.#moved(),
-      selected: name => this.#select(name),
       dropped: ({Name, Seat, At: [x, y]}) => command('move', {observer: Name, seat: Seat, x, y}, `Moved ${Name}`),
     });
-    const streams = find('stream', HTMLSelectElement), events = find('event', HTMLSelectElement), search = find('find', HTMLInputElement);
-    streams.addEventListener('change', () => this.#chooseStream(Number(streams.value)));
-    search.addEventListener('keydown', ({key}) => key === 'Enter' && search.value && this.#goTo(search.value));
+    this.#outlines = new Outlines(this.#session, this.#map);
+    this.#details = new Details(this.#session, this.#map, command);
+    new Search(this.#session, this.#map);
+    listenToChanges(command);
+    this.#listen(command);
+    onAddress(() => this.#followStream());
+  }
+
+  /** @param {Command} command */
+  #listen(command) {
+    const events = find('event', HTMLSelectElement);
+    this.#streams.addEventListener('change', () => {
+      const chosen = this.view?.Streams?.find(({ID}) => String(ID) === this.#streams.value);
+      if (chosen) go({level: chosen.Location, stream: chosen.ID, floor: null, view: null, chunk: null, object: null});
+    });
     byID('fire').addEventListener('click', () => command('fire', {event: events.value}, `Fired ${events.value}`));
     byID('loading').addEventListener('click', () => {
       const on = !this.view?.HoldsLoading;
       command('loading', {on}, on ? 'Entered loading mode' : 'Left loading mode');
     });
-    byID('chunk-close').addEventListener('click', () => {
-      this.#select(null);
-      byID('map').focus();
-    });
-    onAction('reset', () => command('reset', {}, 'Released all'));
-    onAction('chunk', name => this.#goTo(name));
-    onAction('observer', seat => {
-      const found = this.#map.picture.scene?.Observers?.find(({Seat}) => String(Seat) === seat);
-      if (found) this.#map.show(widen([...found.At, ...found.At], found.Unload), found.Floor, 0.5);
+    onAction('observer', name => {
+      const found = this.#map.picture.scene?.Observers?.find(({Name}) => Name === name);
+      if (found) this.#map.goTo(widen(boxAt(found.At), found.Unload), found.Floor, {});
     });
   }
 
-  /** @param {number} id @param {boolean} controls */
-  follow(id, controls) {
+  /** The room's id, or 0 for none. */
+  get id() {
+    return this.#session.room;
+  }
+
+  get facts() {
+    return {view: this.view, stream: this.#stream()};
+  }
+
+  /** @param {number} id Zero if there is no room, or if the named one has ended. @param {string} name @param {boolean} controls */
+  follow(id, name, controls) {
     this.#map.controls = controls;
-    if (id === this.id && this.#choice > 0) return;
-    [this.id, this.view, this.trouble] = [id, null, ''];
-    this.#frames.clear();
-    this.#chooseStream(0);
+    this.#name = name;
+    if (id !== this.id) {
+      this.#session.room = id;
+      this.view = null;
+      this.trouble = '';
+      this.#frames.clear();
+      this.#choice.forget();
+      this.#showStream(0);
+    }
+    this.#render();
+  }
+
+  #stream() {
+    return this.view?.Streams?.find(({ID}) => ID === this.#session.stream);
+  }
+
+  #followStream() {
+    if (!this.view) return;
+    const open = (this.view.Streams ?? []).map(({ID: id, Location: name, Warming: warming}) =>
+      ({id, name, warming, title: warming ? `${name} (warming)` : name}));
+    const usual = open.find(({warming}) => !warming) ?? open.at(0);
+    // Without an id, the level is only what the room before this one played.
+    if (usual && !read('stream') && read('level') && !open.some(({name}) => name === read('level'))) this.#map.leaveLevel();
+    const id = this.#choice.resolve(open, usual);
+    if (id !== this.#session.stream) this.#showStream(id);
   }
 
   /** @param {number} id */
-  #chooseStream(id) {
-    this.#stream = id;
-    this.#choice++;
-    this.#fetched.backdrop = '';
-    Object.assign(this.#map.picture, {backdrop: null, outline: null, scene: null, hovered: null});
-    this.#select(null);
+  #showStream(id) {
+    this.#session.stream = id;
+    this.#drawings.clear();
+    this.#map.setLevel(null);
+    this.#details.reset();
     this.#render();
-    this.#scenes.now();
-  }
-
-  /** @returns {Query} */
-  #address() {
-    return {room: this.id, stream: this.#stream};
-  }
-
-  #current() {
-    return this.view?.Streams?.find(({ID}) => ID === this.#stream);
+    this.#scenePoller.now();
   }
 
   #moved() {
     this.#entitiesDue = Math.min(this.#entitiesDue, performance.now() + 500);
-    if (this.#map.picture.floor !== this.#fetched.floor) {
-      this.#fetched.floor = this.#map.picture.floor;
-      this.#choice++;
-      this.#scenes.now();
+    if (this.#map.picture.floor !== this.#session.floor) {
+      this.#session.floor = this.#map.picture.floor;
+      this.#scenePoller.now();
+      this.#details.refresh();
     }
-    this.#outlines.now();
-  }
-
-  /** Resolves to null if another room, stream or floor was chosen meanwhile. @template T @param {string} view @param {Query} query */
-  async #ask(view, query) {
-    const choice = this.#choice;
-    try {
-      const answer = /** @type {T} */ (await get(view, {...this.#address(), floor: this.#map.picture.floor, ...query}));
-      return choice === this.#choice ? answer : null;
-    } catch (error) {
-      if (choice === this.#choice) throw error;
-      return null;
-    }
+    this.#groundPoller.now();
   }
 
   /** @param {() => Promise<void>} refresh */
@@ -153,129 +163,54 @@ export class RoomFollower {
   }
 
   async #refreshScene() {
-    const before = this.#map.picture.scene, entities = !before || performance.now() >= this.#entitiesDue;
+    const {picture, camera} = this.#map, before = picture.scene;
+    const entities = this.#session.stream !== 0 && (!before || performance.now() >= this.#entitiesDue);
     /** @type {RoomView | null} */
-    const view = await this.#ask('room', {
-      after: this.#frames.after, entities, entitiesOf: outdatedIn(before), ...edges(this.#map.camera.view(sceneMargin)),
-    });
+    const view = await this.#session.ask('room', {after: this.#frames.after, entities, entitiesOf: outdatedIn(before), ...edgesOf(camera.view(sceneMargin))});
     if (!view) return;
     if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
     else if (view.Scene && before) keepMarks(before, view.Scene);
-    [this.view, this.trouble, this.#map.picture.scene] = [view, '', view.Scene ?? null];
+    this.view = view;
+    this.trouble = '';
+    picture.scene = view.Scene?.Stream === this.#session.stream ? view.Scene : null;
     this.#frames.add(view);
-    const oldest = view.Streams?.at(0)?.ID ?? 0;
-    this.#stream ||= oldest;
-    if (!this.#current() && this.#stream !== oldest) this.#chooseStream(oldest);
-    if (this.#stateOf(view.Scene) !== this.#stateOf(before) || changing.has(this.#stateOf(before) ?? '')) this.#chunks.now();
-    if (this.#current()?.Loaded && this.#fetched.backdrop !== this.#levelKey()) this.#outlines.now();
+    this.#followStream();
+    this.#details.sceneChanged(before, picture.scene);
+    this.#groundPoller.now();
     this.#render();
   }
 
-  /** The selected chunk's. @param {Scene | null | undefined} scene */
-  #stateOf(scene) {
-    return scene?.Chunks?.find(({Name}) => Name === this.#map.selection)?.State;
-  }
-
-  #levelKey() {
-    return `${this.#choice} ${this.view?.Version.Number}`;
-  }
-
-  /** Asks only if the level, the floor or the view has changed enough. */
-  async #refreshOutline() {
-    const stream = this.#current(), {picture, camera} = this.#map, fetched = this.#fetched, key = this.#levelKey();
-    if (!stream?.Loaded) return;
-    if (fetched.backdrop !== key) {
-      /** @type {Outline | null} */
-      const backdrop = await this.#ask('map', {});
-      if (!backdrop) return;
-      [fetched.backdrop, picture.backdrop, picture.outline] = [key, backdrop, null];
-      this.#adopt(stream);
-    }
-    const {backdrop, outline} = picture, covers = camera.view(outlineMargin);
-    if (backdrop && !backdrop.Merged && !backdrop.MoreTriggers) {
-      picture.outline = {...backdrop, covers: [-Infinity, -Infinity, Infinity, Infinity]};
-    } else if (!outline || !encloses(outline.covers, camera.view(outlineMargin / 4)) || camera.scale > 1.3 * fetched.scale) {
-      fetched.scale = camera.scale;
-      /** @type {Outline | null} */
-      const near = await this.#ask('map', edges(covers));
-      if (near) picture.outline = {...near, covers};
-    }
-    if (picture.outline?.Chunks !== outline?.Chunks) this.#render();
-  }
-
-  /** The camera stays where it is for another room of the same level. @param {Stream} stream */
-  #adopt({Location}) {
-    if (Location !== this.#fetched.location) this.#map.fit();
-    this.#fetched.location = Location;
-    this.#map.setFloor(this.#map.picture.floor);
-    this.#scenes.now();
-  }
-
-  /** @param {string | null} name */
-  #select(name) {
-    this.#map.selection = name;
-    if (name === null) this.#showChunk(null);
-    else this.#chunks.now();
-  }
-
-  /** @param {Chunk | null} chunk */
-  #showChunk(chunk) {
-    const {picture} = this.#map;
-    picture.selected = chunk?.Floor === picture.floor ? chunk.Bounds : null;
-    this.#panel.show(chunk, picture.scene?.Observers ?? []);
-    this.#map.repaint();
-  }
-
-  async #refreshChunk() {
-    const name = this.#map.selection;
-    if (name === null) return;
-    try {
-      /** @type {Chunk | null} */
-      const chunk = await this.#ask('chunk', {chunk: name});
-      if (chunk && name === this.#map.selection) this.#showChunk(chunk);
-    } catch (error) {
-      // Otherwise the panel keeps what it last heard, and the page's status says why.
-      if (error instanceof Refusal && error.status === 404 && name === this.#map.selection) this.#select(null);
-    }
-  }
-
-  /** @param {string} name */
-  async #goTo(name) {
-    try {
-      /** @type {Chunk | null} */
-      const chunk = await this.#ask('chunk', {chunk: name});
-      if (!chunk) return;
-      this.#map.show(chunk.Bounds, chunk.Floor, 0.25);
-      this.#select(name);
-    } catch (error) {
-      toast(explain(error), 'bad');
-    }
+  /** Neither part asks the server unless it lacks something. */
+  async #refreshGround() {
+    const {picture, camera} = this.#map;
+    if (!picture.scene || this.trouble) return;
+    const outlined = await this.#outlines.refresh(picture.scene.Stamp);
+    const drawn = await this.#drawings.refresh(picture.scene, camera);
+    if (outlined || drawn) this.#render();
   }
 
   #message() {
-    const stream = this.#current(), {outline, backdrop} = this.#map.picture;
+    const stream = this.#stream(), {outline, backdrop} = this.#map.picture;
+    if (!this.id && this.#name) return `The room ${this.#name} has ended.\nChoose another under Room.`;
     if (!this.id) return 'No room is open.\nOne appears here when the game calls NewRoom.';
     if (this.trouble && !backdrop) return `There is nothing to show: ${this.trouble}.`;
     if (!this.view) return 'Waiting for the room’s next tick…';
+    if (!stream && this.view.Streams?.length) return `The room no longer streams ${this.#choice.name}.\nChoose another under Level.`;
     if (!stream) return 'This room streams no level.';
     if (!stream.Loaded) return stream.Error ?? `Loading ${stream.Location}…`;
     return outline && !backdrop?.Chunks ? 'There are no chunks on this floor.' : '';
   }
 
   #render() {
-    const {backdrop, outline, scene} = this.#map.picture, streams = this.view?.Streams ?? [], message = this.#message();
-    fillSelect(find('stream', HTMLSelectElement), streams.map(({ID, Location, Warming}) => [String(ID), Warming ? `${Location} (warming)` : Location]), String(this.#stream));
+    const {backdrop, scene} = this.#map.picture, message = this.#message();
+    if (!this.view) fillSelect(this.#streams, []);
     fillSelect(find('event', HTMLSelectElement), (backdrop?.Events ?? []).map(name => [name, name]));
     byID('events').hidden = !backdrop?.Events;
     byID('loading').ariaPressed = String(Boolean(this.view?.HoldsLoading));
     find('loading', HTMLButtonElement).disabled = !this.view;
-    byID('floors').hidden = backdrop?.LowFloor === backdrop?.HighFloor;
-    Object.assign(byID('floor'), {min: backdrop?.LowFloor, max: backdrop?.HighFloor});
-    fill(byID('floor-range'), `${backdrop?.LowFloor} to ${backdrop?.HighFloor}`);
     fill(byID('map-message'), message);
     byID('map-message').hidden = !message;
-    fill(byID('map-note'), outline?.Merged || scene?.Merged ? 'Zoom in for single chunks' : scene && !scene.WithMarks && 'Zoom in for single objects');
-    showLevel(this.#current(), backdrop, scene, this.#map.controls);
+    showLevel(this.#stream(), backdrop, scene);
     this.#map.refresh();
     this.#changed();
   }

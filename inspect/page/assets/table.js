@@ -1,84 +1,123 @@
 // A table that can be sorted and searched, and that is updated in place.
 
 import {element, fill, link} from './dom.js';
-import {compareNames, count} from './format.js';
+import {compareNames, count, unknown} from './format.js';
+import {SteadyOrder} from './steady.js';
 
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} title
- * @property {(row: Row) => string} [text]
- * @property {(row: Row) => number} [number] Makes it a column of figures, and is what it sorts by.
+ * @property {string} [name] What the address and the server call it, if not its title in lower case.
+ * @property {(row: Row, search: string) => string} [text]
+ * @property {(row: Row) => number | undefined} [number] Makes it a column of figures. Undefined is unknown.
  * @property {(value: number) => string} [format] How to write the figures.
  * @property {boolean} [alarming] Whether a figure above zero stands out.
- * @property {(row: Row) => [action: string, subject: string]} [opens]
+ * @property {boolean} [prose] Whether it has sentences, which need a line of their own on a narrow screen.
+ * @property {(row: Row) => [action: string, subject: string] | null} [opens]
+ */
+
+/**
+ * @template Row
+ * @typedef {object} Layout
+ * @property {string} empty What to say when there are no rows.
+ * @property {(row: Row) => string} key
+ * @property {Column<Row>[]} columns
+ * @property {string} [sort] The order until the user chooses one. The default is the server's.
+ */
+
+/**
+ * @typedef {object} Choice
+ * @property {string} search
+ * @property {string} sort A column's name, after a minus if the order is descending.
+ * @property {number} [total] How many rows there are, if the server has left some out.
+ * @property {boolean} [done] Whether the server has searched and sorted already.
  */
 
 const maxRows = 200;
 
-/** @template Row @param {Column<Row>} column @param {Row} row */
-const textOf = ({text, number, format = count}, row) => text?.(row) ?? format(number?.(row) ?? 0);
+/** @template Row @param {Column<Row>} column */
+const nameOf = ({name, title}) => name ?? title.toLowerCase();
 
-/** @template Row @param {Column<Row>} column @param {Row} row */
-function cell(column, row) {
-  const text = textOf(column, row), figure = column.number?.(row);
-  const classes = figure === undefined ? '' : `number ${figure === 0 ? 'dim' : column.alarming ? 'warn' : ''}`;
-  return element('td', {class: classes}, column.opens ? link(...column.opens(row), text) : text);
+/** @template Row @param {Column<Row>} column @param {Row} row @param {string} search */
+function cell({title, text, number, format = count, alarming, prose, opens}, row, search) {
+  if (number) {
+    const figure = number(row), tone = !figure ? 'dim' : alarming ? 'warn' : '';
+    return element('td', {class: `number ${tone}`, 'data-title': title}, figure === undefined ? unknown : format(figure));
+  }
+  const words = text?.(row, search) ?? '', target = opens?.(row);
+  return element('td', {class: prose ? 'prose' : ''}, target ? link(...target, words) : words);
+}
+
+/** Unknown figures come last in either order. @template Row @param {Column<Row>} column @param {number} sign */
+function comparing({number, text}, sign) {
+  return (/** @type {Row} */ a, /** @type {Row} */ b) => {
+    if (!number) return sign * compareNames(text?.(a, '') ?? '', text?.(b, '') ?? '');
+    const first = number(a), second = number(b);
+    if (first === undefined || second === undefined) return Number(first === undefined) - Number(second === undefined);
+    return sign * (first - second);
+  };
 }
 
 /** @template Row */
 export class Table {
-  #columns;
-  #empty;
+  #layout;
   #headings;
   #body = element('tbody', {});
   #note = element('p', {class: 'empty'});
-  /** @type {Row[]} */
-  #rows = [];
+  #order;
+  #sort = '';
   #search = '';
-  /** No column means the server's order. @type {Column<Row> | null} */
-  #sorted = null;
-  #descending = false;
 
-  /** @param {string} empty What to say when there are no rows. @param {Column<Row>[]} columns */
-  constructor(empty, columns) {
-    this.#empty = empty;
-    this.#columns = columns;
-    this.#headings = columns.map(column => {
-      const button = element('button', {}, column.title);
-      button.addEventListener('click', () => this.#sortBy(column));
+  /** @param {Layout<Row>} layout @param {(sort: string) => void} sorted Told which order the user asks for. */
+  constructor(layout, sorted) {
+    this.#layout = layout;
+    this.#order = new SteadyOrder(this.#body, layout.key);
+    this.#headings = layout.columns.map(column => {
+      const button = element('button', {}, column.title), name = nameOf(column);
+      const [first, second] = column.number ? [`-${name}`, name] : [name, `-${name}`];
+      button.addEventListener('click', () => sorted(this.#sort === first ? second : first));
       return element('th', {scope: 'col', class: column.number ? 'number' : ''}, button);
     });
-    this.root = element('div', {}, element('table', {}, element('thead', {}, element('tr', {}, ...this.#headings)), this.#body), this.#note);
+    const head = element('thead', {}, element('tr', {}, ...this.#headings));
+    const table = element('table', {class: layout.columns.some(({prose}) => prose) ? 'wordy' : ''}, head, this.#body);
+    this.root = element('div', {}, table, this.#note);
   }
 
-  /** @param {Row[] | null} rows @param {string} search */
-  show(rows, search) {
-    this.#rows = rows ?? [];
-    this.#search = search.trim().toLowerCase();
-    this.#render();
+  /** Drops the rows, even those that are being pointed at. */
+  clear() {
+    this.#order.forget();
+    fill(this.#body);
+    fill(this.#note, 'Asking…');
+    this.#note.hidden = false;
   }
 
-  /** @param {Column<Row>} column */
-  #sortBy(column) {
-    this.#descending = column === this.#sorted ? !this.#descending : Boolean(column.number);
-    this.#sorted = column;
-    this.#headings.forEach((heading, index) => {
-      heading.ariaSort = this.#columns[index] !== column ? null : this.#descending ? 'descending' : 'ascending';
-    });
-    this.#render();
-  }
-
-  #render() {
-    const sorted = this.#sorted, search = this.#search;
-    const found = this.#rows.filter(row => !search || this.#columns.some(({text}) => text?.(row).toLowerCase().includes(search)));
-    if (sorted) {
-      const {number} = sorted, sign = this.#descending ? -1 : 1;
-      found.sort((a, b) => sign * (number ? number(a) - number(b) : compareNames(textOf(sorted, a), textOf(sorted, b))));
+  /** @param {Row[]} rows @param {Choice} choice */
+  show(rows, choice) {
+    const {columns} = this.#layout;
+    const search = choice.search.trim().toLowerCase(), sort = choice.sort || (this.#layout.sort ?? '');
+    if (search !== this.#search || sort !== this.#sort) this.#order.forget();
+    this.#search = search;
+    this.#sort = sort;
+    const descending = sort.startsWith('-'), sorted = columns.find(column => nameOf(column) === sort.slice(Number(descending)));
+    for (const [index, heading] of this.#headings.entries()) {
+      heading.ariaSort = columns[index] !== sorted ? null : descending ? 'descending' : 'ascending';
     }
-    fill(this.#body, ...found.slice(0, maxRows).map(row => element('tr', {}, ...this.#columns.map(column => cell(column, row)))));
-    this.#note.hidden = found.length > 0 && found.length <= maxRows;
-    fill(this.#note, found.length > 0 ? `The first ${maxRows} of ${count(found.length)}. Sort or search to see the others.`
-      : this.#rows.length > 0 ? 'Nothing matches the search.' : this.#empty);
+
+    const found = choice.done ? rows : rows.filter(row => columns.some(({text}) => text?.(row, search).toLowerCase().includes(search)));
+    if (sorted && !choice.done) found.sort(comparing(sorted, descending ? -1 : 1));
+    fill(this.#body, ...this.#order.arrange(found, maxRows).map(({key, row, gone}) =>
+      element('tr', {'data-key': key, class: gone ? 'gone' : ''}, ...columns.map(column => cell(column, row, search)))));
+    const note = this.#noteFor(found.length, rows.length, choice);
+    fill(this.#note, note);
+    this.#note.hidden = !note;
+  }
+
+  /** @param {number} found @param {number} listed @param {Choice} choice */
+  #noteFor(found, listed, {total = listed, done}) {
+    if (!done && total > listed) return `The server lists ${count(listed)} of ${count(total)}.`;
+    if (found === 0) return this.#search ? 'Nothing matches the search.' : this.#layout.empty;
+    const all = done ? total : found;
+    return all > maxRows ? `The first ${maxRows} of ${count(all)}. Sort or search to see the others.` : '';
   }
 }

@@ -20,25 +20,27 @@
 /** @typedef {{ID: number, Name: string, Version: Version, LastTick: string, Stale: boolean, Summary?: RoomSummary}} Room */
 /** @typedef {{location: string, count: number, priority?: number, autoExpand?: boolean, max?: number}} PoolConfig */
 /** @typedef {{Config: PoolConfig, State: string, Progress: {Done: number, Failed: number, Total: number}}} Preload */
-/** @typedef {{Name: string, Held: number, InUse: number, Reserve: number, Age: number, Stale: boolean}} Holder */
+/** @typedef {{Name: string, Room: number, Held: number, InUse: number, Reserve: number, Age: number, Stale: boolean}} Holder */
 /** @typedef {{State: string, Holder: string, Created: string, LastUsed: string, Uses: number}} Item */
 
 /**
  * @typedef {{Config: PoolConfig, Idle: number, InUse: number, Total: number, Peak: number, Hits: number, Misses: number,
- *   Waiters: number, Holders: Holder[] | null, Items: Item[] | null}} Pool
+ *   Waiters: number, Holders: Holder[] | null, Items: Item[] | null, Pattern: string}} Pool
  */
 
+/** @typedef {Pool & {Found: number, Time: string}} PoolView */
+
 /** @typedef {{Location: string, Type: string, State: string, WaitsFor: string, Priority: number, Waiters: number, Age: number}} Load */
-/** @typedef {{Location: string, Type: string, Error: string, Attempts: number, Time: string, LastGood: boolean}} Failure */
+/** @typedef {{File: string, Error: string, Dependents: number, Time: string, LastGood: boolean}} BrokenFile */
 
 /**
- * @typedef {{InFlight: Load[] | null, Failures: Failure[] | null, InFlightCount: number, FailureCount: number, Loaders: number,
+ * @typedef {{InFlight: Load[] | null, Broken: BrokenFile[] | null, InFlightCount: number, BrokenCount: number, Loaders: number,
  *   BusyLoaders: number, ReferencedBytes: number, CachedBytes: number, MemoryLimit: number}} Loads
  */
 
 /**
  * @typedef {{Current: Version, Versions: (Version & {Holders: number})[] | null, Updating: boolean,
- *   LastRefusal: {Name: string, Error: string, Time: string}}} Content
+ *   LastRefusal: {Name: string, Error: string, Time: string, Partial: boolean}}} Content
  */
 
 /**
@@ -56,11 +58,14 @@
 
 /**
  * @typedef {{Tick: number, Now: number, Loading: boolean, HoldsLoading: boolean, Overruns: number, LastOverrun?: Tick,
- *   Streams: Stream[] | null}} RoomSummary
+ *   Streams: Stream[] | null, Changes: Change[] | null}} RoomSummary
  */
 
+/** @typedef {{Kind: string, Name?: string, Stream?: number}} Change */
+
 /** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Pause: number, Scene?: Scene}} RoomView */
-/** @typedef {NamedRectangle & {State: string, Entities: number, Marks?: {Class: string, At: Point}[]}} HeldChunk */
+/** @typedef {NamedRectangle & {State: string, Entities: number, Stamp?: string, Marks?: Mark[]}} HeldChunk */
+/** @typedef {{ID: string, Name?: string, Class: string, At: Point}} Mark */
 
 /**
  * @typedef {{Seat: number, Name: string, At: Point, Floor: number, Active: number, Preload: number, Unload: number,
@@ -70,6 +75,7 @@
 /**
  * @typedef {object} Scene
  * @property {number} Stream
+ * @property {string} Stamp It changes with the level's index.
  * @property {boolean} Merged
  * @property {HeldChunk[] | null} Chunks
  * @property {boolean} WithMarks Whether the chunks list their entities.
@@ -81,7 +87,28 @@
 /**
  * @typedef {{ChunkCount: number, Bounds: Rectangle, LowFloor: number, HighFloor: number, YUp: boolean, Events: string[] | null,
  *   Problems: string[] | null, Merged: boolean, Chunks: NamedRectangle[] | null, Triggers: NamedRectangle[] | null,
- *   MoreTriggers: boolean}} Outline
+ *   MoreTriggers: boolean, Maps: NamedRectangle[] | null, MoreMaps: boolean, Span: number}} Outline
+ */
+
+/** @typedef {{Centers: Point[], Across: Point, Down: Point, Corners?: Point[]}} Lattice */
+/** @typedef {{X: number, Y: number, Width: number, Height: number, Runs: number[]}} Block */
+/** @typedef {{Path: string, Hidden?: boolean, Lattice: Lattice, Blocks: Block[]}} Layer */
+/** @typedef {{Name: string, Layers: Layer[] | null, Objects: DrawnObject[] | null, Partial?: boolean}} Drawing */
+
+/**
+ * The page works out Bounds itself.
+ * @typedef {{ID: string, Name: string, Class: string, At: Point, Outline?: Point[], Open?: boolean, Hidden?: boolean,
+ *   Bounds: Rectangle}} DrawnObject
+ */
+
+/** @typedef {{Kind: string, Name: string, Class?: string, Chunk?: string, ID?: string, Bounds: Rectangle, Floor: number}} Suggestion */
+/** @typedef {{Suggestions: Suggestion[] | null, Found: number}} Found */
+/** @typedef {{ID: string, Name: string, Class: string, At: Point}} ListedObject */
+
+/**
+ * @typedef {{ID: string, Name: string, Class: string, Chunk: string, Map: string, Layer: string, Shape: string, Group?: string,
+ *   Text?: string, At: Point, InMap: Point, Bounds: Rectangle, Floor: number, Deferred: boolean,
+ *   Properties: {Name: string, Type: string, Value: string}[] | null}} ObjectView
  */
 
 /** @typedef {{Kind: string, Name: string, Want: string}} Reason */
@@ -90,9 +117,11 @@
  * @typedef {{Name: string, Bounds: Rectangle, Map: string, Location: string, Floor: number, State: string, Error?: string,
  *   Override?: string, Manual: boolean, Reasons: Reason[] | null, ReasonCount: number,
  *   Phases: {Name: string, Time: number, Running?: boolean}[] | null, Bytes: number, Objects: number, Entities: number,
- *   Classes: {Class: string, Count: number}[] | null, Layers: string[] | null, Prefabs: {Location: string, Count: number}[] | null}} Chunk
+ *   Classes: {Class: string, Count: number}[] | null, Layers: string[] | null, Prefabs: {Location: string, Count: number}[] | null,
+ *   Loaded: boolean, Contents: ListedObject[] | null, Found: number}} Chunk
  */
 
+/** What the page knows. @typedef {{snapshot: Snapshot | null, view: RoomView | null, stream: Stream | undefined}} Facts */
 /** @typedef {Record<string, string | number | boolean | string[]>} Query */
 /** @typedef {(control: string, query: Query, done: string) => Promise<boolean>} Command */
 

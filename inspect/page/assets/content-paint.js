@@ -1,0 +1,119 @@
+// Paints what is in the chunks: cells, the level's objects, and live entities.
+
+import {areaOf, middleOf, overlap, widen} from './camera.js';
+import {colour} from './canvas.js';
+import {bitmapsOf} from './cells.js';
+import {classColour} from './palette.js';
+
+/** @import {Camera} from './camera.js' */
+/** @import {Labels} from './labels.js' */
+/** @import {Picture} from './map-paint.js' */
+/** @import {DrawnObject, HeldChunk, Point} from './types.js' */
+
+/** Objects get names in a chunk that is at least this large, in pixels. */
+const leastNamedSize = 240;
+
+export class ContentPainter {
+  #pen;
+  #camera;
+  #picture;
+  #view;
+
+  /** @param {CanvasRenderingContext2D} pen @param {Camera} camera @param {Picture} picture */
+  constructor(pen, camera, picture) {
+    this.#pen = pen;
+    this.#camera = camera;
+    this.#picture = picture;
+    this.#view = camera.view(8);
+  }
+
+  cells() {
+    const pen = this.#pen, {drawn, filter} = this.#picture;
+    const toPixels = pen.getTransform().translate(...this.#camera.toPixels([0, 0])).scale(this.#camera.scale);
+    pen.save();
+    for (const {chunk, drawing} of drawn) {
+      if (!overlap(chunk.Bounds, this.#view)) continue;
+      for (const layer of drawing.Layers?.filter(each => filter.showsLayer(each)) ?? []) {
+        pen.imageSmoothingEnabled = layer.Lattice.Corners !== undefined;
+        for (const {image, toGround} of bitmapsOf(layer)) {
+          pen.setTransform(toPixels.multiply(toGround));
+          pen.drawImage(image, 0, 0);
+        }
+      }
+    }
+    pen.restore();
+  }
+
+  /** @param {DrawnObject[] | null} objects */
+  #shown(objects) {
+    return (objects ?? []).filter(({Class, Bounds}) => this.#picture.filter.showsClass(Class) && overlap(widen(Bounds, 1e-9), this.#view));
+  }
+
+  /** Each is outlined where the designer put it, whether or not it is live. */
+  objects() {
+    const pen = this.#pen;
+    pen.lineWidth = 1;
+    for (const {chunk, drawing} of this.#picture.drawn) {
+      const near = this.#camera.sizeOf(chunk.Bounds) >= leastNamedSize;
+      for (const object of this.#shown(drawing.Objects)) {
+        const [left, top, right, bottom] = object.Bounds;
+        if (near || Math.max(right - left, bottom - top) * this.#camera.scale >= 4) this.#object(object);
+      }
+    }
+    pen.globalAlpha = 1;
+  }
+
+  /** @param {DrawnObject} object */
+  #object({Class, At, Outline, Open, Hidden}) {
+    const pen = this.#pen, strength = Hidden ? 0.35 : 1;
+    pen.strokeStyle = classColour(Class);
+    pen.fillStyle = pen.strokeStyle;
+    pen.beginPath();
+    if (Outline) for (const corner of Outline) pen.lineTo(...this.#camera.toPixels(corner));
+    else pen.arc(...this.#camera.toPixels(At), 4.5, 0, 2 * Math.PI);
+    if (!Open) {
+      pen.closePath();
+      pen.globalAlpha = 0.13 * strength;
+      pen.fill('evenodd');
+    }
+    pen.globalAlpha = 0.8 * strength;
+    pen.stroke();
+  }
+
+  /** The more closely they stand, the smaller they are. @param {HeldChunk} chunk */
+  entities({Marks = [], Bounds}) {
+    const spacing = this.#camera.scale * Math.sqrt(areaOf(Bounds) / Marks.length);
+    const pen = this.#pen, size = !spacing || spacing > 20 ? 5 : spacing > 12 ? 3 : spacing > 6 ? 2 : 1;
+    for (const {Class, At} of Marks) {
+      if (!this.#picture.filter.showsClass(Class)) continue;
+      const [x, y] = this.#camera.toPixels(At);
+      pen.fillStyle = classColour(Class);
+      pen.beginPath();
+      pen.arc(x, y, size / 2, 0, 2 * Math.PI);
+      pen.fill();
+    }
+  }
+
+  /** @param {Point} at */
+  highlight(at) {
+    const pen = this.#pen;
+    pen.strokeStyle = colour('text');
+    pen.lineWidth = 2;
+    pen.beginPath();
+    pen.arc(...this.#camera.toPixels(at), 9, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+
+  /** @param {Labels} labels */
+  names(labels) {
+    const camera = this.#camera;
+    for (const {chunk, drawing} of this.#picture.drawn) {
+      if (camera.sizeOf(chunk.Bounds) < leastNamedSize) continue;
+      for (const {Name, Class, Bounds} of this.#shown(drawing.Objects)) {
+        if (labels.full) return;
+        const [x, y] = camera.toPixels(middleOf(Bounds)), width = (Bounds[2] - Bounds[0]) * camera.scale;
+        if (Name) labels.block(Name, [x, camera.sizeOf(Bounds) < 24 ? y - 14 : y], Math.max(width, 90), classColour(Class));
+      }
+    }
+  }
+}

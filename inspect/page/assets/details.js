@@ -1,0 +1,135 @@
+// Keeps the panel of the selected chunk or object fresh. The address says which that is.
+
+import {amend, go, onAddress, read} from './address.js';
+import {explain, isGone, Poller} from './api.js';
+import {ChunkPanel} from './chunk.js';
+import {byID, onAction, toast} from './dom.js';
+import {showObject} from './object.js';
+
+/** @import {WorldMap} from './map.js' */
+/** @import {Session} from './session.js' */
+/** @import {Chunk, Command, ObjectView, Scene} from './types.js' */
+
+/** A selected chunk in one of these states is asked about as often as the map. */
+const changing = new Set(['loading', 'warming', 'activating', 'deactivating']);
+
+const selection = () => JSON.stringify([read('chunk'), read('object')]);
+
+export class Details {
+  #session;
+  #map;
+  #panel;
+  #poller = new Poller(2000, () => this.#ask());
+  #selection = selection();
+
+  /** @param {Session} session @param {WorldMap} map @param {Command} command */
+  constructor(session, map, command) {
+    this.#session = session;
+    this.#map = map;
+    this.#panel = new ChunkPanel(command, () => this.refresh());
+    onAction('close', () => this.#close());
+    onAction('chunk', name => this.#goTo(name));
+    onAction('object', object => go({object}));
+    document.addEventListener('keydown', event => {
+      // A search field empties itself first.
+      const searching = event.target instanceof HTMLInputElement && event.target.type === 'search' && event.target.value !== '';
+      if (event.key === 'Escape' && !event.defaultPrevented && !searching && !document.querySelector('dialog[open]')) this.#close();
+    });
+    onAddress(() => {
+      if (selection() === this.#selection) return;
+      this.#selection = selection();
+      if (!read('chunk') && !read('object')) this.reset();
+      // The last selection's buttons stay in sight until the answer comes.
+      this.#panel.disable();
+      this.refresh();
+    });
+  }
+
+  refresh() {
+    return this.#poller.now();
+  }
+
+  /** Shows the level's panel, until the next answer. */
+  reset() {
+    this.#open('level');
+    Object.assign(this.#map.picture, {selected: null, selectedObject: null});
+    this.#map.refresh();
+  }
+
+  /** @param {Scene | null} before @param {Scene | null} now */
+  sceneChanged(before, now) {
+    const selectedIn = (/** @type {Scene | null} */ scene) => scene?.Chunks?.find(({Name}) => Name === read('chunk'));
+    const was = selectedIn(before), is = selectedIn(now);
+    this.#panel.offer(now?.Observers ?? []);
+    if (!before || was?.State !== is?.State || was?.Stamp !== is?.Stamp || changing.has(is?.State ?? '')) this.refresh();
+  }
+
+  /** Goes from an object to its chunk, and from a chunk to the level. */
+  #close() {
+    if (byID('details').contains(document.activeElement)) byID('map').focus({preventScroll: true});
+    go(read('object') ? {object: null} : {chunk: null});
+  }
+
+  /** @param {'level' | 'chunk' | 'object'} panel */
+  #open(panel) {
+    if (!byID(panel).hidden) return;
+    const hadFocus = byID('details').contains(document.activeElement);
+    for (const each of ['level', 'chunk', 'object']) byID(each).hidden = each !== panel;
+    document.body.classList.toggle('selected', panel !== 'level');
+    byID('details').scrollTop = 0;
+    if (hadFocus) byID('details').focus({preventScroll: true});
+    // On a narrow screen the panel covers the lower half, so the map goes to the upper one.
+    if (getComputedStyle(byID('details')).position === 'fixed') byID('map').parentElement?.scrollIntoView({block: 'start'});
+  }
+
+  async #ask() {
+    const asked = selection(), chunk = read('chunk'), object = read('object');
+    if (!this.#map.picture.scene || !chunk && !object) return;
+    try {
+      if (object) await this.#askObject(chunk, object, asked);
+      else await this.#askChunk(chunk, asked);
+    } catch (error) {
+      // After any other error the panel keeps what it last heard, and the page's status says why.
+      if (!isGone(error) || asked !== selection()) return;
+      toast(explain(error), 'bad');
+      amend(object ? {object: null} : {chunk: null});
+    }
+  }
+
+  /** @param {string} name @param {string} asked */
+  async #askChunk(name, asked) {
+    /** @type {Chunk | null} */
+    const chunk = await this.#session.ask('chunk', {chunk: name, ...this.#panel.queryFor(name)});
+    if (!chunk || asked !== selection()) return;
+    const {picture} = this.#map;
+    picture.selected = chunk.Floor === picture.floor ? chunk.Bounds : null;
+    picture.selectedObject = null;
+    this.#panel.show(chunk);
+    this.#open('chunk');
+    this.#map.refresh();
+  }
+
+  /** @param {string} chunk @param {string} id @param {string} asked */
+  async #askObject(chunk, id, asked) {
+    /** @type {ObjectView | null} */
+    const object = await this.#session.ask('object', {chunk, id});
+    if (!object || asked !== selection()) return;
+    const {picture} = this.#map;
+    picture.selected = null;
+    picture.selectedObject = {Bounds: object.Bounds, live: []};
+    showObject(object, picture.backdrop?.YUp ?? false);
+    this.#open('object');
+    this.#map.refresh();
+  }
+
+  /** @param {string} name */
+  async #goTo(name) {
+    try {
+      /** @type {Chunk | null} */
+      const chunk = await this.#session.ask('chunk', {chunk: name, limit: 0});
+      if (chunk) this.#map.goTo(chunk.Bounds, chunk.Floor, {chunk: name, object: null});
+    } catch (error) {
+      toast(explain(error), 'bad');
+    }
+  }
+}

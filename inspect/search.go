@@ -1,0 +1,149 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/world"
+)
+
+const maxSuggestions = 12
+
+// suggestion is something that a search found.
+type suggestion struct {
+	// Kind is one of suggestionKinds.
+	Kind, Name string
+	// Class is that of an object or an entity.
+	Class string `json:",omitempty"`
+	// Chunk and ID say what to select, if anything.
+	Chunk, ID string `json:",omitempty"`
+	Bounds    rectangle
+	Floor     int
+
+	closeness closeness
+}
+
+// suggestionKinds are in the order in which equally close suggestions are listed.
+var suggestionKinds = []string{"map", "chunk", "observer", "entity", "object"}
+
+type searchView struct {
+	Suggestions []suggestion
+	// Found includes those that the list leaves out.
+	Found int
+}
+
+// searched is what a room copies out of a stream for a search.
+type searched struct {
+	index  *planner.Index
+	chunks []loadedChunk
+	// moving are the things whose places the room alone knows.
+	moving []suggestion
+}
+
+func (h *handler) search(asked *request) (any, error) {
+	match := readMatcher(asked)
+	var among searched
+	if err := h.inStream(asked, func(s *stream) error { among.take(s); return nil }); err != nil {
+		return nil, err
+	}
+	found := among.find(asked.ctx, match.rate)
+	if found.Found == 0 {
+		found = among.find(asked.ctx, match.rateLoosely)
+	}
+	return found, asked.ctx.Err()
+}
+
+// take runs in the room's tick.
+func (s *searched) take(from *stream) {
+	s.index = from.index()
+	for chunk := range from.public.Chunks() {
+		if content := chunk.Content(); content != nil {
+			s.chunks = append(s.chunks, loadedChunk{s.index, chunk.Info(), content})
+		}
+	}
+	for _, observer := range from.view.Planner().Observers() {
+		if spot, known := observer.Spot(); known {
+			s.moving = append(s.moving, suggestion{Kind: "observer", Name: observer.Name, Bounds: pointOf(s.index, spot.Position).box(), Floor: spot.Floor})
+		}
+	}
+}
+
+// find gives up when ctx ends.
+func (s *searched) find(ctx context.Context, rate func(name string) closeness) (found searchView) {
+	level := s.index.Level
+	for _, each := range level.Maps {
+		found.consider(rate(each.Name), func() suggestion { return s.suggestMap(&each) })
+	}
+	for number := range level.Chunks {
+		chunk := &level.Chunks[number]
+		if ctx.Err() != nil {
+			break
+		}
+		// A chunk that is named as its map has been suggested with it.
+		if chunk.Name != level.Maps[chunk.Map].Name {
+			found.consider(rate(chunk.Name), func() suggestion {
+				return suggestion{Kind: "chunk", Name: chunk.Name, Chunk: chunk.Name, Bounds: rectangleOf(s.index, chunk.Bounds), Floor: chunk.Floor}
+			})
+		}
+	}
+	for _, each := range s.moving {
+		found.consider(min(rate(each.Name), rateBeside(rate, each.Class, each.ID)), func() suggestion { return each })
+	}
+	for _, chunk := range s.chunks {
+		if ctx.Err() != nil {
+			break
+		}
+		for number := range chunk.content.Objects {
+			object := &chunk.content.Objects[number]
+			found.consider(min(rate(object.Name), rateBeside(rate, object.Class, object.ID.String())), func() suggestion { return chunk.suggest(object) })
+		}
+	}
+	return found
+}
+
+// rateBeside rates a class, which comes after any name, and an id. An id must be whole, since a
+// part of one is the name of a file that many objects share.
+func rateBeside(rate func(string) closeness, class, id string) closeness {
+	if byID := rate(id); id != "" && byID <= sameWords {
+		return byID
+	}
+	return max(rate(class), allWords)
+}
+
+func (s *searched) suggestMap(found *world.Map) suggestion {
+	suggested := suggestion{Kind: "map", Name: found.Name, Bounds: rectangleOf(s.index, found.Bounds), Floor: found.Floor}
+	if _, named := s.index.Names.Chunk(found.Name); named {
+		suggested.Chunk = found.Name
+	}
+	return suggested
+}
+
+func (c loadedChunk) suggest(object *world.Object) suggestion {
+	return suggestion{
+		Kind: "object", Name: cmp.Or(object.Name, object.ID.String()), Class: object.Class, Chunk: c.info.Name, ID: object.ID.String(),
+		Bounds: c.boundsOf(object), Floor: c.info.Floor,
+	}
+}
+
+// consider keeps the closest suggestions, in order.
+func (v *searchView) consider(rated closeness, describe func() suggestion) {
+	if rated == noMatch {
+		return
+	}
+	v.Found++
+	if len(v.Suggestions) == maxSuggestions && rated > v.Suggestions[maxSuggestions-1].closeness {
+		return
+	}
+	added := describe()
+	added.closeness = rated
+	place, _ := slices.BinarySearchFunc(v.Suggestions, added, compareSuggestions)
+	v.Suggestions = first(slices.Insert(v.Suggestions, place, added), maxSuggestions)
+}
+
+func compareSuggestions(a, b suggestion) int {
+	return cmp.Or(
+		cmp.Compare(a.closeness, b.closeness), cmp.Compare(slices.Index(suggestionKinds, a.Kind), slices.Index(suggestionKinds, b.Kind)),
+		cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+}
