@@ -254,7 +254,7 @@ func (p *tab) middleOf(selector string) (x, y float64) {
 
 func (p *tab) press(selector, keys string) {
 	p.t.Helper()
-	evaluate[bool](p, `document.querySelector(%q).focus(), true`, selector)
+	p.holds(`(e => (e?.focus(), e === document.activeElement))(document.querySelector(%q))`, selector)
 	p.act(chromedp.KeyEvent(keys))
 }
 
