@@ -69,7 +69,8 @@ func (p *Pack) verify(ctx context.Context, i int) error {
 	entry := &p.archive.Entries[i]
 	hash := sha256.New()
 	for err == nil {
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			_, err = io.CopyN(hash, stored, min(verifyStep, entry.Size+1))
 		}
 	}

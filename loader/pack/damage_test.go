@@ -20,7 +20,7 @@ func tiledMap(cells string) *fstest.MapFile {
 	return &fstest.MapFile{Data: []byte(`<map orientation="orthogonal" width="2" height="1" tilewidth="8" tileheight="8">
 <tileset firstgid="1" name="t" tilewidth="8" tileheight="8"/>
 <layer name="Ground" width="2" height="1"><data encoding="csv">` + cells + `</data></layer>
-<objectgroup><object id="1" type="Rat" x="1" y="2"/></objectgroup></map>`)}
+<objectgroup><object id="1" type="Rat" x="1" y="2"/><object id="1"/></objectgroup></map>`)}
 }
 
 func smallFolder() fstest.MapFS {

@@ -51,7 +51,8 @@ func buildTree(entries []packfile.Entry) map[string]*node {
 			nodes[child.location] = child
 			folder := path.Dir(child.location)
 			parent := nodes[folder]
-			if linked = parent != nil; !linked {
+			linked = parent != nil
+			if !linked {
 				parent = &node{location: folder, entry: noEntry}
 			}
 			parent.children = append(parent.children, child)

@@ -15,6 +15,9 @@ import (
 type Archive struct {
 	Index
 	files []*zip.File
+	input io.ReaderAt
+	// offsets spare reading each entry's header. They are nil if another program arranged the zip.
+	offsets []int64
 }
 
 // ReadArchive reads a pack's zip directory and its index, and no other entry.
@@ -35,6 +38,10 @@ func ReadArchive(input io.ReaderAt, size int64) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
+	indexOffset, err := files[len(files)-1].DataOffset()
+	if err != nil {
+		return nil, classify(err)
+	}
 	files = files[:len(files)-1]
 	if len(files) != len(index.Entries) {
 		return nil, corruptf("the zip has %d entries and the index lists %d", len(files), len(index.Entries))
@@ -49,7 +56,8 @@ func ReadArchive(input io.ReaderAt, size int64) (*Archive, error) {
 		}
 		unclaimed -= entry.Size
 	}
-	return &Archive{Index: index, files: files}, nil
+	offsets, _ := contentOffsets(index.Entries, indexOffset)
+	return &Archive{Index: index, files: files, input: device{input}, offsets: offsets}, nil
 }
 
 func readIndex(file *zip.File, packSize int64) (Index, error) {
@@ -63,8 +71,8 @@ func readIndex(file *zip.File, packSize int64) (Index, error) {
 	if err != nil {
 		return Index{}, err
 	}
-	data, err := io.ReadAll(content)
-	if err != nil {
+	data := make([]byte, file.CompressedSize64)
+	if _, err := io.ReadFull(content, data); err != nil {
 		return Index{}, err
 	}
 	return decodeIndex(data)
@@ -72,7 +80,13 @@ func readIndex(file *zip.File, packSize int64) (Index, error) {
 
 // Open returns the content of Entries[i]. The read that reaches the end fails, and gives nothing,
 // if the content is not what was written.
-func (a *Archive) Open(i int) (io.Reader, error) { return openEntry(a.files[i]) }
+func (a *Archive) Open(i int) (io.Reader, error) {
+	file := a.files[i]
+	if a.offsets == nil {
+		return openEntry(file)
+	}
+	return &verifier{raw: io.NewSectionReader(a.input, a.offsets[i], a.Entries[i].Size), left: file.CompressedSize64, want: file.CRC32}, nil
+}
 
 func openEntry(file *zip.File) (io.Reader, error) {
 	raw, err := file.OpenRaw()

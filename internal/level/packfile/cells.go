@@ -193,7 +193,8 @@ func expandCells(cells []world.Cell, stream []byte) error {
 		switch header & (1<<runKindBits - 1) {
 		case runEmpty:
 		case runListed:
-			if next += end - at; next <= len(stream) {
+			next += end - at
+			if next <= len(stream) {
 				expandListed(cells[at:end], &palette, stream[next-(end-at):next])
 			}
 		case runRare:
@@ -204,7 +205,8 @@ func expandCells(cells []world.Cell, stream []byte) error {
 			}
 		case runRepeat:
 			var distance int
-			if distance, next = varint(stream, next); distance == 0 || distance > at {
+			distance, next = varint(stream, next)
+			if distance == 0 || distance > at {
 				return errCells
 			}
 			for from := at - distance; at < end; {
@@ -236,7 +238,8 @@ func varint(stream []byte, at int) (value, next int) {
 	for shift := 0; at < len(stream) && shift < 35; shift += 7 {
 		group := stream[at]
 		at++
-		if value |= int(group&0x7F) << shift; group < 0x80 && value < 1<<32 {
+		value |= int(group&0x7F) << shift
+		if group < 0x80 && value < 1<<32 {
 			return value, at
 		}
 	}

@@ -89,7 +89,7 @@ func (e *encoder) piece(piece Piece, layers int) {
 func (d *decoder) piece(shared *legend) world.Chunk {
 	d.record(2)
 	d.tilesets = shared.tilesets
-	chunk := world.Chunk{Objects: decodeList(d, (*decoder).object), Layers: slices.Clone(shared.layers)}
+	chunk := world.Chunk{Objects: d.objects(), Layers: slices.Clone(shared.layers)}
 	d.record(len(chunk.Layers))
 	streams, total := make([][]byte, len(chunk.Layers)), 0
 	for i := range chunk.Layers {

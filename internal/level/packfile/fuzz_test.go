@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/greenroom/greenroom/world"
@@ -30,6 +32,16 @@ func FuzzEntry(f *testing.F) {
 	tilesets := []*world.Tileset{{}}
 	readers := []func(*decoder){
 		func(d *decoder) { d.level() },
+		func(d *decoder) { d.repeats() },
+		func(d *decoder) { d.objectIDs() },
+		func(d *decoder) {
+			d.places(&world.Level{Maps: make([]world.Map, 1), Chunks: make([]world.ChunkInfo, 1)}, 0)
+		},
+		func(d *decoder) {
+			if level := d.level(); d.err == nil {
+				derivePlaces(level)
+			}
+		},
 		func(d *decoder) { d.record(2); decodeList(d, (*decoder).string); d.tilesetBody() },
 		func(d *decoder) { d.record(2); decodeList(d, (*decoder).string); decodeList(d, (*decoder).layer) },
 	}
@@ -58,6 +70,29 @@ func FuzzEntry(f *testing.F) {
 			if err := d.finish(); err != nil && !errors.Is(err, ErrCorrupt) {
 				t.Error(err)
 			}
+		}
+	})
+}
+
+// FuzzValues checks the decoder against the library that wrote the values.
+func FuzzValues(f *testing.F) {
+	for shift := range 64 {
+		f.Add(int64(1)<<shift, 0.5, uint16(shift))
+		f.Add(int64(-1)<<shift-1, 0.1, uint16(1)<<(shift%16))
+	}
+	f.Fuzz(func(t *testing.T, whole int64, fraction float64, length uint16) {
+		text := strings.Repeat("x", 2*int(length))
+		e := newEncoder()
+		e.array(len(text))
+		e.int64(whole)
+		e.float(fraction)
+		e.string(text)
+		e.bytes([]byte(text))
+		d := newDecoder(e.buffer.Bytes())
+		same := d.array() == len(text) && d.int64() == whole && math.Float64bits(d.float()) == math.Float64bits(fraction) &&
+			d.string() == text && d.string() == text
+		if err := d.finish(); !same || err != nil {
+			t.Error(whole, fraction, len(text), err)
 		}
 	})
 }

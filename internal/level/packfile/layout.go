@@ -65,22 +65,32 @@ func NewLayout(index []byte, place IndexPlace) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout := &Layout{Entries: decoded.Entries, Offsets: make([]int64, len(decoded.Entries)), index: index}
+	offsets, err := contentOffsets(decoded.Entries, place.Offset)
+	if err != nil {
+		return nil, err
+	}
+	return &Layout{Entries: decoded.Entries, Offsets: offsets, index: index}, nil
+}
+
+// contentOffsets returns where a bake puts the content of each entry. It fails unless the index
+// then falls at indexOffset.
+func contentOffsets(entries []Entry, indexOffset int64) ([]int64, error) {
+	offsets := make([]int64, len(entries))
 	var offset int64
-	for i, entry := range decoded.Entries {
-		if entry.Size < 0 || entry.Size > place.Offset-offset {
+	for i, entry := range entries {
+		if entry.Size < 0 || entry.Size > indexOffset-offset {
 			return nil, corruptf("%q does not fit in the pack", entry.Location)
 		}
-		layout.Offsets[i] = offset + headerBytes + int64(len(entry.Location))
-		offset = layout.Offsets[i] + entry.Size + descriptorBytes
+		offsets[i] = offset + headerBytes + int64(len(entry.Location))
+		offset = offsets[i] + entry.Size + descriptorBytes
 		if entry.Size >= math.MaxUint32 {
 			offset += descriptor64Bytes - descriptorBytes
 		}
 	}
-	if offset+headerBytes+int64(len(indexName)) != place.Offset {
+	if offset+headerBytes+int64(len(indexName)) != indexOffset {
 		return nil, corruptf("the entries are not where a bake puts them")
 	}
-	return layout, nil
+	return offsets, nil
 }
 
 // Rebuild writes the pack. It asks content for each entry in turn.

@@ -118,6 +118,15 @@ func (e *encoder) object(object world.Object) {
 	e.name(object.Text)
 }
 
+// leastObjectBytes is below what any object takes in an entry.
+const leastObjectBytes = 32
+
+// objects allocates a chunk's list at once, since one that grew would keep spare room for as long as
+// the chunk is loaded.
+func (d *decoder) objects() []world.Object {
+	return decodeTrusting(d, len(d.rest)/leastObjectBytes, (*decoder).object)
+}
+
 func (d *decoder) object() world.Object {
 	d.record(objectFields)
 	return world.Object{

@@ -40,7 +40,12 @@ func (r repeats) mark(location string, objects []world.Object) {
 	}
 }
 
+// repeats writes nothing if there are none, which is usual. Every chunk's load opens the entry, and
+// an empty one takes no read.
 func (e *encoder) repeats(found repeats) {
+	if len(found) == 0 {
+		return
+	}
 	encodeList(e, slices.Sorted(maps.Keys(found)), func(e *encoder, location string) {
 		e.array(2)
 		e.string(location)
@@ -49,11 +54,11 @@ func (e *encoder) repeats(found repeats) {
 }
 
 func (d *decoder) repeats() repeats {
-	var found repeats
+	if len(d.rest) == 0 {
+		return nil
+	}
+	found := repeats{}
 	for left := d.array(); left > 0 && d.err == nil; left-- {
-		if found == nil {
-			found = repeats{}
-		}
 		d.record(2)
 		location := d.string()
 		found[location] = decodeList(d, (*decoder).string)
