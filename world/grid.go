@@ -115,7 +115,9 @@ func (g Grid) shift(row int) float64 {
 
 // transposed turns shifted columns into shifted rows.
 func (g Grid) transposed() Grid {
-	g.CellSize, g.Origin, g.StaggerColumns = transpose(g.CellSize), transpose(g.Origin), false
+	g.CellSize = transpose(g.CellSize)
+	g.Origin = transpose(g.Origin)
+	g.StaggerColumns = false
 	return g
 }
 

@@ -92,7 +92,8 @@ func (d *Direct) decode(ctx context.Context, id ID) (*Loaded, error) {
 			return &Loaded{Key: Key{ID: id}, Value: file.value}, nil
 		}
 		for _, need := range needs {
-			if need.Loaded, need.Err = d.load(ctx, need.ID); need.Err != nil && !need.Optional {
+			need.Loaded, need.Err = d.load(ctx, need.ID)
+			if need.Err != nil && !need.Optional {
 				return nil, At(id.Location, need.Err)
 			}
 		}

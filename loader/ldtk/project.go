@@ -91,7 +91,8 @@ func (l *levelLister) addWorld(fields document.Fields, name string) {
 			entry.origin = vector(level, "worldX", "worldY")
 		}
 		if reference := level.Get("externalRelPath"); reference.Text() != "" && !level.Has("layerInstances") {
-			entry.external, entry.offset = l.file.Resolve(reference.Text()), reference.Offset
+			entry.external = l.file.Resolve(reference.Text())
+			entry.offset = reference.Offset
 			if l.files[entry.external] {
 				reference.Malformed("two levels are saved in %s", reference.Text())
 			}

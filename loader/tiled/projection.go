@@ -26,7 +26,8 @@ func (r *reader) grid(root *element) world.Grid {
 	case world.Oblique:
 		grid.Skew = r.vector(root, "skewx", "skewy")
 	case world.Staggered, world.Hexagonal:
-		grid.StaggerColumns, grid.StaggerEven = r.text(root, "staggeraxis") == "x", r.text(root, "staggerindex") == "even"
+		grid.StaggerColumns = r.text(root, "staggeraxis") == "x"
+		grid.StaggerEven = r.text(root, "staggerindex") == "even"
 		if orientation == world.Hexagonal {
 			grid.HexSide = float64(r.count(root, "hexsidelength"))
 		}

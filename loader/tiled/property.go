@@ -152,7 +152,8 @@ func (r *reader) localProperties(properties world.Properties, scope string) (loc
 	for index, property := range properties {
 		if value, differs := r.localValue(property.Value, scope); differs {
 			if !changed {
-				local, changed = slices.Clone(properties), true
+				local = slices.Clone(properties)
+				changed = true
 			}
 			local[index].Value = value
 		}

@@ -111,7 +111,8 @@ func (p *xmlParser) plainText() bool {
 			length++
 		}
 	case holdsCells(parent.name):
-		if length = bytes.IndexByte(rest, '<'); length <= 0 || bytes.IndexByte(rest[:length], '&') >= 0 {
+		length = bytes.IndexByte(rest, '<')
+		if length <= 0 || bytes.IndexByte(rest[:length], '&') >= 0 {
 			return false
 		}
 		if parent.body == nil {

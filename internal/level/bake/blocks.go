@@ -104,7 +104,8 @@ func trim(blocks []world.Block) []world.Block {
 		if banded := inBands(row); cost(banded) < cost(row) {
 			row = banded
 		}
-		trimmed, blocks = append(trimmed, row...), blocks[end:]
+		trimmed = append(trimmed, row...)
+		blocks = blocks[end:]
 	}
 	return trimmed
 }
@@ -138,7 +139,9 @@ func trimRow(row []world.Block) []world.Block {
 		for y := range block.Height {
 			for x, cell := range block.Cells[y*block.Width:][:block.Width] {
 				if cell != 0 {
-					used[x], top, bottom = true, min(top, y), max(bottom, y)
+					used[x] = true
+					top = min(top, y)
+					bottom = max(bottom, y)
 				}
 			}
 		}

@@ -78,8 +78,10 @@ func cut(place *world.Map, info world.ChunkInfo, authored *world.Chunk, size int
 	var pieces []piece
 	for _, key := range slices.SortedFunc(maps.Keys(c.shares), square.compare) {
 		part, partInfo := c.shares[key], info
-		partInfo.Name, partInfo.CutFrom = info.Name+key.suffix(), cmp.Or(info.CutFrom, info.Name)
-		partInfo.Bounds, partInfo.Objects = part.bounds.Translate(place.Origin), len(part.objects)
+		partInfo.Name = info.Name + key.suffix()
+		partInfo.CutFrom = cmp.Or(info.CutFrom, info.Name)
+		partInfo.Bounds = part.bounds.Translate(place.Origin)
+		partInfo.Objects = len(part.objects)
 		partInfo.Ground = world.Box{}
 		if key.scale == 0 {
 			partInfo.Ground = c.plain(key).Ground(place, importer.SharedGround(place, info.Ground, partInfo.Bounds))

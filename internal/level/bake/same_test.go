@@ -103,7 +103,8 @@ func checkSame(t testing.TB, before, after loadedLevel) {
 				}
 			}
 		}
-		if claimed += len(pieces); len(pieces) == 0 {
+		claimed += len(pieces)
+		if len(pieces) == 0 {
 			t.Fatalf("the name %q addresses nothing after baking", info.Name)
 		}
 		c.objects(before.chunks[index], after, pieces)
@@ -153,7 +154,8 @@ func (c comparison) cells(authored *world.Chunk, after loadedLevel, pieces []int
 			info, share := after.Chunks[number], after.chunks[number].Layers[index]
 			for cell := range share.Cells() {
 				center := share.Grid.Center(cell.X, cell.Y)
-				if left--; layer.CellAt(center) != cell.Cell || share.CellAt(center) != cell.Cell {
+				left--
+				if layer.CellAt(center) != cell.Cell || share.CellAt(center) != cell.Cell {
 					c.Fatalf("%s, layer %q: %+v is %d before baking, and looks up as %d", info.Name, layer.Path, cell, layer.CellAt(center), share.CellAt(center))
 				}
 				if !info.Bounds.Contains(center.Add(after.Maps[info.Map].Origin)) {
@@ -161,7 +163,8 @@ func (c comparison) cells(authored *world.Chunk, after loadedLevel, pieces []int
 				}
 			}
 			// Comparing every piece's tilesets would take most of the time on a large map.
-			if share.Blocks = nil; number == pieces[0] || number == pieces[len(pieces)-1] {
+			share.Blocks = nil
+			if number == pieces[0] || number == pieces[len(pieces)-1] {
 				c.equal("the layer "+layer.Path, header, share)
 			}
 		}

@@ -114,13 +114,15 @@ func (r *references) broken(ctx context.Context, source fs.FS, listings asset.Li
 			if !whole || r.objects[target] {
 				continue
 			}
-			finding.Line, finding.Warning = lines.next(ctx, at.file, target.Editor), !at.ofObject
+			finding.Line = lines.next(ctx, at.file, target.Editor)
+			finding.Warning = !at.ofObject
 			finding.Err = fmt.Errorf("broken reference: %s points to object %s, which does not exist", at.subject, target.Editor)
 		case world.FileValue:
 			if _, err := fs.Stat(source, string(target)); err == nil || baked || importer.IsURL(string(target)) {
 				continue
 			}
-			finding.Line, finding.Warning = lines.next(ctx, at.file, path.Base(string(target))), true
+			finding.Line = lines.next(ctx, at.file, path.Base(string(target)))
+			finding.Warning = true
 			state := "missing"
 			if asset.CheckLocation(string(target)) != nil {
 				state = "outside the asset root"
@@ -178,7 +180,8 @@ func (f *lineFinder) search(ctx context.Context, file string) map[string][]int {
 	text, _ := codec.Text(data)
 	line, counted := 1, 0
 	for _, match := range spelling.FindAllSubmatchIndex(text, -1) {
-		line, counted = line+bytes.Count(text[counted:match[1]], []byte{'\n'}), match[1]
+		line += bytes.Count(text[counted:match[1]], []byte{'\n'})
+		counted = match[1]
 		target := string(bytes.TrimSpace(spelling.Expand(nil, []byte("$1$2$3$4$5"), text, match)))
 		lines[target] = append(lines[target], line)
 	}

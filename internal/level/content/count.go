@@ -22,7 +22,8 @@ func (c *Counts) Add(other Counts) {
 	if c.Classes == nil {
 		c.Classes = map[string]int{}
 	}
-	c.Objects, c.Tiles = c.Objects+other.Objects, c.Tiles+other.Tiles
+	c.Objects += other.Objects
+	c.Tiles += other.Tiles
 	for class, count := range other.Classes {
 		c.Classes[class] += count
 	}

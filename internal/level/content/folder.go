@@ -121,7 +121,8 @@ func Locate(ctx context.Context, path, root string) (folder Folder, location str
 	}
 	switch {
 	case root != "":
-		if folder.Root, err = realPath(root); err != nil {
+		folder.Root, err = realPath(root)
+		if err != nil {
 			return folder, "", err
 		}
 		location, inside := locationOf(folder.Root, target)

@@ -33,7 +33,8 @@ type lister struct {
 }
 
 func (l *lister) add(ctx context.Context, location string, above []fs.FileInfo) error {
-	if l.seen++; l.seen > maxFiles {
+	l.seen++
+	if l.seen > maxFiles {
 		return fmt.Errorf("%w: more than %d files and folders", asset.ErrTooLarge, maxFiles)
 	}
 	if err := ctx.Err(); err != nil {

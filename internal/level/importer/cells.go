@@ -31,17 +31,21 @@ func parsePlain(text []byte, cells []world.Cell) (at, filled int) {
 		case digit(0) > 9:
 			return at, filled
 		case next[1] == ',':
-			cells[filled], at = digit(0), at+2
+			cells[filled] = digit(0)
+			at += 2
 		case digit(1) > 9:
 			return at, filled
 		case next[2] == ',':
-			cells[filled], at = digit(0)*10+digit(1), at+3
+			cells[filled] = digit(0)*10 + digit(1)
+			at += 3
 		case digit(2) > 9:
 			return at, filled
 		case next[3] == ',':
-			cells[filled], at = digit(0)*100+digit(1)*10+digit(2), at+4
+			cells[filled] = digit(0)*100 + digit(1)*10 + digit(2)
+			at += 4
 		case digit(3) <= 9 && next[4] == ',':
-			cells[filled], at = digit(0)*1000+digit(1)*100+digit(2)*10+digit(3), at+5
+			cells[filled] = digit(0)*1000 + digit(1)*100 + digit(2)*10 + digit(3)
+			at += 5
 		default:
 			return at, filled
 		}

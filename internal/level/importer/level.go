@@ -47,7 +47,8 @@ func (s *Scene) Index(format, location string) (*world.Level, error) {
 			chunk.Location += separator + piece.key.String()
 		}
 		if floors[piece.key.chunk] > 1 {
-			chunk.Name, chunk.CutFrom = chunk.Name+floorMark+strconv.Itoa(chunk.Floor), chunk.Name
+			chunk.CutFrom = chunk.Name
+			chunk.Name += floorMark + strconv.Itoa(chunk.Floor)
 		}
 		level.Chunks = append(level.Chunks, chunk)
 		extent = Grow(extent, chunk.Bounds)
@@ -130,7 +131,8 @@ func (a *Assembly) Place(part *world.Level, position Position) error {
 		} else if position.Name != "" {
 			placed.Name = position.Name + "/" + placed.Name
 		}
-		placed.Origin, placed.Bounds = placed.Origin.Add(position.Offset), placed.Bounds.Translate(position.Offset)
+		placed.Origin = placed.Origin.Add(position.Offset)
+		placed.Bounds = placed.Bounds.Translate(position.Offset)
 		placed.Floor += position.Floor
 		a.level.Maps = append(a.level.Maps, placed)
 		a.folders = append(a.folders, position.Folder)

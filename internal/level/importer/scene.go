@@ -141,7 +141,9 @@ func (s *Scene) AddObject(source *document.Document, offset int, object world.Ob
 	s.objects = append(s.objects, objectPlace{s.keyNumber(s.keyOf(placement)), int32(layer), bounds})
 	object.ID.Ordinal = s.ids.add(object.ID.Editor, number)
 	object.Repeated = object.ID.Ordinal > 0
-	object.Floor, object.Group, object.Deferred = placement.Floor, placement.Group, placement.Deferred
+	object.Floor = placement.Floor
+	object.Group = placement.Group
+	object.Deferred = placement.Deferred
 	object.References = references(object.Properties)
 	if object.Group != "" || object.Parent.File != "" || len(object.References) > 0 {
 		s.ties = append(s.ties, tie{number, object.Group, object.Parent, object.References})

@@ -106,7 +106,8 @@ func (d *decoder) piece(shared *legend) world.Chunk {
 		for j := range chunk.Layers[i].Blocks {
 			block := &chunk.Layers[i].Blocks[j]
 			end := used + block.Width*block.Height
-			block.Cells, used = cells[used:end:end], end
+			block.Cells = cells[used:end:end]
+			used = end
 		}
 		if err := expandCells(cells[:used], stream); err != nil {
 			d.failf("%v", err)

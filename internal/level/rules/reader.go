@@ -88,7 +88,8 @@ func (r *reader) trigger(name, fields *yaml.Node) Trigger {
 		if r.scalar(value, &floor, "a whole number") && float64(int32(floor)) != floor {
 			r.fail(value, "want a whole number, not %v", floor)
 		}
-		trigger.Floor, trigger.OneFloor = int(floor), true
+		trigger.Floor = int(floor)
+		trigger.OneFloor = true
 	}
 	valid["map"] = func(value *yaml.Node) {
 		number, known := r.names.Map(value.Value)
