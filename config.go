@@ -32,7 +32,7 @@ type Config struct {
 	MemoryLimit int64
 
 	// Builders is how many New and Destroy hooks may run in the background at once. The default is
-	// four times GOMAXPROCS; the frame budget, not this, bounds the time that they take.
+	// four times GOMAXPROCS. Their time comes out of the frame budget.
 	Builders int
 	Frames   FrameConfig
 	Cleanup  CleanupConfig
@@ -40,16 +40,20 @@ type Config struct {
 	// makes every get far slower, and is meant for development.
 	LeakAfter time.Duration
 
-	// Logger is told of preloads, recalls, clean-ups and failures. The default is silence.
+	// Logger is told of preloads, recalls, clean-ups and failures. A slow handler holds up only the
+	// room or the loader that logs: the pools' records wait in a queue, which drops those beyond 16,384.
+	// The default is silence.
 	Logger *slog.Logger
 }
 
-// FrameConfig is the time that all rooms and builders of a pipeline may spend together.
+// FrameConfig divides time among all the rooms and builders of a pipeline.
 type FrameConfig struct {
 	// Interval is the length of a frame. Set it to your rooms' tick interval. The default is 50 ms.
 	Interval time.Duration
-	// Budget is the processor time per frame, over all cores. The default is half of what GOMAXPROCS
-	// cores have in Interval.
+	// Budget is the time that is granted per frame, over all cores. Whoever spends more than a grant
+	// repays that out of later ones. Work that asks for no grant, such as loading mode, lockstep rooms
+	// and PreloadNow, is never held back, and is taken off the next frames' grants. The default is
+	// half of what GOMAXPROCS cores have in Interval.
 	Budget time.Duration
 	// Manual leaves the frames to [Pipeline.StartFrame] instead of a timer.
 	Manual bool
@@ -57,6 +61,9 @@ type FrameConfig struct {
 	MaxObjects int
 	// LocationInterval is the least time between the starts of two pools' preloads. The default is 0.
 	LocationInterval time.Duration
+	// Strict has a room that is in debt sit ticks out, so that the mean frame keeps to Budget. By
+	// default every busy room takes one step in each tick, and many such steps can add up to more.
+	Strict bool
 }
 
 // CleanupConfig destroys objects that have gone unused. It is off unless MaxIdle is set.

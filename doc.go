@@ -11,3 +11,50 @@
 //   - [Room.Schedule] puts the game's own work into the same budget.
 //   - [Pipeline.Swap] and [Pipeline.Reload] bring in new content while rooms run.
 package greenroom
+
+import (
+	"fmt"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/base/fault"
+)
+
+// Causes of failure that any request can have, for [errors.Is]. Packages loader and pool have the
+// ones that are particular to them.
+var (
+	// ErrClosed is a pipeline, a room or something of theirs that has ended.
+	ErrClosed = fault.ErrClosed
+	// ErrOverloaded is a load that was refused because [Config.MaxQueuedLoads] are waiting.
+	ErrOverloaded = fault.ErrOverloaded
+	// ErrPanic is a panic, or a call of runtime.Goexit, in a decoder, a hook or a callback. It failed
+	// only its own request.
+	ErrPanic = fault.ErrPanic
+)
+
+// State is how far a request, a preload or a stash has come.
+type State uint8
+
+// The states, in the order in which a request passes through them.
+const (
+	// Queued is waiting for a loader.
+	Queued = State(asset.Queued)
+	// Loading is being read or decoded, or waiting for its dependencies.
+	Loading = State(asset.Loading)
+	// Instantiating has its asset, and objects are being made.
+	Instantiating = State(asset.Instantiating)
+	// Ready has all that it asked for.
+	Ready = State(asset.Ready)
+	// Failed has an error.
+	Failed = State(asset.Failed)
+)
+
+// String returns the state's name in lower case.
+func (s State) String() string {
+	if s > Failed {
+		return fmt.Sprintf("State(%d)", uint8(s))
+	}
+	return [...]string{"queued", "loading", "instantiating", "ready", "failed"}[s]
+}
+
+// MarshalText returns the state's name.
+func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

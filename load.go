@@ -40,19 +40,8 @@ func LoadWith[T any](ctx context.Context, pipe *Pipeline, location string, confi
 	if err := ctx.Err(); err != nil {
 		return nil, asset.At(location, err)
 	}
-	held, ended := &Asset[T]{pipe: pipe.inner()}, make(chan error, 1)
-	held.ticket.ID, held.ticket.Priority = idOf[T](location), config.Priority
-	held.ticket.Done = func(loaded *asset.Loaded, err error) {
-		held.value.Store(valueOf[T](loaded))
-		ended <- err
-	}
-	held.pipe.Loads().Acquire(&held.ticket)
-	var err error
-	select {
-	case err = <-ended:
-	case <-ctx.Done():
-		err = asset.At(location, ctx.Err())
-	}
+	held := &Asset[T]{pipe: pipe.inner(), ticket: asset.Ticket{ID: idOf[T](location), Priority: config.Priority}}
+	err := held.pipe.Load(ctx, &held.ticket, func(loaded *asset.Loaded) { held.value.Store(valueOf[T](loaded)) })
 	if err != nil {
 		held.Release()
 		return nil, err
@@ -98,7 +87,7 @@ type RequestConfig[T any] struct {
 // goroutine, and no method blocks.
 //
 // When the room moves to another content version, the ticket moves with it, and the old value may
-// be disposed of after that Tick. If the new version lacks the asset, the ticket keeps the old value.
+// be disposed of after the Tick that runs OnResult. If the new version lacks the asset, the ticket keeps the old value.
 type Ticket[T any] room.Request
 
 // Request asks for the T at a location of the room's content version, as [Load] does. It runs on the

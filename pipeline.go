@@ -24,7 +24,7 @@ func New(config Config) (*Pipeline, error) {
 	inner := pipeline.Config{
 		Source: config.Source, Loaders: config.Loaders, MaxQueuedLoads: config.MaxQueuedLoads,
 		MaxFileBytes: config.MaxFileBytes, MemoryLimit: config.MemoryLimit, Builders: config.Builders,
-		FrameInterval: config.Frames.Interval, FrameBudget: config.Frames.Budget, ManualFrames: config.Frames.Manual,
+		FrameInterval: config.Frames.Interval, FrameBudget: config.Frames.Budget, ManualFrames: config.Frames.Manual, StrictFrames: config.Frames.Strict,
 		Pacing:  frame.Pacing{ObjectsPerFrame: config.Frames.MaxObjects, LocationInterval: config.Frames.LocationInterval},
 		MaxIdle: config.Cleanup.MaxIdle, CleanupInterval: config.Cleanup.Interval, LeakAfter: config.LeakAfter, Logger: config.Logger,
 	}

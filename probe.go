@@ -4,10 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/internal/room"
-	"github.com/greenroom/greenroom/messages"
 )
 
 func init() {
@@ -20,9 +18,9 @@ func init() {
 type probedPipeline struct{ pipe *Pipeline }
 
 func (p probedPipeline) Rooms(ctx context.Context) (map[uint64]probe.Room, error) {
-	findings, err := p.pipe.inner().Survey(ctx, messages.Survey{})
-	rooms := make(map[uint64]probe.Room, len(findings.Rooms))
-	for _, room := range roomsOf(findings) {
+	open, err := p.pipe.inner().Rooms(ctx)
+	rooms := make(map[uint64]probe.Room, len(open))
+	for _, room := range open {
 		rooms[room.ID()] = probedRoom{room}
 	}
 	return rooms, err
@@ -30,7 +28,7 @@ func (p probedPipeline) Rooms(ctx context.Context) (map[uint64]probe.Room, error
 
 // pool returns a handle that fits the location's registration, whatever its type.
 func (p probedPipeline) pool(location string) *Pool[struct{}] {
-	return &Pool[struct{}]{pipe: p.pipe, handle: stash.NewHandle(p.pipe.inner().Env(), nil, location)}
+	return (*Pool[struct{}])(p.pipe.inner().Pool(location))
 }
 
 func (p probedPipeline) Pool(ctx context.Context, location string, maxItems int) (any, error) {

@@ -3,18 +3,15 @@ package greenroom
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/pipeline"
-	"github.com/greenroom/greenroom/internal/pooling/stash"
-	"github.com/greenroom/greenroom/internal/room"
-	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
-
-// staleAfter without a tick marks a room as stale.
-const staleAfter = time.Second
 
 // Snapshot is a pipeline's state. Each part was true at some moment while it was taken; a room's
 // counts are those of its last Tick.
@@ -35,6 +32,16 @@ type Snapshot struct {
 
 	Loads   LoadsSnapshot
 	Content ContentSnapshot
+	Frames  FramesSnapshot
+}
+
+// FramesSnapshot is the time, since the pipeline started, that the frames' grants did not cover.
+type FramesSnapshot struct {
+	// Overspent is what rooms and builders took beyond their grants.
+	Overspent time.Duration
+	// Bypassed was spent with no grant: in loading mode, by lockstep rooms, with [Budget.IgnoreGrant],
+	// on urgent building, and on results and releases.
+	Bypassed time.Duration
 }
 
 // Totals count objects over all pools since the pipeline started.
@@ -75,27 +82,28 @@ func (p *Pipeline) Totals() Totals {
 // Snapshot describes the pipeline. It blocks for the actors' answers, and waits for no room. For a
 // pool's single objects, see [Pool.Snapshot].
 func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
-	findings, err := p.inner().Survey(ctx, messages.Survey{Pools: true})
+	survey, err := p.inner().Survey(ctx)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	snapshot := Snapshot{Time: time.Now(), Cleanup: CleanupConfig{MaxIdle: p.inner().Config().MaxIdle, Interval: p.inner().Config().CleanupInterval}, Cleaning: findings.Cleaning}
-	rooms := roomsOf(findings)
-	for range cap(findings.Reports) {
-		report, err := pipeline.Await(ctx, findings.Reports)
-		if err != nil {
-			return Snapshot{}, err
-		}
-		snapshot.Pools = append(snapshot.Pools, p.describePool(report, rooms))
+	config, spent := p.inner().Config(), p.inner().Frames().Remainder()
+	snapshot := Snapshot{
+		Time: time.Now(), Cleanup: CleanupConfig{MaxIdle: config.MaxIdle, Interval: config.CleanupInterval}, Cleaning: survey.Cleaning,
+		Frames: FramesSnapshot{Overspent: spent.Overspent(), Bypassed: spent.Bypassed()},
+	}
+	for _, report := range survey.Pools {
+		snapshot.Pools = append(snapshot.Pools, describePool(survey, report))
 		for _, preload := range report.Preloads {
 			snapshot.Preloads = append(snapshot.Preloads, PreloadSnapshot{
-				Config: pool.Config(preload.Config), State: State(preload.State),
-				Progress: Progress{Done: preload.Have, Failed: preload.Failed, Total: preload.Config.Count},
+				Config: pool.Config(preload.Config), State: State(preload.Progress.State),
+				Progress: Progress{Done: preload.Progress.Have, Failed: preload.Progress.Failed, Total: preload.Config.Count},
 			})
 		}
 	}
-	for _, room := range rooms {
-		snapshot.Rooms = append(snapshot.Rooms, describeRoom(room))
+	for _, room := range survey.Rooms {
+		snapshot.Rooms = append(snapshot.Rooms, RoomSnapshot{
+			ID: room.ID(), Name: room.Name(), Version: versionOf(room.Version()), LastTick: survey.Clock.Wall(room.LastTick()), Stale: room.Stale(),
+		})
 	}
 	slices.SortFunc(snapshot.Pools, func(a, b PoolSnapshot) int { return cmp.Compare(a.Config.Location, b.Config.Location) })
 	slices.SortFunc(snapshot.Rooms, func(a, b RoomSnapshot) int { return cmp.Compare(a.ID, b.ID) })
@@ -109,15 +117,39 @@ func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
 	return snapshot, nil
 }
 
-func roomsOf(findings messages.Findings) map[*stash.Tenant]*room.Room {
-	rooms := make(map[*stash.Tenant]*room.Room, len(findings.Rooms))
-	for _, each := range findings.Rooms {
-		rooms[room.Of(each).Tenant()] = room.Of(each)
+// Locations returns the pools' names, sorted. It does not block.
+func (s Snapshot) Locations() []string {
+	locations := make([]string, len(s.Pools))
+	for index, each := range s.Pools {
+		locations[index] = each.Config.Location
 	}
-	return rooms
+	return locations
 }
 
-func describeRoom(r *room.Room) RoomSnapshot {
-	lastTick := r.LastTick()
-	return RoomSnapshot{ID: r.ID(), Name: r.Name(), Version: versionOf(r.Version()), LastTick: r.Host().Env.Clock.Wall(lastTick), Stale: r.Clock()-lastTick >= staleAfter}
+// String returns a summary for people: a line per pool, with its largest holder. It does not block.
+func (s Snapshot) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "pools: %d, objects: %d, rooms: %d, preloads running: %d\n", len(s.Pools), s.Totals.Live(), len(s.Rooms), len(s.Preloads))
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "POOL\tIDLE\tIN USE\tTOTAL\tPEAK\tHITS\tMISSES\tLARGEST HOLDER")
+	for _, each := range s.Pools {
+		largest := "-"
+		if len(each.Holders) > 0 && each.Holders[0].InUse > 0 {
+			holder := each.Holders[0]
+			largest = fmt.Sprintf("%s: %d, oldest %v", printable(holder.Name), holder.InUse, holder.Age.Round(time.Millisecond))
+			if holder.Stale {
+				largest += " (stale)"
+			}
+		}
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%s\n",
+			printable(each.Config.Location), each.Idle, each.InUse, each.Total, each.Peak, each.Hits, each.Misses, largest)
+	}
+	_ = table.Flush() // A strings.Builder never fails.
+	return text.String()
+}
+
+// printable keeps a name from breaking the table or steering a terminal.
+func printable(name string) string {
+	quoted := strconv.QuoteToGraphic(name)
+	return quoted[1 : len(quoted)-1]
 }

@@ -8,13 +8,9 @@ import (
 
 	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
-	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/messages"
 	"github.com/greenroom/greenroom/pool"
 )
-
-// itemPatience is how long a pool's snapshot waits for the ticks of rooms that aren't stale.
-const itemPatience = 200 * time.Millisecond
 
 // PoolSnapshot is one pool.
 type PoolSnapshot struct {
@@ -76,27 +72,17 @@ type ItemSnapshot struct {
 // and, if it lists objects, for the next tick of the rooms that hold some: 200 ms at most, and not
 // at all for a stale room.
 func (p *Pool[T]) Snapshot(ctx context.Context, maxItems int) (PoolSnapshot, error) {
-	snapshot, err := p.pipe.snapshotPool(ctx, p.handle, max(maxItems, 0))
-	return snapshot, p.handle.Fail(err)
-}
-
-func (p *Pipeline) snapshotPool(ctx context.Context, handle *stash.Handle, maxItems int) (PoolSnapshot, error) {
-	findings, err := p.inner().Survey(ctx, messages.Survey{Handle: handle, MaxItems: maxItems})
+	survey, err := p.inner().Survey(ctx, max(maxItems, 0))
 	if err != nil {
 		return PoolSnapshot{}, err
 	}
-	report, err := pipeline.Await(ctx, findings.Reports)
-	if err != nil {
-		return PoolSnapshot{}, err
-	}
-	rooms := roomsOf(findings)
-	askRoomsForItems(ctx, report.Holders, rooms, maxItems)
-	snapshot := p.describePool(report, rooms)
-	list := func(holder string, items []stash.ItemReport) {
-		for _, item := range items[:min(len(items), maxItems-len(snapshot.Items))] {
+	report := survey.Pools[0]
+	snapshot := describePool(survey, report)
+	list := func(holder string, items []messages.ItemReport) {
+		for _, item := range items[:min(len(items), max(maxItems-len(snapshot.Items), 0))] {
 			snapshot.Items = append(snapshot.Items, ItemSnapshot{
-				State:  [...]ItemState{stash.ItemIdle: ItemIdle, stash.ItemInUse: ItemInUse, stash.ItemLent: ItemLent}[item.State],
-				Holder: holder, Created: p.inner().Env().Clock.Wall(item.Created), LastUsed: p.inner().Env().Clock.Wall(item.LastUsed), Uses: item.Uses,
+				State:  [...]ItemState{messages.ItemIdle: ItemIdle, messages.ItemInUse: ItemInUse, messages.ItemLent: ItemLent}[item.State],
+				Holder: holder, Created: survey.Clock.Wall(item.Created), LastUsed: survey.Clock.Wall(item.LastUsed), Uses: item.Uses,
 			})
 		}
 	}
@@ -107,42 +93,14 @@ func (p *Pipeline) snapshotPool(ctx context.Context, handle *stash.Handle, maxIt
 	return snapshot, nil
 }
 
-// askRoomsForItems replaces what the ledger knows of the holders' objects with what their rooms say.
-func askRoomsForItems(ctx context.Context, holders []stash.HolderReport, rooms map[*stash.Tenant]*room.Room, maxItems int) {
-	answers := make([]chan []stash.ItemReport, len(holders))
-	left := maxItems
-	for index, holder := range holders {
-		// A room stops being asked once it is stale, which bounds the questions in its inbox.
-		if room := rooms[holder.Tenant]; room != nil && left > 0 && holder.Held > 0 && !describeRoom(room).Stale {
-			answer, limit := make(chan []stash.ItemReport, 1), left
-			if holder.Tenant.Post(stash.LetterFunc(func() { answer <- holder.Stash.Items(limit) })) {
-				answers[index] = answer
-			}
-		}
-		left -= holder.Held
-	}
-	patience, cancel := context.WithTimeout(ctx, itemPatience)
-	defer cancel()
-	for index, answer := range answers {
-		if answer == nil {
-			continue
-		}
-		if items, err := pipeline.Await(patience, answer); err == nil {
-			holders[index].Items = items
-		} else if len(answer) > 0 {
-			holders[index].Items = <-answer
-		}
-	}
-}
-
-func holderName(holder stash.HolderReport) string {
-	if holder.Tenant == nil {
+func holderName(holder messages.HolderReport) string {
+	if holder.Holder == nil {
 		return stash.OutsideName
 	}
-	return holder.Tenant.Name
+	return holder.Holder.RoomName
 }
 
-func (p *Pipeline) describePool(report stash.Report, rooms map[*stash.Tenant]*room.Room) PoolSnapshot {
+func describePool(survey pipeline.Survey, report messages.PoolReport) PoolSnapshot {
 	snapshot := PoolSnapshot{
 		Config: pool.Config(report.Config), Idle: report.Idle, InUse: report.InUse, Total: report.Total, Peak: report.Peak,
 		Hits: report.Hits, Misses: report.Misses, Waiters: report.Waiters, Loading: report.Loading,
@@ -150,11 +108,11 @@ func (p *Pipeline) describePool(report stash.Report, rooms map[*stash.Tenant]*ro
 	for _, holder := range report.Holders {
 		described := HolderSnapshot{Name: holderName(holder), Held: holder.Held, InUse: holder.InUse, Reserve: holder.Reserve}
 		if holder.InUse > 0 {
-			described.Age = p.inner().Env().Clock.Now() - holder.Oldest
+			described.Age = survey.Clock.Now() - holder.Oldest
 		}
-		if room := rooms[holder.Tenant]; room != nil {
+		if room := survey.RoomOf(holder); room != nil {
 			described.Room = room.ID()
-			described.Stale = describeRoom(room).Stale
+			described.Stale = room.Stale()
 		}
 		snapshot.Holders = append(snapshot.Holders, described)
 	}

@@ -1,11 +1,12 @@
 package greenroom
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"reflect"
-	"slices"
 
+	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/pool"
 )
@@ -19,24 +20,7 @@ type Stash[T any] stash.Stash
 // lend once a Tick has brought it the asset. A room has one stash per pool, so a second call
 // returns the same one, on the new terms. A bad config gives a stash that has failed.
 func (p *Pool[T]) In(room *Room, config pool.StashConfig) *Stash[T] {
-	var err error
-	switch {
-	case room.inner().Host().Env != p.handle.Env:
-		err = fmt.Errorf("%w: the room is of another pipeline", pool.ErrWrongRoom)
-	case config.Reserve < 0 || config.Reserve > stash.MaxCount:
-		err = fmt.Errorf("StashConfig.Reserve %d is not between 0 and %d", config.Reserve, stash.MaxCount)
-	case config.Limit < 0 || config.Limit > 0 && config.Limit < config.Reserve:
-		err = fmt.Errorf("StashConfig.Limit %d is below the Reserve %d", config.Limit, config.Reserve)
-	}
-	if err != nil {
-		return (*Stash[T])(room.inner().Tenant().Refused(p.handle, p.handle.Fail(err)))
-	}
-	opened := room.inner().Tenant().Stash(p.handle, stash.Demand{Reserve: config.Reserve, Priority: config.Priority, Urgent: room.Loading()})
-	opened.SetLimit(config.Limit)
-	if config.Group != nil {
-		opened.SetGroup((*stash.Group)(config.Group))
-	}
-	return (*Stash[T])(opened)
+	return (*Stash[T])(p.inner().In(room.inner(), config))
 }
 
 // Get lends an object under the stash's default group, and makes one if none is idle and the pool
@@ -86,11 +70,12 @@ func (s *Stash[T]) Working() iter.Seq[pool.Lease[T]] {
 	}
 }
 
-// InUse returns how many of the stash's objects are working.
-func (s *Stash[T]) InUse() int { return (*stash.Stash)(s).Working() }
+// InUse returns how many of the stash's objects are working. Since it is exact, it first makes any
+// releases that a large [pool.Group] has left for later ticks.
+func (s *Stash[T]) InUse() int { return (*stash.Stash)(s).Exact().Working() }
 
-// Idle returns how many objects are ready in the stash itself.
-func (s *Stash[T]) Idle() int { return (*stash.Stash)(s).Idle() }
+// Idle returns how many objects are ready in the stash itself. It is exact, as InUse is.
+func (s *Stash[T]) Idle() int { return (*stash.Stash)(s).Exact().Idle() }
 
 // State is [Ready] when the asset has loaded and the reserve is filled. Get can work from
 // [Instantiating] on.
@@ -100,7 +85,8 @@ func (s *Stash[T]) State() State { return State((*stash.Stash)(s).State()) }
 // or a reserve that failed; only closing and destruction are final.
 func (s *Stash[T]) Err() error { return (*stash.Stash)(s).Err() }
 
-// Close releases the stash's working objects and gives everything back, before the room ends.
+// Close releases the stash's working objects and gives everything back, before the room ends. A
+// large stash leaves work for later ticks, as [pool.Group.Release] does.
 func (s *Stash[T]) Close() { (*stash.Stash)(s).Close() }
 
 // Working yields the leases of a room's working T objects, of every pool and those that its streams
@@ -108,7 +94,7 @@ func (s *Stash[T]) Close() { (*stash.Stash)(s).Close() }
 // not block.
 func Working[T any](room *Room) iter.Seq[pool.Lease[T]] {
 	return func(yield func(pool.Lease[T]) bool) {
-		for _, opened := range slices.Clone(room.inner().Tenant().Stashes()) {
+		for _, opened := range room.inner().Borrower().Stashes() {
 			if kind := opened.Kind(); kind == nil || kind.Object != reflect.TypeFor[T]() {
 				continue
 			}
@@ -117,4 +103,49 @@ func Working[T any](room *Room) iter.Seq[pool.Lease[T]] {
 			}
 		}
 	}
+}
+
+// TransferConfig says where a lease or a group goes. L is [pool.Lease] or *[pool.Group].
+type TransferConfig[L any] struct {
+	To *Room
+	// OnArrive runs in To's Tick, with that room's own lease or group.
+	OnArrive func(L)
+	// OnReturn runs in the sender's Tick instead, if To ends before it has ticked. If both have
+	// ended, the objects are written off. The default releases what came back.
+	OnReturn func(L)
+}
+
+func (c TransferConfig[L]) check() error {
+	if c.To == nil || c.OnArrive == nil {
+		return errors.New("TransferConfig needs To and OnArrive")
+	}
+	return nil
+}
+
+// Transfer sends a working object and its children to another room, without Reset or Init. Their
+// leases end, and their delays and jobs are cancelled. If the other room has ended already, the
+// error is [ErrClosed] and nothing has changed.
+//
+// It runs on the sending room's goroutine and does not block.
+func Transfer[T any](lease pool.Lease[T], config TransferConfig[pool.Lease[T]]) error {
+	if err := config.check(); err != nil {
+		return fmt.Errorf("%s: %w", lease.Location(), err)
+	}
+	if config.OnReturn == nil {
+		config.OnReturn = func(lease pool.Lease[T]) { _ = lease.Release() }
+	}
+	return stash.Lease(lease).Transfer(config.To.inner().Borrower(), pipeline.LeaseHook(config.OnArrive), pipeline.LeaseHook(config.OnReturn))
+}
+
+// TransferGroup is [Transfer] for everything under a group, which is left empty.
+func TransferGroup(group *pool.Group, config TransferConfig[*pool.Group]) error {
+	if err := config.check(); err != nil {
+		return err
+	}
+	if config.OnReturn == nil {
+		config.OnReturn = func(group *pool.Group) { _ = group.Close() }
+	}
+	return (*stash.Group)(group).Transfer(config.To.inner().Borrower(),
+		func(group *stash.Group) { config.OnArrive((*pool.Group)(group)) },
+		func(group *stash.Group) { config.OnReturn((*pool.Group)(group)) })
 }

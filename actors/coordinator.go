@@ -9,6 +9,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/frame"
 	"github.com/greenroom/greenroom/messages"
 )
@@ -24,24 +25,29 @@ type FrameConfig struct {
 
 // Frames is the way to the frame coordinator. Its methods are safe on any goroutine.
 type Frames struct {
-	system  *System
-	pid     *actor.PID
-	commons *frame.Commons
-	stopped chan struct{}
+	system    *System
+	pid       *actor.PID
+	remainder *frame.Remainder
+	stopped   chan struct{}
 }
 
 // StartFrames spawns the coordinator. Builders are spawned when there is work for them.
 func StartFrames(system *System, config FrameConfig) *Frames {
 	divider := frame.NewDivider(config.Budget, config.Pacing, config.Interval > 0)
-	frames := &Frames{system: system, commons: &divider.Commons, stopped: make(chan struct{})}
+	frames := &Frames{system: system, remainder: &divider.Remainder, stopped: make(chan struct{})}
 	frames.pid = system.spawn("coordinator", &coordinator{frames: frames, config: config, divider: divider})
 	return frames
 }
 
 // NewAccount returns a room's claim on the frames.
-func (f *Frames) NewAccount() *frame.Account { return frame.NewAccount(f.commons) }
+func (f *Frames) NewAccount(priority int, strict bool) *frame.Account {
+	return frame.NewAccount(f.remainder, priority, strict)
+}
 
-// Backlog says that a room has become busy.
+// Remainder returns what rooms and builders have spent beyond and without their grants.
+func (f *Frames) Remainder() *frame.Remainder { return f.remainder }
+
+// Backlog says that a room has become busy, or has spent time while no frame was running.
 func (f *Frames) Backlog(account *frame.Account) {
 	f.system.send(f.pid, messages.Backlog{Account: account})
 }
@@ -102,16 +108,16 @@ type coordinator struct {
 }
 
 func (c *coordinator) Receive(ctx actor.Context) {
-	workshop := &c.divider.Workshop
+	builds := &c.divider.Builds
 	needFrame := false
 	switch message := ctx.Message().(type) {
 	case messages.Backlog:
 		c.divider.List(message.Account)
 		needFrame = true
 	case messages.PlaceOrder:
-		workshop.Place(message.Order, message.Rank)
+		builds.Place(message.Order, message.Rank)
 	case messages.RerankOrder:
-		workshop.Rerank(message.Order, message.Rank)
+		builds.Rerank(message.Order, message.Rank)
 	case messages.StartFrame:
 		c.divider.StartFrame()
 		if message.Reply != nil {
@@ -121,15 +127,15 @@ func (c *coordinator) Receive(ctx actor.Context) {
 		}
 		needFrame = !c.divider.Rest()
 	case messages.SliceDone:
-		workshop.Finish(message.Slice)
+		builds.Finish(message.Slice)
 		c.idle = append(c.idle, message.Builder)
 	case messages.CloseFrames:
 		c.closing = true
-		workshop.Hurry()
+		builds.Hurry()
 	case messages.BuilderStopped:
 		c.stopped++
 	case messages.AskRunning:
-		message.Reply <- workshop.Running()
+		message.Reply <- builds.Running()
 	case *actor.Stopped:
 		close(c.frames.stopped)
 		return
@@ -139,7 +145,7 @@ func (c *coordinator) Receive(ctx actor.Context) {
 	c.dispatch()
 	if c.closing {
 		c.windDown(ctx)
-	} else if (needFrame || workshop.NeedsFrame()) && c.timer == nil && c.config.Interval > 0 {
+	} else if (needFrame || builds.NeedsFrame()) && c.timer == nil && c.config.Interval > 0 {
 		self := ctx.Self()
 		c.timer = time.AfterFunc(c.config.Interval, func() { c.frames.system.send(self, messages.StartFrame{}) })
 	}
@@ -147,7 +153,7 @@ func (c *coordinator) Receive(ctx actor.Context) {
 
 func (c *coordinator) dispatch() {
 	for len(c.idle) > 0 || len(c.builders) < c.config.Builders {
-		slice := c.divider.Workshop.Next(c.config.Clock.Now())
+		slice := c.divider.Builds.Next(c.config.Clock.Now())
 		if slice == nil {
 			return
 		}
@@ -186,11 +192,28 @@ func (b *builder) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case messages.RunSlice:
 		labels := pprof.Labels("greenroom", "instantiate", "location", message.Slice.Order.Location)
-		pprof.Do(context.Background(), labels, func(context.Context) { message.Slice.Run(b.clock) })
+		pprof.Do(context.Background(), labels, func(context.Context) { b.run(message.Slice) })
 		b.frames.system.send(b.frames.pid, messages.SliceDone{Builder: b.number, Slice: message.Slice})
 	case messages.CloseFrames:
 		ctx.Stop(ctx.Self())
 	case *actor.Stopped:
 		b.frames.system.send(b.frames.pid, messages.BuilderStopped{})
+	}
+}
+
+// run gives the slice a goroutine of its own, because runtime.Goexit in a hook would wedge an actor.
+// That costs only the hook's own object, and the slice goes on.
+func (b *builder) run(slice *frame.Slice) {
+	for {
+		err := fault.Apart(func() error {
+			slice.Run(b.clock)
+			return nil
+		})
+		if err == nil {
+			return
+		}
+		if !fault.Exited(err) {
+			panic(err)
+		}
 	}
 }

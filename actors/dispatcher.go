@@ -3,12 +3,12 @@ package actors
 // throughput is how many messages a mailbox handles before it yields: protoactor's default.
 const throughput = 300
 
-// roomy is protoactor's default dispatcher, a goroutine for each burst of messages, with growStack.
-type roomy struct{}
+// largeStacks is protoactor's default dispatcher, a goroutine for each burst of messages, with growStack.
+type largeStacks struct{}
 
-func (roomy) Throughput() int { return throughput }
+func (largeStacks) Throughput() int { return throughput }
 
-func (roomy) Schedule(run func()) {
+func (largeStacks) Schedule(run func()) {
 	go func() {
 		growStack()
 		run()

@@ -42,7 +42,8 @@ func (m *loadManager) Receive(ctx actor.Context) {
 	if m.graph.Closed() && m.graph.Idle() && !m.stopping {
 		m.handle(ctx, m.loads.inbox.Seal())
 		// A swap among the last messages leaves a source to release.
-		if m.dispatch(ctx); m.graph.Idle() {
+		m.dispatch(ctx)
+		if m.graph.Idle() {
 			m.stopping = true
 			ctx.Stop(ctx.Self())
 		}

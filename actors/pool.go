@@ -3,7 +3,7 @@ package actors
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/pooling/ledger"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -11,7 +11,7 @@ import (
 type poolActor struct {
 	pools  *Pools
 	id     messages.PoolID
-	ledger *stash.Ledger
+	ledger *ledger.Ledger
 	// seen counts the registry's messages, for the retirement handshake.
 	seen      int
 	cleanable bool
@@ -28,7 +28,7 @@ func (p *poolActor) Receive(ctx actor.Context) {
 		p.ledger.Close()
 		ctx.Stop(ctx.Self())
 		return
-	case messages.Ring:
+	case messages.Wake:
 		p.ledger.Read()
 	default:
 		p.seen++
@@ -42,18 +42,24 @@ func (p *poolActor) Receive(ctx actor.Context) {
 		p.pools.tell(messages.Cleanable{Pool: p.id, Is: p.cleanable})
 	}
 	if p.ledger.BeginRetiring() {
-		p.pools.tell(messages.Retire{Pool: p.id, Seen: p.seen})
+		p.pools.tell(messages.Retire{Pool: p.id, Seen: p.seen, History: p.ledger.History()})
 	}
 }
 
 func (p *poolActor) obey(message any) {
 	switch message := message.(type) {
 	case messages.Attach:
-		p.ledger.Attach(message.Attachment)
+		p.ledger.Attach(message)
+	case messages.Demand:
+		p.ledger.Demand(message.Demanded)
 	case messages.Borrow:
 		p.ledger.Borrow(message.Waiter)
 	case messages.Preload:
-		p.ledger.Preload(message.Preload)
+		p.ledger.Preload(message.Preload, message.Urgent)
+	case messages.HurryPreload:
+		p.ledger.HurryPreload(message.Preload)
+	case messages.CancelPreload:
+		p.ledger.CancelPreload(message.Preload)
 	case messages.Recall:
 		p.ledger.Recall()
 		message.Reply <- nil

@@ -5,9 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/base/inbox"
-	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -15,19 +14,19 @@ import (
 // goroutine, and only Close blocks.
 type Pools struct {
 	system          *System
-	env             *stash.Env
+	env             *shared.Env
 	loads           *Loads
 	frames          *Frames
 	cleanupInterval time.Duration
 
 	pid *actor.PID
-	// gate stands before the mailbox, which drops messages silently once its actor has stopped.
-	gate    inbox.Inbox[any]
+	// inbox stands before the mailbox, which drops messages silently once its actor has stopped.
+	inbox   inbox.Inbox[any]
 	stopped chan struct{}
 }
 
 // StartPools spawns the registry. A cleanupInterval of zero turns clean-up off.
-func StartPools(system *System, env *stash.Env, loads *Loads, frames *Frames, cleanupInterval time.Duration) *Pools {
+func StartPools(system *System, env *shared.Env, loads *Loads, frames *Frames, cleanupInterval time.Duration) *Pools {
 	pools := &Pools{system: system, env: env, loads: loads, frames: frames, cleanupInterval: cleanupInterval, stopped: make(chan struct{})}
 	pools.pid = system.spawn("registry", newRegistry(pools))
 	return pools
@@ -35,33 +34,16 @@ func StartPools(system *System, env *stash.Env, loads *Loads, frames *Frames, cl
 
 // Post hands the registry a message. If it does, the message is certain to be answered.
 func (p *Pools) Post(message any) bool {
-	accepted, first := p.gate.Push(message)
+	accepted, first := p.inbox.Push(message)
 	if first {
-		p.tell(messages.Ring{})
+		p.tell(messages.Wake{})
 	}
 	return accepted
 }
 
 func (p *Pools) tell(message any) { p.system.send(p.pid, message) }
 
-// Attach implements stash.Router.
-func (p *Pools) Attach(attachment stash.Attachment) {
-	if !p.Post(messages.Attach{Attachment: attachment}) {
-		attachment.Refuse(fault.ErrClosed)
-	}
-}
-
-// Borrow implements stash.Router.
-func (p *Pools) Borrow(waiter *stash.Waiter) {
-	if !p.Post(messages.Borrow{Waiter: waiter}) {
-		waiter.Refuse(fault.ErrClosed)
-	}
-}
-
-// Nudge implements stash.Router.
-func (p *Pools) Nudge(handle *stash.Handle) { p.Post(messages.Nudge{Handle: handle}) }
-
-// Version implements stash.Router.
+// Version returns the number of the current content version.
 func (p *Pools) Version() int { return p.loads.Peek().Number }
 
 // Close cancels the rooms and stops the pool actors. It waits for no game code.

@@ -7,7 +7,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/pooling/ledger"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 	"github.com/greenroom/greenroom/messages"
 )
 
@@ -15,7 +16,7 @@ import (
 type poolEntry struct {
 	pid      *actor.PID
 	location string
-	kind     *stash.Kind
+	kind     *shared.Kind
 	// routed counts the messages sent to it, for the retirement handshake.
 	routed int
 }
@@ -23,7 +24,7 @@ type poolEntry struct {
 // registry maps locations to pool actors, starts and retires them, and keeps the list of rooms.
 type registry struct {
 	*Pools
-	catalogue *stash.Catalogue
+	catalogue *ledger.Catalogue
 	// byID also has the destroyed pools that still wait for their objects.
 	byID       map[messages.PoolID]*poolEntry
 	byLocation map[string]*poolEntry
@@ -38,7 +39,7 @@ type registry struct {
 
 func newRegistry(pools *Pools) *registry {
 	return &registry{
-		Pools: pools, catalogue: stash.NewCatalogue(pools.env),
+		Pools: pools, catalogue: ledger.NewCatalogue(pools.env),
 		byID: map[messages.PoolID]*poolEntry{}, byLocation: map[string]*poolEntry{},
 		rooms: map[messages.Room]struct{}{}, cleanable: map[messages.PoolID]struct{}{},
 	}
@@ -46,19 +47,20 @@ func newRegistry(pools *Pools) *registry {
 
 func (r *registry) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case messages.Ring:
-		for posted := range r.gate.Drain() {
+	case messages.Wake:
+		for posted := range r.inbox.Drain() {
 			r.handle(posted)
 		}
 	case messages.Cleanable:
-		if delete(r.cleanable, message.Pool); message.Is && r.byID[message.Pool] != nil {
+		delete(r.cleanable, message.Pool)
+		if message.Is && r.byID[message.Pool] != nil {
 			r.cleanable[message.Pool] = struct{}{}
 		}
 	case messages.Sweep:
 		r.sweep(message)
 	case messages.Retire:
 		if entry := r.byID[message.Pool]; entry != nil && entry.routed == message.Seen {
-			r.closePool(message.Pool)
+			r.retire(message)
 		}
 	case messages.ClosePools:
 		r.closeAll()
@@ -71,7 +73,7 @@ func (r *registry) Receive(ctx actor.Context) {
 		return
 	}
 	r.scheduleSweep()
-	if r.running == 0 && r.gate.Sealed() {
+	if r.running == 0 && r.inbox.Sealed() {
 		ctx.Stop(ctx.Self())
 	}
 }
@@ -83,7 +85,7 @@ func (r *registry) handle(posted any) {
 	case messages.Unregister:
 		message.Reply <- r.unregister(message.Kind)
 	case messages.Attach:
-		r.forward(message.Attachment.Handle, message, message.Attachment.Refuse)
+		r.forward(message.Handle, message, message.Refuse)
 	case messages.Borrow:
 		r.forward(message.Waiter.Handle, message, message.Waiter.Refuse)
 	case messages.Preload:
@@ -99,9 +101,13 @@ func (r *registry) handle(posted any) {
 			r.route(entry, message)
 		}
 	case messages.Nudge:
-		if entry := r.byLocation[message.Handle.Location]; entry != nil {
-			r.route(entry, message)
-		}
+		r.tellRunning(message.Handle, message)
+	case messages.Demand:
+		r.tellRunning(message.Handle, message)
+	case messages.HurryPreload:
+		r.tellRunning(message.Preload.Handle, message)
+	case messages.CancelPreload:
+		r.tellRunning(message.Preload.Handle, message)
 	case messages.RoomOpened:
 		r.rooms[message.Room] = struct{}{}
 	case messages.RoomEnded:
@@ -120,16 +126,23 @@ func (r *registry) route(entry *poolEntry, message any) {
 	r.system.send(entry.pid, message)
 }
 
-func (r *registry) forward(handle *stash.Handle, message any, refuse func(error)) {
+// tellRunning passes on a message that needs no answer, and that is no reason to start a pool.
+func (r *registry) tellRunning(handle *shared.Handle, message any) {
+	if entry := r.byLocation[handle.Location]; entry != nil {
+		r.route(entry, message)
+	}
+}
+
+func (r *registry) forward(handle *shared.Handle, message any, refuse func(error)) {
 	if entry := r.find(handle, refuse); entry != nil {
 		r.route(entry, message)
 	}
 }
 
 // find returns a handle's pool, whose actor it starts if need be, or nil after refusing.
-func (r *registry) find(handle *stash.Handle, refuse func(error)) *poolEntry {
+func (r *registry) find(handle *shared.Handle, refuse func(error)) *poolEntry {
 	entry := r.byLocation[handle.Location]
-	var running *stash.Kind
+	var running *shared.Kind
 	if entry != nil {
 		running = entry.kind
 	}
@@ -144,13 +157,14 @@ func (r *registry) find(handle *stash.Handle, refuse func(error)) *poolEntry {
 	return entry
 }
 
-func (r *registry) startPool(kind *stash.Kind, location string) *poolEntry {
+func (r *registry) startPool(kind *shared.Kind, location string) *poolEntry {
 	r.lastID++
 	r.running++
-	entry, system := &poolEntry{location: location, kind: kind}, r.system
-	wake := func() { system.send(entry.pid, messages.Ring{}) }
-	ledger := stash.NewLedger(r.env, kind, location, r.catalogue.Record(location), r.loads, r.frames, wake)
-	entry.pid = system.spawn("pool", &poolActor{pools: r.Pools, id: r.lastID, ledger: ledger})
+	entry := &poolEntry{location: location, kind: kind}
+	record := r.catalogue.Record(location)
+	pool := &shared.Pool{Env: r.env, Kind: kind, Location: location, Usage: record.Usage}
+	pool.WakeActor = func() { r.system.send(entry.pid, messages.Wake{}) }
+	entry.pid = r.system.spawn("pool", &poolActor{pools: r.Pools, id: r.lastID, ledger: ledger.New(pool, record.History, r.loads, r.frames)})
 	r.byID[r.lastID], r.byLocation[location] = entry, entry
 	return entry
 }
@@ -161,7 +175,7 @@ func (r *registry) forget(location string) {
 	delete(r.byLocation, location)
 }
 
-func (r *registry) unregister(kind *stash.Kind) (destroyed []<-chan error) {
+func (r *registry) unregister(kind *shared.Kind) (destroyed []<-chan error) {
 	for location, entry := range r.byLocation {
 		if kind == nil || entry.kind == kind {
 			done := make(chan error, 1)
@@ -174,19 +188,23 @@ func (r *registry) unregister(kind *stash.Kind) (destroyed []<-chan error) {
 	return destroyed
 }
 
+func (r *registry) retire(message messages.Retire) {
+	// A destroyed pool's location may have another pool by now.
+	if entry := r.byID[message.Pool]; r.byLocation[entry.location] == entry {
+		delete(r.byLocation, entry.location)
+		r.catalogue.Retired(entry.location, message.History)
+	}
+	r.closePool(message.Pool)
+}
+
 func (r *registry) closePool(id messages.PoolID) {
-	entry := r.byID[id]
+	r.system.send(r.byID[id].pid, messages.ClosePools{})
 	delete(r.byID, id)
 	delete(r.cleanable, id)
-	if r.byLocation[entry.location] == entry {
-		delete(r.byLocation, entry.location)
-		r.catalogue.Retired(entry.location)
-	}
-	r.system.send(entry.pid, messages.ClosePools{})
 }
 
 func (r *registry) closeAll() {
-	for posted := range r.gate.Seal() {
+	for posted := range r.inbox.Seal() {
 		r.handle(posted)
 	}
 	for room := range r.rooms {
@@ -210,11 +228,11 @@ func (r *registry) announceContent() {
 func (r *registry) survey(survey messages.Survey) messages.Findings {
 	findings := messages.Findings{Cleaning: r.sweepTimer != nil}
 	if survey.Handle != nil {
-		reports := make(chan stash.Report, 1)
+		reports := make(chan messages.PoolReport, 1)
 		findings.Reports = reports
 		r.forward(survey.Handle, messages.Describe{MaxItems: survey.MaxItems, Reply: reports}, func(err error) { findings.Err = err })
 	} else if survey.Pools {
-		reports := make(chan stash.Report, len(r.byLocation))
+		reports := make(chan messages.PoolReport, len(r.byLocation))
 		findings.Reports = reports
 		for _, entry := range r.byLocation {
 			r.route(entry, messages.Describe{MaxItems: survey.MaxItems, Reply: reports})

@@ -7,6 +7,7 @@
 package actors
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -20,9 +21,11 @@ import (
 // System is one pipeline's actor system.
 type System struct {
 	actors *actor.ActorSystem
-	log    *slog.Logger
-	sent   atomic.Int64
-	crash  atomic.Pointer[error]
+	// log is for the game's goroutines and the loaders. Actors write to queuedLog.
+	log, queuedLog *slog.Logger
+	logQueue       *logQueue
+	sent           atomic.Int64
+	crash          atomic.Pointer[error]
 }
 
 // NewSystem starts no goroutine. protoactor's Shutdown stops no actor, so it is never called:
@@ -38,12 +41,19 @@ func NewSystem(log *slog.Logger) *System {
 	// garbage collection to scan. One bucket is enough, and nothing that we address is in them yet.
 	table := actors.ProcessRegistry.LocalPIDs
 	table.LocalPIDs = slices.Clone(table.LocalPIDs[:1])
-	return &System{actors: actors, log: log}
+	queue := &logQueue{handler: log.Handler()}
+	return &System{actors: actors, log: log, queuedLog: slog.New(queuedHandler{queue, log.Handler()}), logQueue: queue}
 }
+
+// Log returns a logger that never waits for the game's handler, and so suits an actor.
+func (s *System) Log() *slog.Logger { return s.queuedLog }
+
+// FlushLog waits until the game's handler has had what the actors have logged.
+func (s *System) FlushLog(ctx context.Context) error { return s.logQueue.flush(ctx) }
 
 // spawn starts an actor under a fresh name, since an old PID would reach a namesake.
 func (s *System) spawn(prefix string, receiver actor.Actor) *actor.PID {
-	return s.actors.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return watched{s, receiver} }, actor.WithDispatcher(roomy{})), prefix)
+	return s.actors.Root.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor { return watched{s, receiver} }, actor.WithDispatcher(largeStacks{})), prefix)
 }
 
 func (s *System) send(to *actor.PID, message any) {
@@ -63,7 +73,7 @@ func (w watched) Receive(ctx actor.Context) {
 		if value := recover(); value != nil {
 			crash := fmt.Errorf("bug in greenroom: %T panicked: %v\n%s", w.actor, value, debug.Stack())
 			w.system.crash.CompareAndSwap(nil, &crash)
-			w.system.log.Error("actor panicked", "error", crash)
+			w.system.queuedLog.Error("actor panicked", "error", crash)
 		}
 	}()
 	w.actor.Receive(ctx)

@@ -1,20 +1,20 @@
 package messages
 
 import (
-	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 )
 
-// Objects themselves never travel in these messages. They move from a pool actor to a room as
-// letters in the room's inbox, and back as entries in the pool's journal: both can be sealed, so
-// the sender always knows whether it still owns them. Package lending lists those.
+// Objects never travel in these messages, since a mailbox drops what reaches a stopped actor. They
+// go to a room as letters, and come back as events in the pool's journal.
 
-// Ring goes to the registry or a pool actor, from whoever has written to its gate or journal.
-type Ring struct{ Quiet }
+// Wake goes to the registry or a pool actor, from whoever has written to its inbox or journal.
+type Wake struct{ Quiet }
 
 // Register goes from a game goroutine to the registry, which replies once.
 type Register struct {
 	Quiet
-	Kind  *stash.Kind
+	Kind  *shared.Kind
 	Reply chan<- error
 }
 
@@ -22,7 +22,7 @@ type Register struct {
 // all of them if Kind is nil. Reply gets a channel for each pool, on which it answers once.
 type Unregister struct {
 	Quiet
-	Kind  *stash.Kind
+	Kind  *shared.Kind
 	Reply chan<- []<-chan error
 }
 
@@ -30,42 +30,72 @@ type Unregister struct {
 // version, and is answered by letter.
 type Attach struct {
 	Quiet
-	Attachment stash.Attachment
+	Handle  *shared.Handle
+	Version *asset.Version
+	// Ahead asks for a version that the room has yet to move to.
+	Ahead    bool
+	Demanded Demanded
+}
+
+// Refuse ends an Attach that reached no pool.
+func (a Attach) Refuse(err error) {
+	a.Version.Release()
+	a.Demanded.Holder.Mailbox.Post(Refusal{Err: a.Handle.Fail(err)})
+}
+
+// Demand goes from a stash that has yet to be welcomed, through the registry, to a pool actor.
+type Demand struct {
+	Quiet
+	Handle   *shared.Handle
+	Demanded Demanded
 }
 
 // Borrow goes from a game goroutine, through the registry, to a pool actor, which answers the
 // waiter with an object or a permit unless it has been abandoned.
 type Borrow struct {
 	Quiet
-	Waiter *stash.Waiter
+	Waiter *shared.Waiter
 }
 
 // Preload goes from a game goroutine, through the registry, to a pool actor. It moves the duty to
 // end the preload.
 type Preload struct {
 	Quiet
-	Preload *stash.Preload
+	Preload *shared.Preload
+	Urgent  bool
 }
 
-// Nudge goes through the registry to a pool actor, which then notices cancelled waiters and
-// preloads and a new content version.
+// HurryPreload follows a Preload, and makes it urgent.
+type HurryPreload struct {
+	Quiet
+	Preload *shared.Preload
+}
+
+// CancelPreload follows a Preload, and ends it.
+type CancelPreload struct {
+	Quiet
+	Preload *shared.Preload
+}
+
+// Nudge goes through the registry to a pool actor, which then notices abandoned waiters and a new
+// content version.
 type Nudge struct {
 	Quiet
-	Handle *stash.Handle
+	Handle *shared.Handle
 }
 
 // Recall goes from a game goroutine, through the registry, to a pool actor, which replies once it
 // has written to the rooms.
 type Recall struct {
 	Quiet
-	Handle *stash.Handle
+	Handle *shared.Handle
 	Reply  chan<- error
 }
 
 // Trim travels as Recall does. The reply comes when the idle objects have been destroyed.
 type Trim struct {
 	Quiet
-	Handle *stash.Handle
+	Handle *shared.Handle
 	Keep   int
 	Reply  chan<- error
 }
@@ -73,7 +103,7 @@ type Trim struct {
 // Destroy travels as Recall does. The reply comes when the idle objects have been destroyed.
 type Destroy struct {
 	Quiet
-	Handle *stash.Handle
+	Handle *shared.Handle
 	Reply  chan<- error
 }
 
@@ -112,7 +142,7 @@ type ContentChanged struct{ Quiet }
 type Survey struct {
 	Quiet
 	// Handle limits the survey to one pool.
-	Handle *stash.Handle
+	Handle *shared.Handle
 	// Pools asks the pool actors to report, with up to MaxItems objects per holder.
 	Pools    bool
 	MaxItems int
@@ -126,8 +156,8 @@ type Findings struct {
 	Err   error
 	Rooms []Room
 	// Reports gets one report from each pool that was asked: as many as its capacity.
-	Reports  <-chan stash.Report
-	Records  map[string]*stash.Record
+	Reports  <-chan PoolReport
+	Records  map[string]Record
 	Cleaning bool
 }
 
@@ -135,7 +165,7 @@ type Findings struct {
 type Describe struct {
 	Quiet
 	MaxItems int
-	Reply    chan<- stash.Report
+	Reply    chan<- PoolReport
 }
 
 // PoolID is how the registry knows one actor from an earlier one of the same location.
@@ -152,8 +182,9 @@ type Cleanable struct {
 // more than Seen messages.
 type Retire struct {
 	Quiet
-	Pool PoolID
-	Seen int
+	Pool    PoolID
+	Seen    int
+	History History
 }
 
 // ClosePools goes from the pipeline to the registry, and from there to each pool actor.

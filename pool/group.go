@@ -19,6 +19,10 @@ func (g *Group) Len() int { return (*stash.Group)(g).Len() }
 
 // Release cancels the group's jobs, closes its subgroups and releases its leases, whichever of them
 // fail. The group can be used again.
+//
+// The first 1,024 are released in the call, and then as many as fit into a millisecond, or into the
+// Tick that is running. The rest are stale at once too, but their Reset hooks run in the next ticks,
+// and a failure there is logged. A lockstep room releases everything in the call.
 func (g *Group) Release() error { return (*stash.Group)(g).Release() }
 
 // Close releases the group and ends it, so that a Get under it fails with [ErrStale].

@@ -1,7 +1,7 @@
 package pool
 
 // Hooks make and clean the objects of a pool. A is the decoded asset and T the pooled object. Only
-// New is required. A hook that fails or panics costs that one object, and frees its place.
+// New is required. A hook that fails, panics or calls runtime.Goexit costs that one object, and frees its place.
 type Hooks[A, T any] struct {
 	// New makes an object. The asset is shared, and must not be changed. New runs on a builder, or on
 	// the goroutine of a Get that found nothing idle, so several may run at once.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/pool"
 )
 
@@ -259,7 +259,7 @@ func (s *simulation) closeAndCheck() {
 	}
 	// protoactor's dead-letter throttle has a goroutine that sleeps briefly.
 	time.Sleep(time.Second)
-	if left := probe.Actors(s.pipe); len(left) > 0 {
+	if left := rig.Actors(s.pipe); len(left) > 0 {
 		s.fail("actors are left after Close: %v", left)
 	}
 	if books, _ := s.census(); books.Live() != 0 || books != s.pipe.Totals() {

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/internal/testkit/rig"
 )
 
@@ -145,7 +144,7 @@ func (s *soak) atRest(atStart soakSample, also func(soakSample) error) (sample s
 		goroutines := runtime.NumGoroutine()
 		snapshot := rig.Must(s.pipe.Snapshot(s.Context()))
 		sample = soakSample{
-			goroutines: goroutines, files: openFiles(), actors: len(probe.Actors(s.pipe)),
+			goroutines: goroutines, files: openFiles(), actors: len(rig.Actors(s.pipe)),
 			pools: len(snapshot.Pools), versions: len(snapshot.Content.Versions), objects: s.objects.Load(),
 		}
 		switch {
@@ -213,7 +212,7 @@ func (s *soak) closePipeline(pipe *greenroom.Pipeline) {
 		s.Fatalf("Close: %v", err)
 	}
 	s.eventually(func() error {
-		if left := probe.Actors(pipe); len(left) > 0 {
+		if left := rig.Actors(pipe); len(left) > 0 {
 			return fmt.Errorf("actors are left after Close: %v", left)
 		}
 		return nil

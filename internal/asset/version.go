@@ -36,8 +36,8 @@ func NewVersion(number, lineage int, name string, source fs.FS, freed func(*Vers
 	return version
 }
 
-// Succeed records that v replaces previous, and which locations differ. Call it before v is
-// published.
+// Succeed records that v replaces previous, and which locations differ, sorted. Call it before v
+// is published.
 func (v *Version) Succeed(previous *Version, changed []string) {
 	v.change.locations = changed
 	previous.change.next.Store(v.change)
@@ -45,6 +45,10 @@ func (v *Version) Succeed(previous *Version, changed []string) {
 
 // ChangedSince returns the locations that differ between an older version and v, sorted.
 func (v *Version) ChangedSince(older *Version) []string {
+	if older.change.next.Load() == v.change {
+		// One version's list is sorted already, and this runs in a room's tick.
+		return slices.Clone(v.change.locations)
+	}
 	var changed []string
 	for step := older.change; step != v.change; {
 		step = step.next.Load()

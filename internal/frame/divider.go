@@ -15,6 +15,11 @@ const (
 	agedShare = 4
 	// dormantFrames without a tick drop a room from the list until it ticks again.
 	dormantFrames = 8
+	// keptShare is the fraction of a frame, as a divisor, that is granted whatever the debt. Otherwise
+	// one room's loading screen would stop all the others.
+	keptShare = 4
+	// debtFrames is the most debt that is carried, in whole budgets.
+	debtFrames = 8
 )
 
 // claim is one claimant's standing.
@@ -31,10 +36,12 @@ type claim struct {
 
 // Divider is the coordinator's state: who has a backlog, and who was served when.
 type Divider struct {
-	Commons  Commons
-	Workshop Workshop
+	Remainder Remainder
+	Builds    BuildQueue
 
-	budget   time.Duration
+	budget time.Duration
+	// debt is time that bypassed the grants and that no frame has paid for yet.
+	debt     time.Duration
 	accounts []*Account
 	sequence uint64
 	claims   []*claim
@@ -43,10 +50,10 @@ type Divider struct {
 // NewDivider returns a divider at rest. With timed frames the first one is open already.
 func NewDivider(budget time.Duration, pacing Pacing, timed bool) *Divider {
 	divider := &Divider{budget: budget}
-	divider.Workshop = Workshop{commons: &divider.Commons, pacing: pacing, slice: max(budget/4, 1), nextOpening: -Forever}
+	divider.Builds = BuildQueue{remainder: &divider.Remainder, pacing: pacing, slice: max(budget/4, 1), nextOpening: -Forever}
 	if timed {
 		divider.StartFrame()
-		divider.Commons.resting.Store(true)
+		divider.Remainder.resting.Store(true)
 	}
 	return divider
 }
@@ -58,32 +65,40 @@ func (d *Divider) List(account *Account) {
 	}
 	if account.claim.sequence == 0 {
 		d.sequence++
-		account.claim.sequence, account.claim.served = d.sequence, d.Commons.frame.Load()
+		account.claim.sequence, account.claim.served = d.sequence, d.Remainder.frame.Load()
 	}
 	account.claim.known, account.claim.silent, account.claim.granted = true, 0, 0
 	d.accounts = append(d.accounts, account)
 }
 
-// StartFrame replaces every grant, and leaves the rest of the budget in the commons.
+// StartFrame replaces every grant, and leaves the rest of the budget in the remainder.
 func (d *Divider) StartFrame() {
-	d.Commons.remainder.Store(0)
-	frame := d.Commons.frame.Add(1)
+	budget := d.repay(max(-time.Duration(d.Remainder.left.Swap(0)), 0))
+	frame := d.Remainder.frame.Add(1)
 	d.accounts = slices.DeleteFunc(d.accounts, func(account *Account) bool { return !d.review(account, frame) })
 	d.claims = d.claims[:0]
 	for _, account := range d.accounts {
 		d.claims = append(d.claims, &account.claim)
 	}
 	// Half at most, since a preload's demand is unknown and rooms are where players wait.
-	if d.Workshop.stake(frame, d.budget/2) {
-		d.claims = append(d.claims, &d.Workshop.claim)
+	if d.Builds.stake(frame, max(budget/2, 1)) {
+		d.claims = append(d.claims, &d.Builds.claim)
 	}
-	left := divide(d.claims, d.budget, frame)
+	left := divide(d.claims, budget, frame)
 	for _, account := range d.accounts {
 		account.grant.Store(int64(account.claim.granted))
 	}
-	d.Workshop.allowance = d.Workshop.claim.granted
-	d.Commons.remainder.Add(int64(left))
+	d.Builds.allowance += d.Builds.claim.granted
+	d.Remainder.left.Add(int64(left))
 	clear(d.claims)
+}
+
+// repay adds to the debt, pays off what one frame can, and returns the budget that is left.
+func (d *Divider) repay(overdrawn time.Duration) time.Duration {
+	d.debt = min(d.debt+overdrawn, debtFrames*min(d.budget, Forever/debtFrames))
+	paid := min(d.debt, d.budget-max(d.budget/keptShare, 1))
+	d.debt -= paid
+	return d.budget - paid
 }
 
 // review updates a room's claim, and reports whether it still has one.
@@ -97,7 +112,7 @@ func (d *Divider) review(account *Account, frame uint64) bool {
 	} else {
 		standing.silent++
 	}
-	standing.priority, standing.granted = int(account.priority.Load()), 0
+	standing.priority, standing.granted = account.priority, 0
 	if standing.silent < dormantFrames && account.backlog.Load() {
 		return true
 	}
@@ -109,12 +124,12 @@ func (d *Divider) review(account *Account, frame uint64) bool {
 
 // Rest reports that no further frame is needed until somebody asks for one.
 func (d *Divider) Rest() bool {
-	if len(d.accounts) > 0 || d.Workshop.waiting() {
+	if len(d.accounts) > 0 || d.Builds.waiting() {
 		return false
 	}
 	// Set first: a room that draws after the check below will see it, and wake the coordinator.
-	d.Commons.resting.Store(true)
-	return d.Commons.remainder.Load() >= int64(d.budget) && !d.Workshop.paced()
+	d.Remainder.resting.Store(true)
+	return d.Remainder.left.Load() >= int64(d.budget) && !d.Builds.paced()
 }
 
 func longestWaitFirst(a, b *claim) int {
@@ -156,10 +171,10 @@ func divide(claims []*claim, budget time.Duration, frame uint64) time.Duration {
 // share divides budget equally among claims of one priority, in rounds, so that what a modest
 // claimant leaves goes to the others.
 func share(peers []*claim, budget time.Duration) time.Duration {
-	for hungry := len(peers); hungry > 0 && budget > 0; {
-		// Whole slices of one size, or the last in line would be served a crumb and lose its turn.
-		portion := budget / min(time.Duration(hungry), max(budget/smallestSlice, 1))
-		hungry = 0
+	for wanting := len(peers); wanting > 0 && budget > 0; {
+		// The slices are of one size. Otherwise the last in line would use up its turn on a tiny one.
+		portion := budget / min(time.Duration(wanting), max(budget/smallestSlice, 1))
+		wanting = 0
 		for _, each := range peers {
 			if budget < portion {
 				return budget
@@ -168,7 +183,7 @@ func share(peers []*claim, budget time.Duration) time.Duration {
 			each.granted += more
 			budget -= more
 			if each.granted < each.demand {
-				hungry++
+				wanting++
 			}
 		}
 	}

@@ -7,8 +7,14 @@ import (
 	"github.com/greenroom/greenroom/internal/base/heap"
 )
 
-// ageingRuns is how often the task that has waited longest takes a step out of turn.
-const ageingRuns = 16
+const (
+	// ageingRuns is how often the task that has waited longest takes a step out of turn.
+	ageingRuns = 16
+	// Reading the clock costs as much as a spawn, so steps that take less than cheapStep are timed
+	// up to longestStride at a time.
+	cheapStep     = 2 * time.Microsecond
+	longestStride = 8
+)
 
 // Task is resumable work in a room.
 type Task struct {
@@ -20,16 +26,19 @@ type Task struct {
 	Leads bool
 	// Deferred tasks run only when no other is queued.
 	Deferred bool
+	// Game says that the steps are the game's own code. Nothing is known of the next one, so each is
+	// timed by itself.
+	Game bool
 	// Step does a little work. When it reports done, or panics, the task leaves the queue. It may
 	// add and remove tasks, its own included.
 	Step func() (done bool)
 	// Panicked, if set, is told of a panic in Step, instead of the queue's own handler.
 	Panicked func(error)
 
-	estimate Estimate
-	position heap.Position
-	sequence uint64
-	lastRun  uint64
+	estimate      Estimate
+	position, age heap.Position
+	sequence      uint64
+	lastRun       uint64
 }
 
 // Before orders tasks for the heap.
@@ -51,13 +60,27 @@ func (t *Task) Position() *heap.Position { return &t.position }
 // Queued reports whether the task is waiting for steps.
 func (t *Task) Queued() bool { return t.position.Held() }
 
+// agedTask is a task in the order of how long it has waited.
+type agedTask Task
+
+func (t *agedTask) Before(other *agedTask) bool {
+	if t.lastRun != other.lastRun {
+		return t.lastRun < other.lastRun
+	}
+	return (*Task)(t).Before((*Task)(other))
+}
+
+func (t *agedTask) Position() *heap.Position { return &t.age }
+
 // Queue is a room's backlog. It belongs to the room's goroutine.
 type Queue struct {
-	Clock *Clock
+	Meter *Meter
 	// Panicked is told of a panic in a task that has no handler of its own.
 	Panicked func(name string, err error)
 
-	tasks    heap.Heap[*Task]
+	tasks heap.Heap[*Task]
+	// byAge leaves out the deferred tasks, which never go out of turn.
+	byAge    heap.Heap[*agedTask]
 	sequence uint64
 	runs     uint64
 }
@@ -73,15 +96,21 @@ func (q *Queue) Add(task *Task) {
 	q.sequence++
 	task.sequence, task.lastRun = q.sequence, q.runs
 	q.tasks.Add(task)
+	if !task.Deferred {
+		q.byAge.Add((*agedTask)(task))
+	}
 }
 
 // Remove takes a task out, if it is queued.
-func (q *Queue) Remove(task *Task) { q.tasks.Remove(task) }
+func (q *Queue) Remove(task *Task) {
+	q.tasks.Remove(task)
+	q.byAge.Remove((*agedTask)(task))
+}
 
 // Clear removes every task.
 func (q *Queue) Clear() {
 	for q.tasks.Len() > 0 {
-		q.tasks.Remove(q.tasks.First())
+		q.Remove(q.tasks.First())
 	}
 }
 
@@ -93,87 +122,96 @@ type Limit struct {
 	Steps int
 }
 
-// Run is what a run did.
-type Run struct {
-	Steps int
-	// Start and End are the readings of the clock before the first step and after the last.
-	Start, End time.Duration
-	// Slowest names the longest step, and SlowestTook is its length.
-	Slowest     string
-	SlowestTook time.Duration
-}
-
-// Run takes steps until the limit or until no task is left. It reads the clock once per step.
-func (q *Queue) Run(now time.Duration, limit Limit) Run {
-	run := Run{Start: now, End: now}
+// Run takes steps until the limit or until no task is left, and returns how many.
+func (q *Queue) Run(limit Limit) (steps int) {
 	if q.tasks.Len() == 0 {
-		return run
+		return 0
 	}
-	if q.runs++; q.runs%ageingRuns == 0 {
-		if task := q.starved(); task != nil {
-			q.step(task, &run)
-		}
+	q.runs++
+	if q.runs%ageingRuns == 0 && q.byAge.Len() > 0 && q.runs-q.byAge.First().lastRun >= ageingRuns {
+		steps += q.stride((*Task)(q.byAge.First()), 1)
 	}
-	for q.tasks.Len() > 0 && (limit.Steps == 0 || run.Steps < limit.Steps) {
-		task, deadline := q.tasks.First(), limit.Deadline
+	var (
+		previous *Task
+		name     string
+	)
+	for q.tasks.Len() > 0 && (limit.Steps == 0 || steps < limit.Steps) {
+		task := q.tasks.First()
+		left := limit.Deadline - q.Meter.last
 		if task.Deferred {
-			deadline = limit.DeferredDeadline
+			left = limit.DeferredDeadline - q.Meter.last
 		}
 		// Only a step corrects an estimate, so a deferred task that has waited long is given the rest.
 		overdue := task.Deferred && q.runs-task.lastRun >= ageingRuns
-		if run.Steps > 0 && (run.End >= deadline || !overdue && run.End+task.estimate.Expected() > deadline) {
+		if steps > 0 && (left <= 0 || !overdue && task.estimate.Expected() > left) {
 			break
 		}
-		q.step(task, &run)
-	}
-	return run
-}
-
-// starved returns the task that has waited longest, if that is a whole ageing period.
-func (q *Queue) starved() *Task {
-	var oldest *Task
-	for _, task := range q.tasks.All() {
-		if task.Deferred || q.runs-task.lastRun < ageingRuns {
-			continue
+		// The last step says little about the first of a tick, of another task or of other work.
+		count := 1
+		if task == previous && task.Name == name && task.cheap() && left > longestStride*cheapStep {
+			count = longestStride
 		}
-		if oldest == nil || task.lastRun < oldest.lastRun || task.lastRun == oldest.lastRun && task.Before(oldest) {
-			oldest = task
+		if limit.Steps > 0 {
+			count = min(count, limit.Steps-steps)
+		}
+		previous, name = task, task.Name
+		steps += q.stride(task, count)
+	}
+	return steps
+}
+
+// cheap is false on a clock that has not seen the last step at all, such as a test's.
+func (t *Task) cheap() bool { return !t.Game && t.estimate.last > 0 && t.estimate.last < cheapStep }
+
+// stride takes up to count steps of one task, and times them together.
+func (q *Queue) stride(task *Task, count int) (taken int) {
+	meter := q.Meter
+	if task.lastRun != q.runs {
+		aged := q.byAge.Remove((*agedTask)(task))
+		task.lastRun = q.runs
+		if aged {
+			q.byAge.Add((*agedTask)(task))
 		}
 	}
-	return oldest
+	meter.untimed, meter.ranGame = count > 1, false
+	if task.Game {
+		task.estimate.Observe(meter.GameLap(task.Name, func() { q.steps(task, 1) }))
+		return 1
+	}
+	taken = q.steps(task, count)
+	meter.untimed = false
+	took := meter.Lap(task.Name)
+	if meter.ranGame {
+		// The library's part of a step hardly varies, so what is far beyond the usual was a callback.
+		meter.game += max(took-time.Duration(taken)*cheapStep, 0)
+	}
+	task.estimate.Observe(took / time.Duration(taken))
+	return taken
 }
 
-func (q *Queue) step(task *Task, run *Run) {
-	sequence := task.sequence
-	// A changed sequence means that the step queued its own task anew.
-	if q.guard(task) && task.sequence == sequence {
-		q.tasks.Remove(task)
-	}
-	now := q.Clock.Now()
-	took := now - run.End
-	task.estimate.Observe(took)
-	task.lastRun = q.runs
-	if took > run.SlowestTook {
-		run.Slowest, run.SlowestTook = task.Name, took
-	}
-	run.End = now
-	run.Steps++
-}
-
-func (q *Queue) guard(task *Task) (done bool) {
+// steps stops early when the task ends, is overtaken or turns to other work.
+func (q *Queue) steps(task *Task, count int) (taken int) {
 	returned := false
 	defer func() {
 		if !returned {
 			q.failed(task, fault.Recovered(recover()))
 		}
 	}()
-	done = task.Step()
+	name, sequence := task.Name, task.sequence
+	for more := true; more; {
+		taken++
+		// A changed sequence means that the step queued its own task anew.
+		if task.Step() && task.sequence == sequence {
+			q.Remove(task)
+		}
+		more = taken < count && task.Queued() && q.tasks.First() == task && task.sequence == sequence && task.Name == name
+	}
 	returned = true
-	return done
+	return taken
 }
 
 func (q *Queue) failed(task *Task, err error) {
-	q.tasks.Remove(task)
+	q.Remove(task)
 	if task.Panicked != nil {
 		task.Panicked(err)
 		return

@@ -16,7 +16,7 @@ import (
 	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/frame"
 	"github.com/greenroom/greenroom/internal/level/formats"
-	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/messages"
@@ -31,7 +31,7 @@ type Config struct {
 
 	Builders                   int
 	FrameInterval, FrameBudget time.Duration
-	ManualFrames               bool
+	ManualFrames, StrictFrames bool
 	Pacing                     frame.Pacing
 
 	MaxIdle, CleanupInterval, LeakAfter time.Duration
@@ -41,7 +41,7 @@ type Config struct {
 // Pipeline owns the actors that rooms share.
 type Pipeline struct {
 	config  Config
-	env     stash.Env
+	env     shared.Env
 	endLife context.CancelFunc
 
 	system *actors.System
@@ -54,7 +54,7 @@ type Pipeline struct {
 // Start spawns the actors.
 func Start(config Config) *Pipeline {
 	pipe := &Pipeline{config: config, system: actors.NewSystem(config.Logger)}
-	pipe.env = stash.Env{Clock: frame.NewClock(), Log: config.Logger, LeakAfter: config.LeakAfter, MaxIdle: config.MaxIdle}
+	pipe.env = shared.Env{Clock: frame.NewClock(), Log: config.Logger, ActorLog: pipe.system.Log(), LeakAfter: config.LeakAfter, MaxIdle: config.MaxIdle}
 	pipe.env.Life, pipe.endLife = context.WithCancel(context.Background())
 
 	decoders := asset.NewDecoders(slices.Concat(formats.Decoders(), planner.Decoders(), config.Decoders)...)
@@ -71,7 +71,7 @@ func Start(config Config) *Pipeline {
 	pipe.pools = actors.StartPools(pipe.system, &pipe.env, pipe.loads, pipe.frames, config.CleanupInterval)
 	pipe.host = room.Host{
 		Env: &pipe.env, Loads: pipe.loads, Frames: pipe.frames, Pools: pipe.pools,
-		FrameBudget: config.FrameBudget, FrameInterval: config.FrameInterval,
+		FrameBudget: config.FrameBudget, FrameInterval: config.FrameInterval, StrictFrames: config.StrictFrames,
 	}
 	return pipe
 }
@@ -80,7 +80,7 @@ func Start(config Config) *Pipeline {
 func (p *Pipeline) Config() *Config { return &p.config }
 
 // Env returns what the pipeline's pools and rooms share.
-func (p *Pipeline) Env() *stash.Env { return &p.env }
+func (p *Pipeline) Env() *shared.Env { return &p.env }
 
 // System returns the actor system, in which tests count actors and messages.
 func (p *Pipeline) System() *actors.System { return p.system }
@@ -88,8 +88,8 @@ func (p *Pipeline) System() *actors.System { return p.system }
 // Loads returns the way to the loader manager.
 func (p *Pipeline) Loads() *actors.Loads { return p.loads }
 
-// Pools returns the way to the pool registry.
-func (p *Pipeline) Pools() *actors.Pools { return p.pools }
+// Frames returns the way to the frame coordinator.
+func (p *Pipeline) Frames() *actors.Frames { return p.frames }
 
 // Overruns counts the ticks of all rooms that went over their budgets.
 func (p *Pipeline) Overruns() int64 { return p.host.Overruns() }
@@ -108,11 +108,11 @@ func (p *Pipeline) Close(ctx context.Context) error {
 	p.pools.Close()
 	// In this order, objects are destroyed before the assets that they were made from.
 	stuckHooks := p.frames.Close(ctx)
-	return errors.Join(stuckHooks, p.loads.Close(ctx), p.system.Crash())
+	return errors.Join(stuckHooks, p.loads.Close(ctx), p.system.FlushLog(ctx), p.system.Crash())
 }
 
-// Ask posts a message to the registry and waits for the reply.
-func Ask[R any](ctx context.Context, pipe *Pipeline, message func(reply chan<- R) any) (R, error) {
+// ask posts a message to the registry and waits for the reply.
+func ask[R any](ctx context.Context, pipe *Pipeline, message func(reply chan<- R) any) (R, error) {
 	reply := make(chan R, 1)
 	if !pipe.pools.Post(message(reply)) {
 		var none R
@@ -132,11 +132,15 @@ func Await[R any](ctx context.Context, reply <-chan R) (R, error) {
 	}
 }
 
-// Survey asks the registry about its rooms and pools.
-func (p *Pipeline) Survey(ctx context.Context, survey messages.Survey) (messages.Findings, error) {
-	findings, err := Ask(ctx, p, func(reply chan<- messages.Findings) any {
-		survey.Reply = reply
-		return survey
-	})
-	return findings, cmp.Or(err, findings.Err)
+// Load takes out a ticket and waits for it. keep is given the asset, or nil, on any goroutine. The
+// caller releases the ticket whatever the outcome.
+func (p *Pipeline) Load(ctx context.Context, ticket *asset.Ticket, keep func(*asset.Loaded)) error {
+	ended := make(chan error, 1)
+	ticket.Done = func(loaded *asset.Loaded, err error) {
+		keep(loaded)
+		ended <- err
+	}
+	p.loads.Acquire(ticket)
+	failure, err := Await(ctx, ended)
+	return cmp.Or(failure, asset.At(ticket.ID.Location, err))
 }

@@ -73,7 +73,7 @@ func (v *Visit) Open() {
 	v.door.since.Store(nil)
 	v.door.waiting.Add(-1)
 	if !v.taken.Swap(true) {
-		v.finish(fault.Guard(v.run))
+		fault.Try(func() { v.finish(v.run()) }, func(err error) { v.finish(err) })
 	}
 }
 

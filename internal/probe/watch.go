@@ -19,10 +19,14 @@ type Tick struct {
 	// grant left of that, or zero with no backlog.
 	Used, Budget, Allowed time.Duration
 	Steps, Backlog        int
-	// Overrun is the longest step of a tick that went over its budget. OverrunTime is zero otherwise.
-	Overrun          string
-	OverrunTime      time.Duration
-	Loading, Stalled bool
+	// Overrun is the costliest task of a tick that went over its budget, and OverrunTime its total, or
+	// zero. InGame, InLibrary and Waiting then divide Used.
+	Overrun                    string
+	OverrunTime                time.Duration
+	InGame, InLibrary, Waiting time.Duration `json:",omitzero"`
+	Loading, Stalled           bool
+	// InDebt is set for a tick that the room sat out.
+	InDebt bool `json:",omitzero"`
 }
 
 // Watch is what a room notes for the inspector. It belongs to the room's goroutine.

@@ -32,9 +32,11 @@ type Job struct {
 // Schedule queues a job. One that can't be queued has ended already, with an error.
 func (r *Room) Schedule(config JobConfig) *Job {
 	job := &Job{room: r}
-	job.task = frame.Task{Name: cmp.Or(config.Name, "job"), Priority: config.Priority, Deferred: config.Deferred, Panicked: job.panicked}
+	job.task = frame.Task{Name: cmp.Or(config.Name, "job"), Priority: config.Priority, Deferred: config.Deferred, Game: true, Panicked: job.panicked}
 	job.task.Step = func() bool {
-		if config.Step() {
+		if job.tie.Lapsed() {
+			job.Cancel()
+		} else if config.Step() {
 			job.end(nil)
 		}
 		return job.done
@@ -43,17 +45,17 @@ func (r *Room) Schedule(config JobConfig) *Job {
 	switch {
 	case config.Step == nil:
 		err = errors.New("JobConfig.Step is nil")
-	case r.closed || r.tenant.Ended():
+	case r.closed || r.Ended():
 		err = fault.ErrClosed
 	case config.Group != nil:
-		job.tie, err = config.Group.Tie(r.tenant, job.Cancel)
+		job.tie, err = config.Group.Tie(r.borrower, job.Cancel)
 	}
 	if err != nil {
 		job.end(err)
 		return job
 	}
 	r.queue.Add(&job.task)
-	r.tenant.Wake()
+	r.Signal()
 	return job
 }
 
@@ -61,11 +63,14 @@ func (r *Room) Schedule(config JobConfig) *Job {
 func (j *Job) Cancel() { j.end(context.Canceled) }
 
 // Done reports whether the job has finished, failed or been cancelled.
-func (j *Job) Done() bool { return j.done || j.room.tenant.Ended() }
+func (j *Job) Done() bool { return j.done || j.tie.Lapsed() || j.room.Ended() }
 
 // Err returns why the job ended without finishing, or nil.
 func (j *Job) Err() error {
-	if !j.done && j.room.tenant.Ended() {
+	if j.tie.Lapsed() {
+		j.Cancel()
+	}
+	if !j.done && j.room.Ended() {
 		j.end(fault.ErrClosed)
 	}
 	return j.err
@@ -80,7 +85,8 @@ func (j *Job) end(err error) {
 	if j.done {
 		return
 	}
-	if j.done = true; err != nil {
+	j.done = true
+	if err != nil {
 		j.err = fmt.Errorf("%s: %w", j.task.Name, err)
 	}
 	j.tie.Undo()

@@ -14,7 +14,9 @@ import (
 	"github.com/greenroom/greenroom/actors"
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/inbox"
 	"github.com/greenroom/greenroom/internal/frame"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/messages"
@@ -22,12 +24,14 @@ import (
 
 // Host is what the rooms of a pipeline share.
 type Host struct {
-	Env    *stash.Env
+	Env    *shared.Env
 	Loads  *actors.Loads
 	Frames *actors.Frames
 	Pools  *actors.Pools
 	// FrameBudget and FrameInterval are those of the frame coordinator.
 	FrameBudget, FrameInterval time.Duration
+	// StrictFrames has rooms that are in debt sit ticks out.
+	StrictFrames bool
 
 	// Rooms open and overrun on many goroutines, so these two counters are atomic.
 	opened   atomic.Uint64
@@ -45,35 +49,49 @@ type Config struct {
 	Lockstep        bool
 	LoadingBudget   time.Duration
 	Follow          bool
+	ManualFollow    bool
 	OnContentChange func(from, to *asset.Version)
 }
 
-// Room is one match or zone. Unless a method says otherwise it is used on one goroutine at a time,
-// the one that runs the room's loop, and it never blocks. Hooks and callbacks run there too.
+// Room is one match or zone.
 type Room struct {
 	host   *Host
 	config Config
 	id     uint64
-	tenant *stash.Tenant
+	opened time.Duration
 
-	queue        frame.Queue
-	account      *frame.Account
-	participants []Participant
-	opened       time.Duration
-	ticks        int64
-	// lastTick is a reading of the pipeline's clock, for snapshots.
+	// Any goroutine may end the room, write to it, or ask for its version and its last tick.
+	ended    atomic.Bool
+	life     context.Context
+	endLife  context.CancelFunc
+	inbox    inbox.Inbox[stash.Mail]
+	woken    chan struct{}
+	version  atomic.Pointer[asset.Version]
 	lastTick atomic.Int64
+	door     probe.Door
 
-	following following
-	alarm     alarm
-	// door and watch are the inspector's.
-	door  probe.Door
-	watch probe.Watch
+	// mail is what has been taken from the inbox and not opened.
+	mail         inbox.Reader[stash.Mail]
+	borrower     *stash.Borrower
+	requests     requests
+	participants []Participant
+	following    following
+	alarm        alarm
+	watch        probe.Watch
+
+	queue    frame.Queue
+	meter    frame.Meter
+	account  *frame.Account
+	settling frame.Estimate
+	ticks    int64
+	// deadline is that of the tick that is running, or zero.
+	deadline time.Duration
 	// loadingHolds counts the reasons to be in loading mode, of which the game's own is one.
 	loadingHolds int
 	gameLoading  bool
 
-	ticking, closeAfterTick, closed bool
+	// closing is set while Close runs, and closed from its start on.
+	ticking, closeAfterTick, closing, closed bool
 }
 
 // Participant is a part of the library that lives in a room and takes part in its ticks.
@@ -99,32 +117,27 @@ func Open(ctx context.Context, host *Host, config Config) *Room {
 	id := host.opened.Add(1)
 	config.Name = cmp.Or(config.Name, fmt.Sprintf("room-%d", id))
 	config.LoadingBudget = cmp.Or(max(config.LoadingBudget, 0), 100*time.Millisecond)
-	if config.TickInterval = max(config.TickInterval, 0); config.Lockstep {
+	config.TickInterval = max(config.TickInterval, 0)
+	if config.Lockstep {
 		config.TickInterval = cmp.Or(config.TickInterval, 50*time.Millisecond)
 	}
-	version := host.Loads.Current()
-	room := &Room{
-		host: host, config: config, id: id, opened: host.Env.Clock.Now(), account: host.Frames.NewAccount(),
-		tenant: stash.NewTenant(host.Env, host.Pools, config.Name, version), following: following{seen: version.Number},
-	}
-	room.tenant.Now = room.Now
-	room.queue = frame.Queue{Clock: &host.Env.Clock, Panicked: room.logPanic}
+	room := &Room{host: host, config: config, id: id, opened: host.Env.Clock.Now(), woken: make(chan struct{}, 1)}
+	room.life, room.endLife = context.WithCancel(context.Background())
+	room.version.Store(host.Loads.Current())
+	room.following.seen = room.Version().Number
 	room.lastTick.Store(int64(room.opened))
-	room.account.SetPriority(config.Priority)
+	room.borrower = stash.NewBorrower(room, &room.ended, host.Env, host.Pools)
+	room.account = host.Frames.NewAccount(config.Priority, host.StrictFrames)
+	room.meter = frame.Meter{Clock: &host.Env.Clock}
+	room.queue = frame.Queue{Meter: &room.meter, Panicked: room.logPanic}
 	if !host.Pools.Post(messages.RoomOpened{Room: registered{room}}) || ctx.Err() != nil {
 		room.end()
 		return room
 	}
 	unwatch := context.AfterFunc(ctx, room.end)
-	context.AfterFunc(room.tenant.Life(), func() { unwatch() })
+	context.AfterFunc(room.life, func() { unwatch() })
 	return room
 }
-
-// registered is a room as the registry sees it, which keeps these methods out of the API.
-type registered struct{ room *Room }
-
-func (r registered) Cancel() { r.room.end() }
-func (r registered) Wake()   { r.room.tenant.Wake() }
 
 // Name returns the room's name. It is safe on any goroutine.
 func (r *Room) Name() string { return r.config.Name }
@@ -155,20 +168,17 @@ func (r *Room) TickInterval() time.Duration { return r.config.TickInterval }
 // Log returns the pipeline's logger.
 func (r *Room) Log() *slog.Logger { return r.host.Env.Log }
 
-// Life ends once the room has been closed or cancelled. It is safe on any goroutine.
-func (r *Room) Life() context.Context { return r.tenant.Life() }
-
-// Ended reports that the room has been closed or cancelled. It is safe on any goroutine.
-func (r *Room) Ended() bool { return r.tenant.Ended() }
-
-// Closed reports that Close has begun.
-func (r *Room) Closed() bool { return r.closed }
-
 // Ticking reports that the caller is inside Tick or AsInTick.
 func (r *Room) Ticking() bool { return r.ticking }
 
 // LastTick returns the clock's reading at the last tick, to a millisecond. It is safe on any goroutine.
 func (r *Room) LastTick() time.Duration { return time.Duration(r.lastTick.Load()) }
+
+// Stale reports that the room has not ticked for a second. It is safe on any goroutine.
+func (r *Room) Stale() bool { return r.Clock()-r.LastTick() >= time.Second }
+
+// Meter returns what the time in the game's callbacks is reported to.
+func (r *Room) Meter() *frame.Meter { return &r.meter }
 
 // Queue returns the room's backlog of steps.
 func (r *Room) Queue() *frame.Queue { return &r.queue }
@@ -182,21 +192,17 @@ func (r *Room) GameLoading() bool { return r.gameLoading }
 // OverMemoryLimit reports that the pipeline's assets take more memory than it allows.
 func (r *Room) OverMemoryLimit() bool { return r.host.Loads.OverLimit() }
 
-// Post has run called in the room's next tick, and reports false once the room has ended. It is safe
-// on any goroutine.
-func (r *Room) Post(run func()) bool { return r.tenant.Post(stash.LetterFunc(run)) }
-
-// Tenant returns the room as its pools see it.
-func (r *Room) Tenant() *stash.Tenant { return r.tenant }
+// Borrower returns the room's stashes.
+func (r *Room) Borrower() *stash.Borrower { return r.borrower }
 
 // OpenStash returns a stash of whatever pool is registered at location, apart from the game's own.
 // Its opener closes it.
 func (r *Room) OpenStash(location string, demand stash.Demand) *stash.Stash {
-	return r.tenant.Open(stash.NewHandle(r.host.Env, nil, location), demand)
+	return r.borrower.Open(shared.NewHandle(r.host.Env, nil, location), demand)
 }
 
 // NewGroup returns an empty group for leases and jobs of this room.
-func (r *Room) NewGroup() *stash.Group { return r.tenant.NewGroup() }
+func (r *Room) NewGroup() *stash.Group { return r.borrower.NewGroup() }
 
 // SetLoading enters or leaves loading mode, as behind a loading screen. Each tick may then take
 // the LoadingBudget whatever its grant, and what the room waits for skips every queue.
@@ -212,48 +218,26 @@ func (r *Room) Loading() bool { return r.loadingHolds > 0 }
 
 // HoldLoading adds or removes one reason to be in loading mode.
 func (r *Room) HoldLoading(hold bool) {
+	before := r.Loading()
 	if hold {
 		r.loadingHolds++
 	} else {
 		r.loadingHolds--
 	}
-	r.tenant.Hurry(r.Loading())
-	r.tenant.Wake()
-}
-
-// Close deactivates the room's chunks, cancels its jobs, and resets and returns its objects, all at
-// once. After cancellation it still runs the deactivations. Inside a Tick, it takes effect when the
-// Tick ends. It may be called again.
-func (r *Room) Close() {
-	if r.closeAfterTick = r.ticking; r.ticking || r.closed {
-		return
+	if r.Loading() != before {
+		r.borrower.Hurry(r.Loading())
+		r.requests.hurry()
 	}
-	r.closed = true
-	for _, each := range slices.Backward(slices.Clone(r.participants)) {
-		each.CloseNow()
-	}
-	r.participants = nil
-	r.queue.Clear()
-	r.tenant.Close()
-	r.end()
-}
-
-// end frees what the actors keep for the room. It is safe on any goroutine and runs no game code.
-func (r *Room) end() {
-	if r.tenant.End() {
-		r.account.Close()
-		r.host.Loads.ReleaseOwner(r.tenant)
-		r.host.Pools.Post(messages.RoomEnded{Room: registered{r}})
-	}
+	r.Signal()
 }
 
 // Join adds a participant to the room's ticks.
 func (r *Room) Join(each Participant) {
 	r.participants = append(r.participants, each)
-	if upcoming := r.tenant.Upcoming(); upcoming != nil {
+	if upcoming := r.Upcoming(); upcoming != nil {
 		each.Prepare(upcoming)
 	}
-	r.tenant.Wake()
+	r.Signal()
 }
 
 // Leave removes a participant. It may be called during a tick, so the list is replaced and not changed in place.
@@ -261,16 +245,13 @@ func (r *Room) Leave(each Participant) {
 	r.participants = slices.DeleteFunc(slices.Clone(r.participants), func(other Participant) bool { return other == each })
 }
 
-// callback runs game code whose panic must fail nothing else.
-func (r *Room) callback(name string, run func()) {
-	if err := fault.Guard(func() error { run(); return nil }); err != nil {
-		r.logPanic(name, err)
-	}
+// Callback runs game code whose panic must fail nothing else.
+func (r *Room) Callback(name string, run func()) {
+	r.meter.EnterGame()
+	defer r.meter.LeaveGame()
+	fault.Try(run, func(err error) { r.logPanic(name, err) })
 }
 
 func (r *Room) logPanic(name string, err error) {
 	r.host.Env.Log.Error("callback panicked", "room", r.config.Name, "callback", name, "error", err)
 }
-
-// Of returns the room that the registry has listed.
-func Of(listed messages.Room) *Room { return listed.(registered).room }

@@ -11,6 +11,21 @@ const (
 	defaultTickTime = 2 * time.Millisecond
 	// A lockstep room ignores the clock, so without a count nothing would end its tick.
 	defaultLockstepSteps = 100
+	// callTime is how long a call between ticks goes on releasing before it leaves the rest to them.
+	callTime = time.Millisecond
+	// settleShare is the fraction of the budget, as a divisor, that settling gets in a tick that has
+	// used it all.
+	settleShare = 32
+	// negligible is the length of a tick that did nothing but look, and is not charged to the frame.
+	negligible = 20 * time.Microsecond
+)
+
+// These name the parts of a tick that are not steps, for an overrun's report.
+const (
+	resultsAndReleases = "results and releases"
+	followingContent   = "follow content"
+	planning           = "plan"
+	settling           = "settle with pools"
 )
 
 // Budget has the fields of greenroom.Budget, which documents them.
@@ -22,28 +37,46 @@ type Budget struct {
 
 // Report has the fields of greenroom.TickReport, which documents them.
 type Report struct {
-	Steps         int
-	Used, Allowed time.Duration
-	Backlog       int
-	Overrun       string
-	OverrunTime   time.Duration
-	Stalled       bool
+	Steps                      int
+	Used, Allowed              time.Duration
+	Backlog                    int
+	Overrun                    string
+	OverrunTime                time.Duration
+	Stalled                    bool
+	InGame, InLibrary, Waiting time.Duration
+	InDebt                     bool
 }
 
-// Tick delivers results, releases the leases that are due, takes steps within the budget, and
-// settles with the pools. It never waits for an actor or for I/O. Once the room has ended, and from
-// inside one of its own callbacks, it does nothing.
+// tick is the state of one call of Tick.
+type tick struct {
+	budget       Budget
+	start, limit time.Duration
+	// deadline is when the work should be over, so that settling ends within the limit.
+	deadline time.Duration
+	// busy is set once the tick has done more than look.
+	busy bool
+	// granted is set if the steps were taken under allowance. stepsTook is how long they took.
+	granted   bool
+	allowance frame.Allowance
+	stepsTook time.Duration
+	// asked counts the assets that were asked for in an upcoming version.
+	asked  int
+	report Report
+}
+
+// Tick does the room's work within the budget. It does nothing once the room has ended, or from
+// inside one of its own callbacks.
 func (r *Room) Tick(budget Budget) Report {
-	start := r.host.Env.Clock.Now()
+	start := r.Clock()
 	// Snapshots need no finer time, and the store is a sixth of an idle tick.
-	if start-time.Duration(r.lastTick.Load()) >= time.Millisecond {
+	if start-r.LastTick() >= time.Millisecond {
 		r.lastTick.Store(int64(start))
 	}
-	if r.ticking || r.closed || r.tenant.Ended() {
+	if r.ticking || r.closed || r.Ended() {
 		return Report{}
 	}
-	idle := len(r.participants) == 0 && r.queue.Len() == 0 && !r.alarm.wanted && r.following.settled(r.host)
-	if idle && r.tenant.Quiet(r.timeAt(start, r.ticks+1)) {
+	idle := len(r.participants)+r.queue.Len()+r.mail.Len() == 0 && !r.alarm.wanted && r.inbox.Quiet()
+	if idle && r.settledOnVersion() && !r.requests.hasChore() && r.borrower.Quiet(r.timeAt(start, r.ticks+1)) {
 		r.ticks++
 		return Report{}
 	}
@@ -65,64 +98,82 @@ func (r *Room) timeLimit(budget Budget) time.Duration {
 	return min(cmp.Or(max(budget.Time, 0), defaultTickTime), frame.Forever)
 }
 
-func (r *Room) work(budget Budget, start time.Duration) (report Report) {
-	r.ticking = true
-	clock, limit := &r.host.Env.Clock, r.timeLimit(budget)
+func (r *Room) work(budget Budget, start time.Duration) Report {
+	t := tick{budget: budget, start: start, limit: r.timeLimit(budget)}
 	if r.Loading() {
-		limit = max(limit, r.config.LoadingBudget)
+		t.limit = max(t.limit, r.config.LoadingBudget)
 	}
-	r.tenant.Collect()
-	busy := r.tenant.Unread() > 0
-	var run frame.Run
-	for r.tenant.OpenOne() && clock.Now()-start < limit {
-		continue
+	t.deadline = r.beforeSettling(start, t.limit)
+	r.ticking, r.deadline = true, t.deadline
+	r.meter.Start(start)
+	// This is deferred because a callback may end the goroutine.
+	defer r.endTick()
+
+	r.openMail(&t)
+	// A long recall leaves half of the tick to streams and jobs, and gets back what they don't use.
+	if len(r.participants)+r.queue.Len() > 0 && t.limit < frame.Forever {
+		r.doChores(&t, start+t.limit/2)
+	} else {
+		r.doChores(&t, t.deadline)
 	}
-	r.followContent()
-	if report.Stalled = r.config.Lockstep && !r.allDue(); !report.Stalled {
-		r.ticks++
-		now := r.timeAt(start, r.ticks)
-		for r.tenant.ReleaseDue(now) {
-			if busy = true; clock.Now()-start >= limit {
-				break
-			}
-		}
-		for _, each := range r.participants {
-			each.Plan()
-		}
-		run, report.Allowed = r.takeSteps(budget, start)
+	r.followContent(&t)
+	t.report.Stalled = r.config.Lockstep && (r.awaitsChosenVersion() || !r.allDue())
+	if !t.report.Stalled {
+		r.advance(&t)
 	}
-	unsettled := r.tenant.Settle()
-	report.Backlog = r.queue.Len() + r.tenant.Unread()
-	if report.Steps = run.Steps; busy || run.Steps > 0 {
-		report.Used = clock.Now() - start
-	}
-	if report.Used > limit {
-		report.Overrun, report.OverrunTime = run.Slowest, run.SlowestTook
-		if outside := report.Used - (run.End - run.Start); outside > run.SlowestTook {
-			report.Overrun, report.OverrunTime = "results and releases", outside
-		}
-	}
-	if report.OverrunTime > 0 || r.watch.Watched() {
-		r.recordTick(start, limit, &report)
-	}
-	r.setAlarm(report, unsettled)
-	r.endTick()
-	return report
+	unsettled := r.settle(&t)
+	r.conclude(&t)
+	r.setAlarm(t.report, unsettled)
+	return t.report
 }
 
-func (r *Room) endTick() {
-	if r.ticking = false; r.closeAfterTick {
-		r.Close()
+// beforeSettling returns the reading that leaves as long for settling as that has lately taken.
+func (r *Room) beforeSettling(start, allowed time.Duration) time.Duration {
+	if allowed == frame.Forever {
+		return frame.Forever
+	}
+	return start + allowed - min(r.settling.Expected(), allowed/4)
+}
+
+func (r *Room) inTime(deadline time.Duration) bool { return r.meter.Last() < deadline }
+
+// openMail leaves what arrives during the tick for the next, so that a tick always ends.
+func (r *Room) openMail(t *tick) {
+	r.mail.Collect(&r.inbox)
+	for more := true; more && r.mail.Len() > 0 && !r.Ended(); more = r.inTime(t.deadline) {
+		t.busy = true
+		if mail, reached := r.mail.Next(); reached {
+			mail.Open()
+		}
+		r.meter.Lap(resultsAndReleases)
 	}
 }
 
-// AsInTick runs callbacks that the game has set off between ticks. A Tick or a Close from inside
-// one would wait for ever for the entity that it was called for, so they are treated as in a tick.
-func (r *Room) AsInTick(run func()) {
-	r.ticking = true
-	run()
-	r.tenant.Wake()
-	r.endTick()
+func (r *Room) doChores(t *tick, deadline time.Duration) {
+	for more := true; more && r.borrower.Chores() > 0; more = r.inTime(deadline) {
+		t.busy = true
+		r.meter.GameLap(resultsAndReleases, r.borrower.DoChore)
+	}
+}
+
+// advance is the part of a tick that a stalled lockstep room leaves out.
+func (r *Room) advance(t *tick) {
+	r.ticks++
+	now := r.timeAt(t.start, r.ticks)
+	for more := true; more && r.borrower.Due(now); more = r.inTime(t.deadline) {
+		t.busy = true
+		r.meter.GameLap(resultsAndReleases, r.borrower.ReleaseDue)
+	}
+	for _, each := range r.participants {
+		each.Plan()
+	}
+	if len(r.participants) > 0 {
+		r.meter.Lap(planning)
+	}
+	r.takeSteps(t)
+	if r.inTime(t.deadline) {
+		r.doChores(t, t.deadline)
+	}
 }
 
 // allDue asks every participant, so that each can hurry what it lacks.
@@ -131,39 +182,112 @@ func (r *Room) allDue() bool {
 	for _, each := range r.participants {
 		due = each.Due() && due
 	}
+	r.meter.Lap(planning)
 	return due
 }
 
-func (r *Room) takeSteps(budget Budget, start time.Duration) (run frame.Run, allowed time.Duration) {
-	if r.queue.Len() == 0 || r.tenant.Ended() {
-		return run, 0
+func (r *Room) takeSteps(t *tick) {
+	if r.queue.Len() == 0 || r.Ended() {
+		return
 	}
-	ordinary, steps := r.timeLimit(budget), max(budget.Steps, 0)
-	if r.config.Lockstep {
+	allowed, steps := r.timeLimit(t.budget), max(t.budget.Steps, 0)
+	// spare is what deferred tasks may use.
+	spare := allowed
+	switch {
+	case r.config.Lockstep:
 		steps = cmp.Or(steps, defaultLockstepSteps)
-	}
-	promised, spare := ordinary, ordinary
-	lifted := r.Loading() && !r.config.Lockstep
-	if lifted {
-		promised, steps = r.config.LoadingBudget, 0
-		if ordinary < frame.Forever {
-			promised = max(promised, ordinary)
+	case r.Loading():
+		if allowed == frame.Forever || allowed < r.config.LoadingBudget {
+			allowed = r.config.LoadingBudget
 		}
-		spare = min(spare, defaultTickTime)
+		steps, spare = 0, min(spare, defaultTickTime)
+	case !t.budget.IgnoreGrant:
+		t.granted = true
+		t.allowance = r.account.Allow(min(allowed, r.host.FrameBudget))
+		allowed, spare = t.allowance.Time, t.allowance.Time
 	}
-	allowed = promised
-	granted := !lifted && !r.config.Lockstep && !budget.IgnoreGrant
-	var allowance frame.Allowance
-	if granted {
-		allowance = r.account.Allow(min(promised, r.host.FrameBudget))
-		allowed, spare = allowance.Time(), allowance.Time()
+	if allowed < frame.Forever {
+		t.report.Allowed = allowed
 	}
-	run = r.queue.Run(r.host.Env.Clock.Now(), frame.Limit{Deadline: start + allowed, DeferredDeadline: start + spare, Steps: steps})
-	if granted && r.account.Settle(allowance, run.End-start, r.queue.Len() > 0) {
+	t.report.InDebt = t.allowance.SitOut
+	if t.report.InDebt {
+		return
+	}
+	began := r.meter.Last()
+	t.busy = true
+	t.report.Steps = r.queue.Run(frame.Limit{Deadline: r.beforeSettling(t.start, allowed), DeferredDeadline: r.beforeSettling(t.start, spare), Steps: steps})
+	t.stepsTook = r.meter.Last() - began
+}
+
+func (r *Room) settle(t *tick) (unsettled bool) {
+	unsettled = r.borrower.Settle(max(t.start+t.limit, r.meter.Last()+t.limit/settleShare))
+	r.settling.Observe(r.meter.Lap(settling))
+	return unsettled
+}
+
+// conclude charges the tick to the frame, and completes its report.
+func (r *Room) conclude(t *tick) {
+	report, used := &t.report, r.meter.Last()-t.start
+	r.charge(t, used)
+	report.Backlog = r.queue.Len() + r.mail.Len() + r.borrower.Chores()
+	if r.requests.hasChore() || r.borrower.Preparing() {
+		report.Backlog++
+	}
+	if t.busy || used > t.limit {
+		report.Used = used
+	}
+	if used > t.limit {
+		overrun := r.meter.Overrun()
+		report.Overrun, report.OverrunTime = overrun.Costliest, overrun.Cost
+		report.InGame, report.InLibrary, report.Waiting = overrun.Game, overrun.Library, overrun.Waiting
+	}
+	if report.OverrunTime > 0 || r.watch.Watched() {
+		r.recordTick(t, used)
+	}
+}
+
+// charge counts the steps, and as much else as the allowance covers, against the room's account. The
+// rest of the tick bypassed the grants.
+func (r *Room) charge(t *tick, used time.Duration) {
+	tell := false
+	if t.granted {
+		covered := t.stepsTook + min(used-t.stepsTook, t.allowance.Time)
+		tell = r.account.Settle(t.allowance, covered, r.queue.Len() > 0)
+		used -= covered
+	}
+	if t.busy || used > negligible {
+		tell = r.account.Bypass(used) || tell
+	}
+	if tell {
 		r.host.Frames.Backlog(r.account)
 	}
-	if allowed == frame.Forever {
-		return run, 0
+}
+
+func (r *Room) endTick() {
+	r.meter.Stop()
+	r.ticking, r.deadline = false, 0
+	if r.closeAfterTick {
+		r.Close()
 	}
-	return run, allowed
+}
+
+// AsInTick runs callbacks that the game has set off between ticks. A Tick or a Close from inside
+// one would wait for ever for the entity that it was called for, so they are treated as in a tick.
+func (r *Room) AsInTick(run func()) {
+	r.ticking = true
+	defer r.endTick()
+	defer r.Signal()
+	run()
+}
+
+// Deadline returns the clock's reading by which the call that is running should return, and leave
+// the rest of its work to later ticks. It is frame.Forever where time must not matter.
+func (r *Room) Deadline() time.Duration {
+	switch {
+	case r.config.Lockstep:
+		return frame.Forever
+	case r.deadline != 0:
+		return r.deadline
+	}
+	return r.Clock() + callTime
 }

@@ -12,7 +12,7 @@ type Ticket struct {
 	done     func(*asset.Loaded, error)
 	released bool
 
-	// The manager writes these before it posts the ticket as a letter.
+	// The manager writes these before it posts the ticket as mail.
 	loaded *asset.Loaded
 	err    error
 }
@@ -27,17 +27,16 @@ func (r *Room) Acquire(version *asset.Version, id asset.ID, priority int, remova
 		return request
 	}
 	defer version.Release()
-	request.ticket.ID, request.ticket.Version, request.ticket.Priority, request.ticket.Owner = id, version, priority, r.tenant
-	request.ticket.Removable = removable
+	request.ticket = asset.Ticket{ID: id, Version: version, Priority: priority, Owner: r, Removable: removable}
 	request.ticket.Done = func(loaded *asset.Loaded, err error) {
 		request.loaded, request.err = loaded, err
-		r.tenant.Post(request)
+		r.Deliver(request)
 	}
 	r.host.Loads.Acquire(&request.ticket)
 	return request
 }
 
-// Open delivers the result, as a letter.
+// Open delivers the result, in a tick.
 func (t *Ticket) Open() {
 	if !t.released {
 		t.done(t.loaded, t.err)

@@ -20,11 +20,11 @@ type alarm struct {
 // merge, and one may find nothing to do. The channel may be read on any goroutine.
 func (r *Room) Wake() <-chan struct{} {
 	if !r.alarm.wanted {
-		timer := time.AfterFunc(0, r.tenant.Wake)
+		timer := time.AfterFunc(0, r.Signal)
 		r.alarm = alarm{wanted: true, timer: timer, at: frame.Forever}
-		context.AfterFunc(r.tenant.Life(), func() { timer.Stop() })
+		context.AfterFunc(r.Life(), func() { timer.Stop() })
 	}
-	return r.tenant.Woken
+	return r.woken
 }
 
 // WakeAt asks for a tick at a room time. A participant repeats it in each plan while it holds.
@@ -34,12 +34,13 @@ func (r *Room) setAlarm(report Report, unsettled bool) {
 	if !r.alarm.wanted {
 		return
 	}
-	if due, pending := r.tenant.NextDue(); pending {
+	if due, pending := r.borrower.NextDue(); pending {
 		r.WakeAt(due)
 	}
 	wait := frame.Forever
 	if r.alarm.at < frame.Forever {
-		if wait = r.alarm.at - r.Now(); r.config.TickInterval > 0 {
+		wait = r.alarm.at - r.Now()
+		if r.config.TickInterval > 0 {
 			// Logical time passes only by ticking.
 			wait = r.config.TickInterval
 		}
@@ -51,10 +52,11 @@ func (r *Room) setAlarm(report Report, unsettled bool) {
 	case report.Backlog > 0 || unsettled:
 		wait = 0
 	}
-	if r.alarm.at = frame.Forever; wait < frame.Forever {
+	r.alarm.at = frame.Forever
+	if wait < frame.Forever {
 		r.alarm.timer.Reset(wait)
 	}
-	if wait == frame.Forever || r.tenant.Ended() {
+	if wait == frame.Forever || r.Ended() {
 		r.alarm.timer.Stop()
 	}
 }
@@ -63,4 +65,9 @@ func (r *Room) setAlarm(report Report, unsettled bool) {
 func (r *Room) WakeWanted() bool { return r.alarm.wanted }
 
 // Signal tells a host with no tick that there is work. It is safe on any goroutine.
-func (r *Room) Signal() { r.tenant.Wake() }
+func (r *Room) Signal() {
+	select {
+	case r.woken <- struct{}{}:
+	default:
+	}
+}

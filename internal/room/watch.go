@@ -15,25 +15,22 @@ func (r *Room) Ticks() int64 { return r.ticks }
 
 // Visit has the room run a function of the inspector's in its next tick. It is safe on any goroutine.
 func (r *Room) Visit(run func() error) *probe.Visit {
-	return r.door.Send(run, func(visit *probe.Visit) bool { return r.tenant.Post(visit) }, r.Life().Done())
+	return r.door.Send(run, func(visit *probe.Visit) bool { return r.Deliver(visit) }, r.Life().Done())
 }
 
 // recordTick is called for a tick that overran or is watched.
-func (r *Room) recordTick(start, limit time.Duration, report *Report) {
+func (r *Room) recordTick(t *tick, used time.Duration) {
+	report := &t.report
 	if report.OverrunTime > 0 {
 		r.host.overruns.Add(1)
 	}
-	if limit == frame.Forever {
-		limit = 0
+	record := probe.Tick{
+		Number: r.ticks, Start: t.start, Used: used, Allowed: report.Allowed, Steps: report.Steps, Backlog: report.Backlog,
+		Overrun: report.Overrun, OverrunTime: report.OverrunTime, InGame: report.InGame, InLibrary: report.InLibrary, Waiting: report.Waiting,
+		Loading: r.Loading(), Stalled: report.Stalled, InDebt: report.InDebt,
 	}
-	used := report.Used
-	if used == 0 {
-		// The report has no time for a tick that only planned or settled.
-		used = r.host.Env.Clock.Now() - start
+	if t.limit < frame.Forever {
+		record.Budget = t.limit
 	}
-	r.watch.Record(probe.Tick{
-		Number: r.ticks, Start: start, Used: used, Budget: limit, Allowed: report.Allowed,
-		Steps: report.Steps, Backlog: report.Backlog, Overrun: report.Overrun, OverrunTime: report.OverrunTime,
-		Loading: r.Loading(), Stalled: report.Stalled,
-	})
+	r.watch.Record(record)
 }

@@ -38,6 +38,23 @@ func cyclePuddle(b *testing.B) {
 	}
 }
 
+func contendedPuddle(b *testing.B) {
+	shots, ctx := newPuddle(b), b.Context()
+	b.SetParallelism(contenders)
+	b.RunParallel(func(turns *testing.PB) {
+		for turns.Next() {
+			resource, err := shots.Acquire(ctx)
+			if err != nil {
+				b.Error(err)
+				return
+			}
+			resource.Value().words[0] = 1
+			resetShot(resource.Value())
+			resource.Release()
+		}
+	})
+}
+
 func framePuddle(b *testing.B) {
 	shots, ctx := newPuddle(b), b.Context()
 	resources := make([]*puddle.Resource[*shot], shotsPerFrame)

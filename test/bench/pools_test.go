@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/pool"
 )
 
@@ -52,22 +52,27 @@ func shotRoom(b *testing.B, pipe *greenroom.Pipeline, stashes, reserve int) (*gr
 	b.Cleanup(room.Close)
 	var stash *greenroom.Stash[shot]
 	for index := range stashes {
-		stash = registerShots(b, pipe, fmt.Sprint("shot-", index)).In(room, pool.StashConfig{Reserve: reserve})
-		for stash.State() != greenroom.Ready {
-			time.Sleep(50 * time.Microsecond)
-			room.Tick(greenroom.Budget{})
-		}
+		stash = readyStash(room, registerShots(b, pipe, fmt.Sprint("shot-", index)), reserve)
 	}
 	room.Tick(greenroom.Budget{})
 	return room, stash
+}
+
+func readyStash(room *greenroom.Room, shots *greenroom.Pool[shot], reserve int) *greenroom.Stash[shot] {
+	stash := shots.In(room, pool.StashConfig{Reserve: reserve})
+	for stash.State() != greenroom.Ready {
+		time.Sleep(50 * time.Microsecond)
+		room.Tick(greenroom.Budget{})
+	}
+	return stash
 }
 
 // countMessages reports, when the benchmark ends, how many messages the actors were sent during it.
 func countMessages(b *testing.B, pipe *greenroom.Pipeline) (report func()) {
 	// The frame timer of the set-up must have stopped.
 	time.Sleep(200 * time.Millisecond)
-	before := probe.Messages(pipe)
-	return func() { b.ReportMetric(float64(probe.Messages(pipe)-before), "messages") }
+	before := rig.Messages(pipe)
+	return func() { b.ReportMetric(float64(rig.Messages(pipe)-before), "messages") }
 }
 
 func cycleInRoom(b *testing.B, live int) {
@@ -123,6 +128,67 @@ func BenchmarkCycle(b *testing.B) {
 	b.Run("puddle", cyclePuddle)
 	b.Run("commons", cycleCommons)
 	b.Run("future", cycleFuture)
+}
+
+func initShot(s *shot) { s.words[1] = 100 }
+
+// BenchmarkOwnedCycle is the cycle that games make: with both hooks, and under a group.
+func BenchmarkOwnedCycle(b *testing.B) {
+	b.Run("room", func(b *testing.B) {
+		pipe, hooks := newShotPipeline(b), shotHooks
+		hooks.Init = func(self pool.Lease[shot]) { initShot(self.Value()) }
+		room, _ := shotRoom(b, pipe, 0, 0)
+		stash := readyStash(room, rig.Must(greenroom.RegisterPrototype(pipe, "shot", nil, hooks)), 2)
+		owner := room.NewGroup()
+		rig.Must(stash.GetUnder(owner))
+		defer countMessages(b, pipe)()
+		b.ReportAllocs()
+		b.ResetTimer()
+		for range b.N {
+			lease, err := stash.GetUnder(owner)
+			if err != nil {
+				b.Fatal(err)
+			}
+			lease.Value().words[0] = 1
+			if err := lease.Release(); err != nil {
+				b.Fatal(err)
+			}
+		}
+		b.StopTimer()
+	})
+	b.Run("syncpool", func(b *testing.B) {
+		shots := sync.Pool{New: func() any { return new(shot) }}
+		b.ReportAllocs()
+		for range b.N {
+			object := shots.Get().(*shot)
+			initShot(object)
+			object.words[0] = 1
+			resetShot(object)
+			shots.Put(object)
+		}
+	})
+}
+
+// contenders is how many goroutines share a pool in BenchmarkContended, for each core.
+const contenders = 4
+
+// BenchmarkContended is the cycle outside a room, on several goroutines at once.
+func BenchmarkContended(b *testing.B) {
+	b.Run("shared", func(b *testing.B) {
+		shots, ctx := registerShots(b, newShotPipeline(b), "shot"), b.Context()
+		b.ReportAllocs()
+		b.SetParallelism(contenders)
+		b.RunParallel(func(turns *testing.PB) {
+			for turns.Next() {
+				lease := rig.Must(shots.Get(ctx))
+				lease.Value().words[0] = 1
+				if err := lease.Release(); err != nil {
+					b.Error(err)
+				}
+			}
+		})
+	})
+	b.Run("puddle", contendedPuddle)
 }
 
 // BenchmarkLiveObjects is the room's cycle beside other working objects.

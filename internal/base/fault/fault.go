@@ -15,6 +15,8 @@ var (
 	ErrPanic      = errors.New("panic in game code")
 )
 
+var errGoexit = errors.New("it called runtime.Goexit")
+
 // Panic is a recovered panic. It matches ErrPanic.
 type Panic struct {
 	Value any
@@ -25,7 +27,7 @@ type Panic struct {
 // function, while the stack still shows where that began. Nil means runtime.Goexit.
 func Recovered(value any) error {
 	if value == nil {
-		value = "runtime.Goexit was called"
+		value = errGoexit
 	}
 	return &Panic{Value: value, Stack: debug.Stack()}
 }
@@ -40,6 +42,9 @@ func (p *Panic) Unwrap() error {
 	err, _ := p.Value.(error)
 	return err
 }
+
+// Exited reports that err is what Recovered made of a runtime.Goexit.
+func Exited(err error) bool { return errors.Is(err, errGoexit) }
 
 // Try runs game code, and calls failed if that panics or calls runtime.Goexit. Nothing can stop a
 // Goexit: the goroutine ends once failed has run, and Try does not return. So whatever keeps the

@@ -11,7 +11,8 @@ import (
 type node[T any] struct {
 	value T
 	next  *node[T]
-	seal  bool
+	// depth counts this node and those behind it. It is zero for the seal.
+	depth int
 }
 
 // Inbox is ready to use as its zero value.
@@ -25,10 +26,13 @@ func (in *Inbox[T]) Push(value T) (accepted, first bool) {
 	added := &node[T]{value: value}
 	for {
 		newest := in.newest.Load()
-		if newest != nil && newest.seal {
+		if newest != nil && newest.depth == 0 {
 			return false, false
 		}
-		added.next = newest
+		added.next, added.depth = newest, 1
+		if newest != nil {
+			added.depth += newest.depth
+		}
 		if in.newest.CompareAndSwap(newest, added) {
 			return true, newest == nil
 		}
@@ -41,7 +45,7 @@ func (in *Inbox[T]) Quiet() bool { return in.newest.Load() == nil }
 // Sealed reports whether Seal has been called.
 func (in *Inbox[T]) Sealed() bool {
 	newest := in.newest.Load()
-	return newest != nil && newest.seal
+	return newest != nil && newest.depth == 0
 }
 
 // Drain takes what has been pushed, oldest first. The caller must read all of it.
@@ -49,12 +53,12 @@ func (in *Inbox[T]) Drain() iter.Seq[T] { return oldestFirst(in.replace(nil)) }
 
 // Seal refuses all later pushes, and takes what is left. It may race with Drain and with itself:
 // each value goes to exactly one caller.
-func (in *Inbox[T]) Seal() iter.Seq[T] { return oldestFirst(in.replace(&node[T]{seal: true})) }
+func (in *Inbox[T]) Seal() iter.Seq[T] { return oldestFirst(in.replace(&node[T]{})) }
 
 func (in *Inbox[T]) replace(with *node[T]) *node[T] {
 	for {
 		newest := in.newest.Load()
-		if newest == with || (newest != nil && newest.seal) {
+		if newest == with || (newest != nil && newest.depth == 0) {
 			return nil
 		}
 		if in.newest.CompareAndSwap(newest, with) {

@@ -17,13 +17,15 @@ type typedLease interface {
 // GetMany fills leases from a stash, and returns how many it got.
 func GetMany[L typedLease](stash *Stash, leases []L) (int, error) {
 	for index := range leases {
-		if slot := stash.free; stash.init == nil && stash.canLend(slot) {
+		plain := stash.hooks.Init == nil && stash.group == nil
+		if slot := stash.free; plain && slot != &stash.ring && stash.working < stash.gate && !stash.ended.Load() {
 			stash.beginLoan(slot)
 			leases[index] = L(slot.lease())
 			continue
 		}
 		lease, err := stash.Get()
-		if leases[index] = L(lease); err != nil {
+		leases[index] = L(lease)
+		if err != nil {
 			return index, err
 		}
 	}
@@ -35,7 +37,8 @@ func ReleaseAll[L typedLease](leases []L) error {
 	var failures []error
 	for len(leases) > 0 {
 		var err error
-		if leases, err = releaseUntilFailure(leases); err != nil {
+		leases, err = releaseUntilFailure(leases)
+		if err != nil {
 			failures = append(failures, err)
 		}
 	}
@@ -48,25 +51,28 @@ func releaseUntilFailure[L typedLease](leases []L) (left []L, err error) {
 	var resetting *Slot
 	defer func() {
 		if resetting != nil {
-			err = resetting.stash.broke(resetting, "Reset", fault.Recovered(recover()))
+			err = resetting.stash.resetFailed(resetting, fault.Recovered(recover()))
 		}
 	}()
 	for left = leases; len(left) > 0 && err == nil; {
 		lease := Lease(left[len(left)-1])
 		left = left[:len(left)-1]
 		slot := lease.slot
-		if !lease.inRoom() || slot.tied() {
+		if slot == nil || slot.generation != lease.generation || !slot.plain() {
 			err = lease.Release()
 			continue
 		}
 		stash := slot.stash
 		stash.endLoan(slot)
 		resetting = slot
-		stash.reset(slot.address)
+		stash.hooks.Reset(slot.value)
 		resetting = nil
-		if !stash.shelveNewest(slot) {
-			stash.putBack(slot)
-		}
+		stash.putBack(slot)
 	}
 	return left, err
+}
+
+// plain reports that a release has no more to do than to reset the object.
+func (s *Slot) plain() bool {
+	return s.stash.gate != 0 && s.extras == nil && s.watcher == nil && !s.stash.ended.Load()
 }

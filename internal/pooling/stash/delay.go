@@ -27,32 +27,32 @@ func (l Lease) ReleaseAfter(wait time.Duration) error {
 	if !l.inRoom() {
 		return l.roomError()
 	}
-	tenant, extras := l.slot.stash.tenant, l.slot.extra()
+	b, extras := l.slot.stash.borrower, l.slot.extra()
 	if extras.delay == nil {
 		extras.delay = &delay{slot: l.slot}
 	}
-	tenant.delays.Remove(extras.delay)
-	tenant.delayCount++
-	extras.delay.due, extras.delay.sequence = tenant.Now()+min(wait, frame.Forever), tenant.delayCount
-	tenant.delays.Add(extras.delay)
+	b.delays.Remove(extras.delay)
+	b.delayCount++
+	extras.delay.due = b.room.Now() + min(wait, frame.Forever)
+	extras.delay.sequence = b.delayCount
+	b.delays.Add(extras.delay)
 	// A host with no tick must come back to learn when the next one is needed.
-	tenant.markDirty(l.slot.stash)
+	b.markDirty(l.slot.stash)
 	return nil
 }
 
 // NextDue returns the room time of the next delayed release.
-func (t *Tenant) NextDue() (due time.Duration, pending bool) {
-	if t.delays.Len() == 0 {
+func (b *Borrower) NextDue() (due time.Duration, pending bool) {
+	if b.delays.Len() == 0 {
 		return 0, false
 	}
-	return t.delays.First().due, true
+	return b.delays.First().due, true
 }
 
-// ReleaseDue releases one lease whose delay is over, and reports whether there was one.
-func (t *Tenant) ReleaseDue(now time.Duration) bool {
-	if due, pending := t.NextDue(); !pending || due > now {
-		return false
-	}
-	t.logFailure(t.delays.First().slot.lease().Release())
-	return true
+// Due reports that the delay of some lease is over.
+func (b *Borrower) Due(now time.Duration) bool {
+	return b.delays.Len() > 0 && b.delays.First().due <= now
 }
+
+// ReleaseDue releases the lease whose delay ended first.
+func (b *Borrower) ReleaseDue() { b.logFailure(b.delays.First().slot.release()) }

@@ -1,75 +1,84 @@
 package stash
 
-import "github.com/greenroom/greenroom/internal/asset"
+import "github.com/greenroom/greenroom/messages"
 
-// A room moves to another content version in two phases, so that it never lends from a mix of two
-// and no Get fails on the way: every stash first learns its set in the new version, and then all
-// switch in one tick.
-
-// Upcoming returns the version that is being prepared, or nil.
-func (t *Tenant) Upcoming() *asset.Version { return t.upcoming }
-
-// Prepare starts a move to version. It returns a function that prepares one stash per call, and
-// reports when it has done them all.
-func (t *Tenant) Prepare(version *asset.Version) (step func() (done bool)) {
-	t.upcoming = version
-	left := append([]*Stash(nil), t.stashes...)
-	return func() bool {
-		if len(left) > 0 {
-			t.prepare(left[0])
-			left = left[1:]
-		}
-		return len(left) == 0
-	}
+// move is the stashes' progress toward the room's next content version. A room moves in two phases,
+// so that it never lends from a mix of two versions and no Get fails on the way: every stash first
+// learns its set in the new version, and then all switch in one tick.
+type move struct {
+	// toAsk have yet to ask their pools, and awaited counts those that have no answer.
+	toAsk   []*Stash
+	awaited int
+	// differing were offered another set than they have.
+	differing []*Stash
 }
 
-func (t *Tenant) prepare(stash *Stash) {
+// Prepare starts a move to the room's upcoming version, in place of any other.
+func (b *Borrower) Prepare() {
+	b.move.toAsk = b.Stashes()
+	b.move.differing = nil
+}
+
+// PrepareOne has one more stash ask its pool, and reports whether there was one.
+func (b *Borrower) PrepareOne() bool {
+	if len(b.move.toAsk) == 0 {
+		return false
+	}
+	b.prepare(popFirst(&b.move.toAsk))
+	return true
+}
+
+func (b *Borrower) prepare(stash *Stash) {
 	if stash.fatal != nil {
 		return
 	}
 	if !stash.awaiting {
 		stash.awaiting = true
-		t.awaited++
+		b.move.awaited++
 	}
-	stash.attach(t.upcoming, true)
+	stash.ahead = nil
+	stash.attach(b.room.Upcoming(), true)
 }
 
-func (t *Tenant) stopAwaiting(stash *Stash) {
+func (b *Borrower) stopAwaiting(stash *Stash) {
 	if stash.awaiting {
 		stash.awaiting = false
-		t.awaited--
+		b.move.awaited--
 	}
 }
 
-// Prepared reports that every stash that was asked about has its answer.
-func (t *Tenant) Prepared() bool { return t.awaited == 0 }
+func (b *Borrower) offeredAhead(stash *Stash, offer messages.Offer) {
+	b.stopAwaiting(stash)
+	stash.ahead = nil
+	if offer.Set != stash.set || stash.set == nil {
+		stash.ahead = &offer
+		b.move.differing = append(b.move.differing, stash)
+	}
+}
 
-// Switch completes the move, and returns the version that was left, or nil if the room has ended.
-// Working objects of a changed asset go back to the pool when they are released.
-func (t *Tenant) Switch() (left *asset.Version) {
-	left, next := t.Version(), t.upcoming
-	if t.upcoming = nil; left == nil || !next.Retain() {
-		return nil
-	}
-	if !t.version.CompareAndSwap(left, next) {
-		next.Release()
-		return nil
-	}
-	left.Release()
+// Preparing reports that PrepareOne has more to do.
+func (b *Borrower) Preparing() bool { return len(b.move.toAsk) > 0 }
+
+// Prepared reports that every stash has its answer.
+func (b *Borrower) Prepared() bool { return len(b.move.toAsk)+b.move.awaited == 0 }
+
+// Switch completes the move. Idle objects of a changed asset go back to the pool over the next
+// settlements, and working ones when they are released.
+func (b *Borrower) Switch() {
 	var switched []*Stash
-	for _, stash := range t.stashes {
-		offered := stash.ahead
+	for _, stash := range b.move.differing {
+		offer := stash.ahead
 		stash.ahead = nil
-		if offered.set == stash.set && stash.set != nil {
+		if offer == nil || stash.fatal != nil || offer.Set == stash.set && stash.set != nil {
 			continue
 		}
-		stash.use(offered.set, offered.err)
-		stash.desk.post(Entry{event: moved, holder: &stash.holder, set: offered.set})
-		t.markDirty(stash)
+		stash.use(offer.Set, offer.Err)
+		stash.unsent.moved = true
+		b.markDirty(stash)
 		switched = append(switched, stash)
 	}
+	b.move.differing = nil
 	for _, stash := range switched {
 		stash.changed()
 	}
-	return left
 }

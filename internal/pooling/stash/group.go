@@ -1,108 +1,200 @@
 package stash
 
 import (
-	"errors"
 	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/roster"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 )
 
 // Group is leases, subgroups and jobs of one room that end together.
 type Group struct {
-	tenant *Tenant
+	// members is replaced when a Release is postponed, so that the group is empty at once. It is nil
+	// only in a zero Group, which admits nothing.
+	members *members
+}
+
+// members is what is under a group.
+type members struct {
+	// openTo is the borrower while more may join, and otherwise nil.
+	openTo *Borrower
 	newest *Slot
 	count  int
 
-	parent    *Group
-	index     int
-	subgroups []*Group
-	ties      []*Tie
+	borrower *Borrower
+	// parent is set for a subgroup, and owner for a lease's children.
+	parent *members
+	owner  *Slot
+	roster.Index
+	subgroups roster.Roster[*members]
+	ties      roster.Roster[*Tie]
 
-	ended, releasing bool
-}
-
-// Tie is something that is cancelled when its group is released.
-type Tie struct {
-	group  *Group
-	index  int
-	cancel func()
+	ended bool
+	// postponed says that all which is under it has ended for the game, and waits for its release.
+	postponed bool
 }
 
 // NewGroup returns a group with no parent.
-func (t *Tenant) NewGroup() *Group { return &Group{tenant: t} }
+func (b *Borrower) NewGroup() *Group { return &Group{&members{openTo: b, borrower: b}} }
+
+func endedGroup(of *Borrower) *Group { return &Group{&members{borrower: of, ended: true}} }
 
 // NewGroup returns a subgroup, which is closed when g is released.
 func (g *Group) NewGroup() *Group {
-	if g.ended || g.releasing {
-		return &Group{tenant: g.tenant, ended: true}
+	parent := g.members
+	if parent == nil || parent.openTo == nil || parent.lapsed() {
+		return endedGroup(nil)
 	}
-	subgroup := &Group{tenant: g.tenant, parent: g, index: len(g.subgroups)}
-	g.subgroups = append(g.subgroups, subgroup)
+	subgroup := parent.borrower.NewGroup()
+	subgroup.members.joinParent(parent)
 	return subgroup
 }
 
-// admits says why something of tenant's can't join the group.
-func (g *Group) admits(tenant *Tenant) error {
+func (m *members) joinParent(parent *members) {
+	m.parent = parent
+	parent.subgroups.Add(m)
+}
+
+func (m *members) leaveParent() {
+	if m.parent != nil {
+		m.parent.subgroups.Remove(m)
+		m.parent = nil
+	}
+}
+
+// end refuses whatever would join from now on.
+func (m *members) end() {
+	m.ended = true
+	m.openTo = nil
+}
+
+// admits says why something of a borrower's can't join the group.
+func (g *Group) admits(borrower *Borrower) error {
 	switch {
-	case g == nil || g.ended || g.releasing:
-		return ErrStale
-	case g.tenant != tenant:
-		return ErrWrongRoom
+	case g == nil || g.members != nil && (g.members.openTo == nil || g.members.lapsed()):
+		return shared.ErrStale
+	case g.members == nil || g.members.borrower != borrower:
+		return shared.ErrWrongRoom
 	}
 	return nil
 }
 
+// above returns the group whose release would reach m, and whether the stash in between has lapsed.
+func (m *members) above() (next *members, lapsed bool) {
+	if m.owner != nil {
+		return m.owner.group, m.owner.stash.lapsed
+	}
+	return m.parent, false
+}
+
+// lapsed reports that the group is somewhere under a release that has been postponed.
+func (m *members) lapsed() bool {
+	if m.borrower == nil || len(m.borrower.postponed) == 0 {
+		return false
+	}
+	// A lease can be moved under its own children, so the way up may be a loop. It is one if the
+	// walk meets a mark that it has left.
+	var mark *members
+	for steps := 1; m != nil && m != mark; steps++ {
+		next, lapsed := m.above()
+		if lapsed || m.postponed {
+			return true
+		}
+		if steps&(steps-1) == 0 {
+			mark = m
+		}
+		m = next
+	}
+	return false
+}
+
+// lapsed reports that a working slot's loan has ended for the game, and waits for its release.
+func (s *Slot) lapsed() bool {
+	return len(s.stash.borrower.postponed) > 0 && (s.stash.lapsed || s.group != nil && s.group.lapsed())
+}
+
+// Tie is something that is cancelled when its group is released.
+type Tie struct {
+	roster.Index
+	group  *members
+	cancel func()
+}
+
 // Tie has cancel called when the group is released.
-func (g *Group) Tie(tenant *Tenant, cancel func()) (*Tie, error) {
-	if err := g.admits(tenant); err != nil {
+func (g *Group) Tie(borrower *Borrower, cancel func()) (*Tie, error) {
+	if err := g.admits(borrower); err != nil {
 		return nil, err
 	}
-	tie := &Tie{group: g, index: len(g.ties), cancel: cancel}
-	g.ties = append(g.ties, tie)
+	tie := &Tie{group: g.members, cancel: cancel}
+	g.members.ties.Add(tie)
 	return tie, nil
 }
 
 // Undo forgets the tie. It does nothing on a nil or undone one.
 func (t *Tie) Undo() {
-	if t == nil || t.group == nil {
-		return
+	if t != nil && t.group != nil {
+		t.group.ties.Remove(t)
+		t.group = nil
 	}
-	group := t.group
-	last := len(group.ties) - 1
-	group.ties[t.index] = group.ties[last]
-	group.ties[t.index].index = t.index
-	group.ties[last], group.ties = nil, group.ties[:last]
-	t.group = nil
 }
 
-func (g *Group) add(slot *Slot) {
-	slot.hasTies = true
-	slot.group, slot.nextInGroup, slot.previousInGroup = g, g.newest, nil
-	if g.newest != nil {
-		g.newest.previousInGroup = slot
-	}
-	g.newest = slot
-	g.count++
+// Lapsed reports that the tie's group has been released, and that cancel has yet to be called.
+func (t *Tie) Lapsed() bool { return t != nil && t.group != nil && t.group.lapsed() }
+
+func (m *members) cancelTie() {
+	tie := m.ties.Last()
+	tie.Undo()
+	tie.cancel()
 }
 
-func (g *Group) remove(slot *Slot) {
-	if slot.previousInGroup != nil {
-		slot.previousInGroup.nextInGroup = slot.nextInGroup
+func (m *members) add(slot *Slot) {
+	slot.group = m
+	slot.nextInGroup = m.newest
+	if m.newest != nil {
+		m.newest.previousInGroup = slot
+	}
+	m.newest = slot
+	m.count++
+}
+
+func (m *members) remove(slot *Slot) {
+	next, previous := slot.nextInGroup, slot.previousInGroup
+	if previous != nil {
+		previous.nextInGroup = next
 	} else {
-		g.newest = slot.nextInGroup
+		m.newest = next
 	}
-	if slot.nextInGroup != nil {
-		slot.nextInGroup.previousInGroup = slot.previousInGroup
+	if next != nil {
+		next.previousInGroup = previous
 	}
 	slot.group, slot.nextInGroup, slot.previousInGroup = nil, nil, nil
-	g.count--
+	m.count--
 }
 
 // Len returns the number of leases directly under the group.
-func (g *Group) Len() int { return g.count }
+func (g *Group) Len() int {
+	m := g.members
+	if m == nil || m.count == 0 || m.lapsed() {
+		return 0
+	}
+	if m.borrower.postponedStashes > 0 {
+		// Some of the leases may be of a stash that has closed.
+		m.borrower.FinishReleases()
+	}
+	return m.count
+}
 
-// Leases returns the leases directly under the group, oldest first.
+// Leases returns the leases directly under the group, oldest first. Some may be stale already.
 func (g *Group) Leases() []Lease {
-	leases := make([]Lease, 0, g.count)
-	for slot := g.newest; slot != nil; slot = slot.nextInGroup {
+	if g.members == nil {
+		return nil
+	}
+	return g.members.leases()
+}
+
+func (m *members) leases() []Lease {
+	leases := make([]Lease, 0, m.count)
+	for slot := m.newest; slot != nil; slot = slot.nextInGroup {
 		leases = append(leases, slot.lease())
 	}
 	slices.Reverse(leases)
@@ -112,63 +204,52 @@ func (g *Group) Leases() []Lease {
 // Release cancels the group's jobs, closes its subgroups and releases its leases, newest first.
 // The group can be used again.
 func (g *Group) Release() error {
-	if g.releasing {
+	m := g.members
+	// A group that is neither open nor ended is being released further up the stack.
+	if m == nil || m.borrower == nil || m.openTo == nil && !m.ended || m.lapsed() {
 		return nil
 	}
-	g.releasing = true
-	var failures error
-	for more := true; more; {
-		var err error
-		if more, err = g.ReleaseOne(); err != nil {
-			failures = errors.Join(failures, err)
-		}
+	m.openTo = nil
+	work := m.borrower.newTeardown()
+	work.reopen = g
+	work.push(pending{group: m})
+	return work.run()
+}
+
+// Close releases the group, which may be nil, and ends it: nothing can join it any more.
+func (g *Group) Close() error {
+	if g == nil || g.members == nil || g.members.lapsed() {
+		return nil
 	}
-	g.releasing = false
-	return failures
+	m := g.members
+	releasing := m.openTo == nil && !m.ended
+	m.end()
+	m.leaveParent()
+	if releasing {
+		return nil
+	}
+	return g.Release()
 }
 
 // ReleaseOne does one step of Release, and reports whether there was one.
-func (g *Group) ReleaseOne() (bool, error) {
+func (g *Group) ReleaseOne() (bool, error) { return g.members.releaseOne() }
+
+func (m *members) releaseOne() (bool, error) {
 	switch {
-	case len(g.ties) > 0:
-		g.cancelTie()
-	case len(g.subgroups) > 0:
-		subgroup := g.subgroups[len(g.subgroups)-1]
-		subgroup.ended = true
-		more, err := subgroup.ReleaseOne()
+	case m.ties.Len() > 0:
+		m.cancelTie()
+	case m.subgroups.Len() > 0:
+		subgroup := m.subgroups.Last()
+		subgroup.end()
+		more, err := subgroup.releaseOne()
 		if !more {
 			subgroup.leaveParent()
 		}
 		return true, err
-	case g.newest != nil:
-		return true, g.newest.lease().Release()
+	case m.newest != nil:
+		return true, m.newest.release()
 	default:
 		return false, nil
 	}
 	return true, nil
-}
-
-func (g *Group) cancelTie() {
-	tie := g.ties[len(g.ties)-1]
-	tie.Undo()
-	tie.cancel()
-}
-
-// Close releases the group and ends it: nothing can join it any more.
-func (g *Group) Close() error {
-	g.ended = true
-	g.leaveParent()
-	return g.Release()
-}
-
-func (g *Group) leaveParent() {
-	parent := g.parent
-	if parent == nil {
-		return
-	}
-	last := len(parent.subgroups) - 1
-	parent.subgroups[g.index] = parent.subgroups[last]
-	parent.subgroups[g.index].index = g.index
-	parent.subgroups[last], parent.subgroups = nil, parent.subgroups[:last]
-	g.parent = nil
 }

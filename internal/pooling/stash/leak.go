@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+
+	"github.com/greenroom/greenroom/internal/pooling/shared"
 )
 
 // OutsideName stands for the holder of the leases that are in no room.
@@ -14,14 +16,14 @@ const OutsideName = "(outside a room)"
 const modulePath = "github.com/greenroom/greenroom"
 
 // watchForLeak logs a warning unless stop is called in time. The timer ends with life.
-func watchForLeak(life context.Context, desk *Desk, holder string) (stop context.CancelFunc) {
+func watchForLeak(life context.Context, pool *shared.Pool, holder string) (stop context.CancelFunc) {
 	var callers [16]uintptr
 	depth := runtime.Callers(2, callers[:])
-	ctx, stop := context.WithTimeout(life, desk.env.LeakAfter)
+	ctx, stop := context.WithTimeout(life, pool.Env.LeakAfter)
 	context.AfterFunc(ctx, func() {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) && life.Err() == nil {
-			desk.env.Log.Warn("lease held too long", "location", desk.location, "holder", holder,
-				"held", desk.env.LeakAfter, "site", callSite(callers[:depth]))
+			pool.Env.Log.Warn("lease held too long", "location", pool.Location, "holder", holder,
+				"held", pool.Env.LeakAfter, "site", callSite(callers[:depth]))
 		}
 	})
 	return stop

@@ -1,65 +1,11 @@
 package stash
 
 import (
-	"context"
-	"sync/atomic"
-	"time"
-	"unsafe"
-
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
+	"github.com/greenroom/greenroom/messages"
 )
-
-// Slot is a borrower's record of an item. A stash's slot is touched only on its room's goroutine.
-type Slot struct {
-	// value and address are the same object.
-	value   any
-	address unsafe.Pointer
-	// generation is odd while the object is working, and so counts its uses too.
-	generation uint64
-	stash      *Stash
-	set        *Set
-	// next and previous link the stash's ring.
-	next, previous *Slot
-	// stamp is the tick of the last get or release.
-	stamp  time.Duration
-	group  *Group
-	extras *extras
-	// resetting is set while Release runs the hook, and stays set if that panics.
-	resetting bool
-	// hasTies is set from when a loan gets a group or extras until it ends.
-	hasTies bool
-
-	nextInGroup, previousInGroup *Slot
-	item                         *Item
-	watcher                      Watcher
-	// sharedGeneration replaces generation outside a room, where goroutines race for the slot. The
-	// one that is not in use stays 0, which no lease has.
-	sharedGeneration atomic.Uint64
-}
-
-// extras is what few leases have.
-type extras struct {
-	children      *Group
-	delay         *delay
-	stopLeakWatch context.CancelFunc
-}
-
-func (s *Slot) extra() *extras {
-	if s.extras == nil {
-		s.extras, s.hasTies = &extras{}, true
-	}
-	return s.extras
-}
-
-func (s *Slot) working() bool { return s.generation%2 == 1 }
-
-// tied reports that a release has more to do than to reset the object.
-func (s *Slot) tied() bool {
-	return s.stash.gate == 0 || s.hasTies || s.stash.tenant.ended.Load()
-}
-
-func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
 
 // Lease is one loan of one object. Its zero value is stale.
 type Lease struct {
@@ -68,99 +14,124 @@ type Lease struct {
 }
 
 // inRoom reports that the lease is live and in a room.
-func (l Lease) inRoom() bool { return l.slot != nil && l.slot.generation == l.generation }
+func (l Lease) inRoom() bool {
+	slot := l.slot
+	return slot != nil && slot.generation == l.generation && !slot.lapsed()
+}
 
 // Valid reports whether the loan is still running.
-func (l Lease) Valid() bool {
-	return l.slot != nil && (l.slot.generation == l.generation || l.slot.sharedGeneration.Load() == l.generation)
-}
+func (l Lease) Valid() bool { return l.Value() != nil }
 
 // Value returns the object, or nil once the loan has ended.
 func (l Lease) Value() any {
-	if slot := l.slot; slot != nil {
-		if slot.generation == l.generation || slot.sharedGeneration.Load() == l.generation {
-			return slot.value
-		}
+	if slot := l.slot; slot != nil && slot.generation == l.generation && len(slot.stash.borrower.postponed) == 0 {
+		return slot.value
+	}
+	return l.valueSlowly()
+}
+
+func (l Lease) valueSlowly() any {
+	slot := l.slot
+	if l.inRoom() || slot != nil && slot.stash == nil && slot.item.Generation.Load() == l.generation {
+		return slot.value
 	}
 	return nil
 }
 
 // Location returns the location of the lease's pool, or "" for the zero lease.
 func (l Lease) Location() string {
-	if l.slot == nil {
+	switch {
+	case l.slot == nil:
 		return ""
+	case l.slot.stash == nil:
+		return l.slot.item.Set.Pool.Location
 	}
-	return l.slot.set.desk.location
+	return l.slot.stash.handle.Location
 }
 
 func (l Lease) staleError() error {
 	if l.slot == nil {
-		return ErrStale
+		return shared.ErrStale
 	}
-	return asset.At(l.Location(), ErrStale)
+	return asset.At(l.Location(), shared.ErrStale)
 }
 
 // roomError says why the lease is not a live one in a room.
 func (l Lease) roomError() error {
 	if l.Valid() {
-		return asset.At(l.Location(), ErrWrongRoom)
+		return asset.At(l.Location(), shared.ErrWrongRoom)
 	}
 	return l.staleError()
 }
 
-// Release resets the object and makes it idle. The common case is spelt out, check by check, since
-// the compiler makes slower code of inlined conditions.
+// Release resets the object and makes it idle. The common case repeats what reset and putBack do,
+// since two more calls would cost a fifth of its time.
 func (l Lease) Release() (err error) {
 	slot := l.slot
 	if slot == nil || slot.generation != l.generation {
 		return l.releaseOutside()
 	}
 	stash := slot.stash
-	if stash.gate == 0 || slot.hasTies {
-		return stash.releaseTied(slot)
+	if stash.gate == 0 || slot.extras != nil || slot.watcher != nil {
+		return l.releaseSlowly()
 	}
-	if stash.tenant.ended.Load() {
-		return stash.releaseTied(slot)
+	if stash.ended.Load() {
+		return l.releaseSlowly()
 	}
 	stash.endLoan(slot)
-	slot.resetting = true
+	returned := false
 	defer func() {
-		if slot.resetting {
-			err = slot.stash.broke(slot, "Reset", fault.Recovered(recover()))
+		if !returned {
+			err = slot.stash.resetFailed(slot, fault.Recovered(recover()))
 		}
 	}()
-	stash.reset(slot.address)
-	slot.resetting = false
-	if stash = slot.stash; slot.next == stash.free && slot.set == stash.set {
-		slot.stamp, stash.free = stash.stamp, slot
-		return
-	}
-	stash.putBack(slot)
-	return
-}
-
-func (s *Stash) releaseTied(slot *Slot) error {
-	if s.endLoan(slot); !s.untie(slot) {
+	stash.hooks.Reset(slot.value)
+	returned = true
+	if stash := slot.stash; slot.next == stash.free && !stash.mixed {
+		slot.stamp = stash.stamp
+		stash.free = slot
+		stash.idle++
 		return nil
 	}
-	if err := fault.Guard(func() error { s.reset(slot.address); return nil }); err != nil {
-		return s.broke(slot, "Reset", err)
-	}
-	s.putBack(slot)
+	slot.stash.putBack(slot)
 	return nil
 }
 
+func (l Lease) releaseSlowly() error {
+	if l.slot.lapsed() {
+		return l.staleError()
+	}
+	return l.slot.release()
+}
+
+// release ends the loan of a working slot, even one that has lapsed.
+func (s *Slot) release() error {
+	stash := s.stash
+	children := stash.endTiedLoan(s)
+	if children == nil {
+		return stash.reset(s)
+	}
+	rest := stash.borrower.newTeardown()
+	rest.pushLoan(s, children)
+	return rest.run()
+}
+
 // Detach takes the object out of the pool for good, without Reset or Destroy.
-func (l Lease) Detach() error {
+func (l Lease) Detach() (err error) {
 	if !l.inRoom() {
 		return l.detachOutside()
 	}
-	stash := l.slot.stash
-	stash.endLoan(l.slot)
-	if stash.untie(l.slot); !l.slot.item.standing.CompareAndSwap(pooled, detaching) {
-		return stash.refusal(fault.ErrClosed)
-	}
-	stash.hand(l.slot, detached)
+	slot, stash := l.slot, l.slot.stash
+	children := stash.endTiedLoan(slot)
+	defer func() {
+		item := stash.vacate(slot)
+		if item.BeginDetaching() {
+			stash.giveUp(messages.Detached{Holder: &stash.holder, Item: item})
+		} else {
+			err = stash.refusal(fault.ErrClosed)
+		}
+	}()
+	stash.borrower.logFailure(children.Close())
 	return nil
 }
 
@@ -168,11 +139,12 @@ func (l Lease) Detach() error {
 // lease is a live one in a room.
 func (l Lease) Children() *Group {
 	if !l.inRoom() {
-		return &Group{ended: true}
+		return endedGroup(nil)
 	}
 	extras := l.slot.extra()
 	if extras.children == nil {
-		extras.children = l.slot.stash.tenant.NewGroup()
+		extras.children = l.slot.stash.borrower.NewGroup()
+		extras.children.members.owner = l.slot
 	}
 	return extras.children
 }
@@ -182,22 +154,22 @@ func (l Lease) MoveTo(group *Group) error {
 	if !l.inRoom() {
 		return l.roomError()
 	}
-	if err := group.admits(l.slot.stash.tenant); err != nil {
+	if err := group.admits(l.slot.stash.borrower); err != nil {
 		return asset.At(l.Location(), err)
 	}
 	if l.slot.group != nil {
 		l.slot.group.remove(l.slot)
 	}
-	group.add(l.slot)
+	group.members.add(l.slot)
 	return nil
 }
 
 // Watcher is told when a loan ends, whoever ends it, before the object is reset.
 type Watcher interface{ LoanEnded() }
 
-// Watch sets or clears the watcher of a lease that is under a group, and stays under one.
+// Watch sets or clears the watcher of a lease in a room.
 func (l Lease) Watch(watcher Watcher) {
-	if l.inRoom() {
-		l.slot.watcher = watcher
+	if slot := l.slot; slot != nil && slot.generation == l.generation {
+		slot.watcher = watcher
 	}
 }

@@ -1,129 +1,117 @@
 package stash
 
-// Letter is something for a room. It takes effect in the room's Tick.
-type Letter interface {
-	// Open runs on the room's goroutine.
-	Open()
+import (
+	"context"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// mailbox is a stash as its pool sees it. Its methods are safe on any goroutine.
+type mailbox Stash
+
+func (m *mailbox) Post(letter shared.Letter) bool {
+	return m.borrower.room.Deliver(envelope{(*Stash)(m), letter})
 }
 
-// LetterFunc is a letter that moves no ownership.
-type LetterFunc func()
+func (m *mailbox) Life() context.Context { return m.borrower.room.Life() }
 
-// Open calls the function.
-func (f LetterFunc) Open() { f() }
+func (m *mailbox) Version() *asset.Version { return m.borrower.room.Version() }
 
-// welcome tells a stash where its pool is.
-type welcome struct {
-	stash *Stash
-	desk  *Desk
+// envelope is a letter in a room's inbox.
+type envelope struct {
+	to     *Stash
+	letter shared.Letter
 }
 
-func (w welcome) Open() {
-	if w.stash.desk != nil {
+// Refuse sends back the objects in mail that will never be opened. It is safe on any goroutine.
+func Refuse(mail Mail) {
+	if sealed, ok := mail.(envelope); ok {
+		if delivery, ok := sealed.letter.(messages.Delivery); ok {
+			sealed.to.sendBack(delivery)
+		}
+	}
+}
+
+func (s *Stash) sendBack(delivery messages.Delivery) {
+	delivery.Set.Pool.Post(messages.Returned{Holder: &s.holder, Items: delivery.Items})
+}
+
+func (e envelope) Open() {
+	s := e.to
+	switch letter := e.letter.(type) {
+	case messages.Welcome:
+		s.welcome(letter.Pool)
+	case messages.Offer:
+		s.offer(letter)
+	case messages.Delivery:
+		s.deliver(letter)
+	case messages.Retry:
+		s.changed()
+	case messages.Shortfall:
+		s.shortfall = letter.Err
+		s.retryAt = s.borrower.env.Clock.Now() + retryInterval
+		s.changed()
+	case messages.Reclaim:
+		s.acknowledge(messages.ReclaimRead{Holder: &s.holder})
+		s.unsent.unusedSince = max(s.unsent.unusedSince, letter.UnusedSince)
+		s.borrower.markDirty(s)
+	case messages.RecallLoans:
+		s.acknowledge(messages.RecallRead{Holder: &s.holder})
+		s.beginRecall()
+	case messages.Refusal:
+		s.refuse(letter.Err)
+	case messages.ListItems:
+		letter.Reply <- s.describe(letter.Limit)
+	}
+}
+
+// acknowledge needs no message, since the actor reads its journal before it would write again.
+func (s *Stash) acknowledge(event shared.Event) { s.pool.Note(event) }
+
+func (s *Stash) welcome(pool *shared.Pool) {
+	if s.pool != nil {
 		return
 	}
-	w.stash.meet(w.desk)
-	if w.stash.fatal != nil {
-		w.stash.leave()
+	s.meet(pool)
+	if s.closed {
+		s.leavePool()
 		return
 	}
-	w.stash.tenant.markDirty(w.stash)
+	s.borrower.markDirty(s)
 }
 
-func (s *Stash) meet(desk *Desk) { s.desk, s.init, s.reset = desk, desk.kind.Init, desk.kind.Reset }
-
-// offer answers an Attachment.
-type offer struct {
-	stash *Stash
-	// version lets the stash ignore an answer that has been overtaken.
-	version int
-	ahead   bool
-	set     *Set
-	err     error
+func (s *Stash) meet(pool *shared.Pool) {
+	s.pool = pool
+	s.hooks = *hooksOf(pool)
 }
 
-func (o offer) Open() {
-	stash := o.stash
-	wanted := stash.tenant.Version()
-	if o.ahead {
-		wanted = stash.tenant.upcoming
+// offer ignores an answer about a version that has been overtaken.
+func (s *Stash) offer(offer messages.Offer) {
+	wanted := s.borrower.room.Version()
+	if offer.Ahead {
+		wanted = s.borrower.room.Upcoming()
 	}
 	switch {
-	case stash.fatal != nil || wanted == nil || wanted.Number != o.version:
-	case o.ahead:
-		stash.ahead = &o
-		stash.tenant.stopAwaiting(stash)
+	case s.fatal != nil || wanted == nil || wanted.Number != offer.Version:
+	case offer.Ahead:
+		s.borrower.offeredAhead(s, offer)
 	default:
-		stash.use(o.set, o.err)
-		stash.changed()
+		s.use(offer.Set, offer.Err)
+		s.changed()
 	}
 }
 
-// delivery lends idle items to a stash.
-type delivery struct {
-	stash *Stash
-	items chain
-}
-
-func (d delivery) Open() {
-	stash := d.stash
-	if d.items.first.set != stash.set {
-		d.refuse()
+func (s *Stash) deliver(delivery messages.Delivery) {
+	if delivery.Set != s.set {
+		s.sendBack(delivery)
 		return
 	}
-	for item := d.items.pop(); item != nil; item = d.items.pop() {
-		stash.receive(item)
-		stash.delivered++
+	s.unsent.delivered += delivery.Items.Len()
+	for item := delivery.Items.Pop(); item != nil; item = delivery.Items.Pop() {
+		s.receive(item)
 	}
-	stash.tenant.markDirty(stash)
-	stash.changed()
-}
-
-// refuse is safe on any goroutine.
-func (d delivery) refuse() {
-	d.items.first.set.desk.post(Entry{event: returned, holder: &d.stash.holder, items: d.items.first})
-}
-
-// shortfall says that a reserve can't be filled for now.
-type shortfall struct {
-	stash *Stash
-	err   error
-}
-
-func (s shortfall) Open() {
-	s.stash.shortfall = s.err
-	s.stash.retryAt = s.stash.tenant.env.Clock.Now() + retryInterval
-	s.stash.changed()
-}
-
-// missAnswered says that a Get which failed for lack of an object will now get another answer.
-type missAnswered struct{ stash *Stash }
-
-func (m missAnswered) Open() { m.stash.changed() }
-
-// reclaim has a stash settle, and so look at its spares.
-type reclaim struct{ stash *Stash }
-
-func (r reclaim) Open() {
-	r.stash.holder.reclaiming.Store(false)
-	r.stash.tenant.markDirty(r.stash)
-}
-
-// recall ends a stash's loans.
-type recall struct{ stash *Stash }
-
-func (r recall) Open() {
-	r.stash.holder.recalling.Store(false)
-	r.stash.releaseAll(true)
-}
-
-// refusal ends a stash whose pool is gone, or was never there.
-type refusal struct {
-	stash *Stash
-	err   error
-}
-
-func (r refusal) Open() {
-	r.stash.end(r.err, true)
-	r.stash.changed()
+	s.borrower.markDirty(s)
+	s.changed()
 }

@@ -4,120 +4,167 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
+	"sync/atomic"
 	"time"
-	"unsafe"
 
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/roster"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
+	"github.com/greenroom/greenroom/messages"
 )
 
-// maxBatch is the most idle objects that a stash takes from the rack at once.
+// maxBatch is the most idle objects that a stash takes from its pool at once.
 const maxBatch = 32
+
+// Hooks are the hooks that run on a borrower's goroutine. Only Reset is never nil.
+type Hooks struct {
+	Init, Recalled func(Lease)
+	Reset          func(value any)
+}
+
+func hooksOf(pool *shared.Pool) *Hooks { return pool.Kind.LoanHooks.(*Hooks) }
 
 // Stash is one room's share of one pool. It belongs to the room's goroutine.
 type Stash struct {
 	// The hot path's fields come first.
-	tenant *Tenant
+	borrower *Borrower
+	ended    *atomic.Bool
 	// free is the first idle slot of the ring, or its sentinel.
 	free *Slot
 	// gate is the limit while the fast path is open, and otherwise zero.
-	gate    int
-	working int
+	gate          int
+	working, idle int
 	// tickPeak is the most that were working since the last settlement.
 	tickPeak int
 	gets     int64
 	stamp    time.Duration
-	set      *Set
-	init     func(Lease)
-	reset    func(unsafe.Pointer)
+	hooks    Hooks
+	group    *Group
+	// mixed is set while some slot may hold an object that is not of set.
+	mixed bool
 
 	// ring is the sentinel of all the slots: the working ones, oldest first, and then the idle ones,
 	// most recently used first. A get only moves free along, and so does a release of the newest.
-	ring        Slot
+	ring Slot
+	// held also counts the objects whose loan has ended and whose Reset has not.
 	held, limit int
-	group       *Group
-	// warm is set while the stash is due to be settled and has this tick's stamp.
-	warm bool
+	// making counts the calls of New that are running for the stash.
+	making int
+	// outdated are idle slots that have left the ring and wait to be given back, linked by next.
+	outdated *Slot
+	// touched is set while the stash has this tick's stamp.
+	touched bool
 
-	handle *Handle
-	holder Holder
-	desk   *Desk
-	dirty  bool
-	// guest is set on a stash that was opened for objects from another room.
-	guest bool
-	index int
+	handle *shared.Handle
+	holder shared.Holder
+	// pool and set are nil until the pool has answered.
+	pool  *shared.Pool
+	set   *shared.Set
+	index roster.Index
+	// forArrivals is set on a stash that was opened for objects from another room.
+	forArrivals bool
 
-	reserve, peak int
-	// misses made an object or failed; refused is those that failed for lack of a place.
-	misses, refused int
-	// delivered objects are kept for one tick, so that the game gets a chance at them.
-	delivered     int
-	demandChanged bool
-
-	ahead    *offer
+	demand Demand
+	serial int
+	unsent unsent
+	ahead  *messages.Offer
+	// awaiting is set until the pool has answered about the room's next content version.
 	awaiting bool
-	retrying bool
+	// recallEnd marks the end of the loans that a recall takes. It is in the ring while that runs.
+	recallEnd *Slot
+	// refused is set from when the pool is known to be gone until the recall that follows has ended.
+	refused bool
+	// closed is set once the loans have been ended, and lapsed if some still wait for their release.
+	closed, lapsed bool
+
 	// failure is the asset's error, shortfall the reserve's, and fatal ends the stash.
 	failure, shortfall, fatal error
+	retrying                  bool
 	retryAt                   time.Duration
 	refusals                  map[error]error
-	scratch                   []Lease
 	notify                    func()
+	scratch                   []Lease
 }
 
+// RosterIndex is the stash's place among those of its room.
+func (s *Stash) RosterIndex() *roster.Index { return &s.index }
+
 // Get lends an object under the stash's default group.
-func (s *Stash) Get() (Lease, error) {
+func (s *Stash) Get() (Lease, error) { return s.GetUnder(nil) }
+
+// GetUnder is Get under group, unless that is nil. Each check has an if of its own, since the
+// compiler makes slower code of a combined condition.
+func (s *Stash) GetUnder(group *Group) (Lease, error) {
 	slot := s.free
-	// This is canLend, spelt out check by check, as in Release.
 	if slot == &s.ring || s.working >= s.gate {
-		return s.getSlowly(nil, true)
+		return s.getSlowly(group, true)
 	}
-	if s.tenant.ended.Load() {
-		return s.getSlowly(nil, true)
+	if s.ended.Load() {
+		return s.getSlowly(group, true)
+	}
+	if group == nil {
+		group = s.group
+	}
+	if group != nil {
+		under := group.members
+		if under == nil || under.openTo != s.borrower {
+			return s.getSlowly(group, true)
+		}
+		under.add(slot)
 	}
 	s.beginLoan(slot)
-	if s.init != nil {
+	if s.hooks.Init != nil {
 		return s.initialise(slot)
 	}
 	return slot.lease(), nil
 }
-
-// canLend reports that the first idle slot can be lent on the fast path.
-func (s *Stash) canLend(slot *Slot) bool {
-	return slot != &s.ring && s.working < s.gate && !s.tenant.ended.Load()
-}
-
-// GetUnder is Get under group, unless that is nil.
-func (s *Stash) GetUnder(group *Group) (Lease, error) { return s.getSlowly(group, true) }
 
 // TryGet is Get for idle objects only.
 func (s *Stash) TryGet() (Lease, error) { return s.getSlowly(nil, false) }
 
 func (s *Stash) getSlowly(group *Group, mayMake bool) (Lease, error) {
-	group, err := s.admit(group)
+	s.awaitReleases(mayMake)
+	under, err := s.admit(group)
 	if err != nil {
 		return Lease{}, err
 	}
-	if s.free == &s.ring && !s.takeBatch() {
+	if s.idle == 0 && !s.takeBatch() {
 		if err := s.makeOne(mayMake); err != nil {
 			return Lease{}, err
 		}
 		// New may have used the stash itself, or closed it.
-		if group, err = s.admit(group); err != nil {
+		under, err = s.admit(group)
+		if err != nil {
 			return Lease{}, err
 		}
 	}
-	slot := s.lendFree(group)
-	if s.init != nil {
+	slot := s.lendFree(under)
+	if s.hooks.Init != nil {
 		return s.initialise(slot)
 	}
 	return slot.lease(), nil
 }
 
-// admit checks that the stash can lend one more object, and returns the group to put it under.
-func (s *Stash) admit(group *Group) (*Group, error) {
+// awaitReleases goes on with postponed releases while the stash can't lend, so that no Get fails
+// for lack of an object that the game has released.
+func (s *Stash) awaitReleases(mayMake bool) {
+	b := s.borrower
+	for steps := 0; len(b.postponed) > 0 && !b.resuming && s.fatal == nil && s.set != nil; steps++ {
+		// The releases may be of other pools, so a Get that has another way waits only briefly.
+		permits := &s.pool.Permits
+		another := steps >= stepsPerReading && (s.set.Idle() > 0 || mayMake && permits.Free() > permits.Earmarked.Load())
+		if s.working < s.limit && (s.idle > 0 || another) {
+			return
+		}
+		b.resume()
+	}
+}
+
+// admit checks that the stash can lend one more object, and returns what to put it under, if anything.
+func (s *Stash) admit(group *Group) (*members, error) {
 	switch {
-	case s.tenant.ended.Load():
+	case s.ended.Load():
 		return nil, s.refusal(fault.ErrClosed)
 	case s.fatal != nil:
 		return nil, s.fatal
@@ -131,18 +178,17 @@ func (s *Stash) admit(group *Group) (*Group, error) {
 	case s.working >= s.limit:
 		return nil, s.refusal(errAtLimit)
 	}
+	group = cmp.Or(group, s.group)
 	if group == nil {
-		group = s.group
+		return nil, nil
 	}
-	if group != nil {
-		if err := group.admits(s.tenant); err != nil {
-			return nil, s.refusal(err)
-		}
+	if err := group.admits(s.borrower); err != nil {
+		return nil, s.refusal(err)
 	}
-	return group, nil
+	return group.members, nil
 }
 
-var errAtLimit = fmt.Errorf("%w: the stash is at its limit", ErrFull)
+var errAtLimit = fmt.Errorf("%w: the stash is at its limit", shared.ErrFull)
 
 // refusal returns cause as this pool's error. It is kept, so that a failing Get allocates nothing.
 func (s *Stash) refusal(cause error) error {
@@ -155,126 +201,160 @@ func (s *Stash) refusal(cause error) error {
 	return s.refusals[cause]
 }
 
-func (s *Stash) lendFree(group *Group) *Slot {
+func (s *Stash) lendFree(under *members) *Slot {
 	slot := s.free
 	s.beginLoan(slot)
-	if group != nil {
-		group.add(slot)
+	if under != nil {
+		under.add(slot)
 	}
-	if s.tenant.env.LeakAfter > 0 {
-		slot.extra().stopLeakWatch = watchForLeak(s.tenant.life, slot.set.desk, s.tenant.Name)
+	if room := s.borrower.room; s.borrower.env.LeakAfter > 0 {
+		slot.extra().stopLeakWatch = watchForLeak(room.Life(), s.pool, room.Name())
 	}
 	return slot
 }
 
-// takeBatch takes idle objects from the rack: no more than the stash has needed before, so that it
+// takeBatch takes idle objects from the pool: no more than the stash has needed before, so that it
 // doesn't hoard what another room is about to need.
 func (s *Stash) takeBatch() bool {
-	items, taken := s.set.unrack(min(max(max(s.peak, s.reserve)-s.held, 1), maxBatch))
-	if taken == 0 {
-		item := s.set.shelf.Load().take()
-		if item == nil {
+	items := s.set.TakeIdle(min(max(max(s.unsent.peak, s.demand.Reserve)-s.held, 1), maxBatch))
+	if items.Len() == 0 {
+		cached := s.set.Cache().Take()
+		if cached == nil {
 			return false
 		}
-		items.add(item)
+		items.Add(cached.Item)
 	}
-	kept := make([]*Item, 0, max(taken, 1))
-	for item := items.pop(); item != nil; item = items.pop() {
-		kept = append(kept, item)
+	taken := make([]*shared.Item, 0, items.Len())
+	for item := items.Pop(); item != nil; item = items.Pop() {
+		taken = append(taken, item)
 	}
-	open := s.desk.note(Entry{event: took, holder: &s.holder, kept: kept})
-	for _, item := range kept {
-		if open {
-			s.receive(item)
-		} else {
-			// The pipeline has closed, and its ledger never learnt who has it.
-			item.destroy()
-		}
+	if !s.pool.Note(messages.Took{Holder: &s.holder, Items: taken}) {
+		destroyAll(taken)
+		return false
 	}
-	return open
+	for _, item := range taken {
+		s.receive(item)
+	}
+	return true
+}
+
+// destroyAll is for objects that were taken as the pipeline closed. Deferred calls survive a Goexit.
+func destroyAll(items []*shared.Item) {
+	for _, item := range items {
+		defer item.Destroy()
+	}
 }
 
 func (s *Stash) makeOne(mayMake bool) error {
-	s.misses++
+	s.unsent.misses++
 	set := s.set
-	if !mayMake || !set.permit(s.held < s.reserve) {
+	if !mayMake || !set.Permit(s.held < s.demand.Reserve) {
 		s.gets++
-		s.refused++
-		return s.refusal(s.whyEmpty(mayMake))
+		return s.missed(s.whyEmpty(mayMake))
 	}
-	item, err := set.makeFor(&s.holder)
+	s.making++
+	defer func() {
+		s.making--
+		s.leaveRoomIfEmpty()
+	}()
+	item, err := makeFor(set, &s.holder)
 	if err != nil {
 		s.gets++
 		return err
 	}
+	s.receive(item)
 	// New may have closed the stash, or ticked its room into another content version.
-	if s.receive(item); set != s.set {
-		s.hand(s.free, returned)
-		s.refused++
-		return cmp.Or(s.fatal, s.refusal(ErrRefilling))
+	if set != s.set {
+		s.handBack(s.takeFirstIdle())
+		return cmp.Or(s.fatal, s.missed(ErrRefilling))
 	}
 	return nil
 }
 
-func (s *Stash) whyEmpty(mayMake bool) error {
-	switch {
-	case s.tenant.ended.Load():
-		return fault.ErrClosed
-	case s.desk.destroyed.Load():
-		return ErrDestroyed
-	case !mayMake:
-		return ErrNoneIdle
-	case s.desk.expecting.Load() || s.desk.spares.Load() > s.holder.spares.Load():
-		return ErrRefilling
-	}
-	return ErrFull
+// missed has the pool told of a Get that failed for lack of an object.
+func (s *Stash) missed(cause error) error {
+	s.unsent.refused++
+	s.unsent.awaited = s.unsent.awaited || s.notify != nil && cause == ErrRefilling //nolint:errorlint // It is never wrapped here.
+	return s.refusal(cause)
 }
 
-// receive gives an item that the ledger counts as this stash's an idle slot.
-func (s *Stash) receive(item *Item) {
-	if s.tenant.ended.Load() {
-		// No settlement will follow to make the actor read that the stash has it.
-		item.set.desk.ring()
+func (s *Stash) whyEmpty(mayMake bool) error {
+	switch {
+	case s.ended.Load():
+		return fault.ErrClosed
+	case s.pool.Destroyed.Load():
+		return ErrDestroyed
+	case !mayMake:
+		return shared.ErrNoneIdle
+	case s.pool.Expecting.Load() || s.pool.Spares.Load() > s.holder.Spares.Load():
+		return ErrRefilling
 	}
-	s.held++
-	s.makeFirstIdle(&Slot{value: item.value, address: item.address(), item: item, set: item.set, stash: s, stamp: time.Duration(item.lastUsed.Load())})
+	return shared.ErrFull
+}
+
+// makeFor spends a permit on a new object for holder.
+func makeFor(set *shared.Set, holder *shared.Holder) (item *shared.Item, err error) {
+	item = set.Make(func(failure error) { err = failure })
+	if err != nil {
+		return nil, err
+	}
+	if !set.Pool.Note(messages.Made{Holder: holder, Item: item}) {
+		item.Destroy()
+		return nil, set.Pool.Fail(fault.ErrClosed)
+	}
+	return item, nil
+}
+
+// adoptFor spends a permit on an object that the game made.
+func adoptFor(set *shared.Set, holder *shared.Holder, value any) (*shared.Item, error) {
+	item := set.Wrap(value)
+	if !set.Pool.Note(messages.Made{Holder: holder, Item: item}) {
+		return nil, set.Pool.Fail(fault.ErrClosed)
+	}
+	set.Pool.Env.Totals.Adopted.Add(1)
+	return item, nil
 }
 
 // Adopt makes value a working object of the pool, without Init.
 func (s *Stash) Adopt(value any) (Lease, error) {
-	group, err := s.admit(nil)
+	if s.working >= s.limit {
+		s.borrower.FinishReleases()
+	}
+	under, err := s.admit(nil)
 	if err != nil {
 		return Lease{}, err
 	}
-	if !s.set.permit(s.held < s.reserve) {
-		return Lease{}, s.refusal(ErrFull)
+	if !s.set.Permit(s.held < s.demand.Reserve) {
+		return Lease{}, s.refusal(shared.ErrFull)
 	}
-	item, err := s.set.adoptFor(&s.holder, value)
+	item, err := adoptFor(s.set, &s.holder, value)
 	if err != nil {
 		return Lease{}, err
 	}
 	s.receive(item)
 	s.gets--
-	return s.lendFree(group).lease(), nil
+	return s.lendFree(under).lease(), nil
 }
 
 // touch readies the stash for this tick's gets and releases.
 func (s *Stash) touch() {
-	if s.warm {
+	if s.touched {
 		return
 	}
-	s.stamp, s.warm = s.tenant.env.Clock.Now(), true
-	if s.group == nil && s.tenant.env.LeakAfter == 0 {
+	b := s.borrower
+	s.touched = true
+	s.stamp = b.env.Clock.Now()
+	if b.env.LeakAfter == 0 && len(b.postponed) == 0 {
 		s.gate = s.limit
 	}
-	s.tenant.markDirty(s)
+	b.markDirty(s)
 }
 
-// cool sends the next get or release down the slow path.
-func (s *Stash) cool() { s.warm, s.gate = false, 0 }
+// closeGate sends the next get or release down the slow path.
+func (s *Stash) closeGate() { s.touched, s.gate = false, 0 }
 
-// Leases returns the working objects' leases, oldest first, appended to leases.
-func (s *Stash) Leases(leases []Lease) []Lease {
+// appendLeases appends the working objects' leases, oldest first.
+func (s *Stash) appendLeases(leases []Lease) []Lease {
 	for slot := s.ring.next; slot != s.free; slot = slot.next {
 		if slot.working() {
 			leases = append(leases, slot.lease())
@@ -287,43 +367,126 @@ func (s *Stash) Leases(leases []Lease) []Lease {
 // returns false. It reports whether it reached the end.
 func (s *Stash) Each(visit func(Lease) bool) bool {
 	// The buffer is taken, so that a nested call has its own.
-	leases := s.Leases(s.scratch)
+	leases := s.appendLeases(s.scratch)
 	s.scratch = nil
-	stopped := slices.ContainsFunc(leases, func(lease Lease) bool { return lease.inRoom() && !visit(lease) })
-	clear(leases)
-	s.scratch = leases[:0]
-	return !stopped
+	defer func() {
+		clear(leases)
+		s.scratch = leases[:0]
+	}()
+	for _, lease := range leases {
+		if lease.inRoom() && !visit(lease) {
+			return false
+		}
+	}
+	return true
 }
 
 // Group returns the default group. It is made on demand, since links cost the hot path time.
 func (s *Stash) Group() *Group {
-	if s.group == nil {
-		s.SetGroup(s.tenant.NewGroup())
-		for _, lease := range s.Leases(nil) {
-			if lease.slot.group == nil {
-				s.group.add(lease.slot)
-			}
+	if s.group != nil {
+		return s.group
+	}
+	s.group = s.borrower.NewGroup()
+	for slot := s.ring.next; slot != s.free; slot = slot.next {
+		if slot.working() && slot.group == nil {
+			s.group.members.add(slot)
 		}
 	}
 	return s.group
 }
 
 // SetGroup sets the default group of later leases.
-func (s *Stash) SetGroup(group *Group) {
-	s.cool()
-	s.group = group
-}
+func (s *Stash) SetGroup(group *Group) { s.group = group }
 
 // SetLimit bounds the working objects. Zero means no limit.
 func (s *Stash) SetLimit(limit int) {
-	s.cool()
-	if s.limit = limit; limit == 0 {
-		s.limit = math.MaxInt
+	s.closeGate()
+	s.limit = cmp.Or(limit, math.MaxInt)
+}
+
+// Working returns how many objects are lent out, or wait for a release that was postponed.
+func (s *Stash) Working() int {
+	if s.lapsed {
+		return 0
+	}
+	return s.working
+}
+
+// Idle returns how many objects are ready in the stash itself, or are being reset.
+func (s *Stash) Idle() int {
+	if s.lapsed {
+		return 0
+	}
+	return s.held - s.working
+}
+
+// Exact returns the stash once its counts leave out every lease that has ended.
+func (s *Stash) Exact() *Stash {
+	if !s.lapsed && s.working > 0 {
+		s.borrower.FinishReleases()
+	}
+	return s
+}
+
+// Loaded reports whether the stash has its asset, so that Get can work.
+func (s *Stash) Loaded() bool { return s.set != nil }
+
+// Asset returns the definition that the stash's objects are now made from, or nil until it has loaded.
+func (s *Stash) Asset() any {
+	if s.set == nil {
+		return nil
+	}
+	return s.set.Definition
+}
+
+// Notify has changed called, in the room's tick, whenever the pool has changed the stash: with
+// objects, an asset, a shortfall or a refusal. A Get that failed with ErrNotLoaded or ErrRefilling is
+// followed by a call once it would get another answer, unless the stash is closed first.
+func (s *Stash) Notify(changed func()) { s.notify = changed }
+
+func (s *Stash) changed() {
+	if s.notify != nil {
+		s.notify()
 	}
 }
 
-// Working returns how many objects are lent out.
-func (s *Stash) Working() int { return s.working }
+// Kind returns the pool's registration, or nil until the pool has answered.
+func (s *Stash) Kind() *shared.Kind {
+	if s.pool == nil {
+		return s.handle.Kind
+	}
+	return s.pool.Kind
+}
 
-// Idle returns how many objects are ready in the stash itself.
-func (s *Stash) Idle() int { return s.held - s.working }
+// Location returns the pool's location.
+func (s *Stash) Location() string { return s.handle.Location }
+
+// Err returns why the stash is Failed. Only closing and destruction are final.
+func (s *Stash) Err() error {
+	switch {
+	case s.fatal != nil:
+		return s.fatal
+	case s.ended.Load():
+		return s.refusal(fault.ErrClosed)
+	case s.failure != nil:
+		return s.failure
+	case s.held < s.demand.Reserve:
+		return s.shortfall
+	}
+	return nil
+}
+
+// State is Ready once the asset has loaded and the reserve is filled.
+func (s *Stash) State() asset.State {
+	switch {
+	case s.Err() != nil:
+		return asset.Failed
+	case s.pool == nil:
+		return asset.Queued
+	case s.set == nil:
+		return asset.Loading
+	case s.held < s.demand.Reserve:
+		return asset.Instantiating
+	}
+	return asset.Ready
+}

@@ -2,203 +2,195 @@ package stash
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
+	"github.com/greenroom/greenroom/messages"
 )
 
-// cargo is a group that is between rooms.
-type cargo struct {
+// packedGroup is a group that is between rooms.
+type packedGroup struct {
 	loans     []packedLoan
-	subgroups []*cargo
+	subgroups []*packedGroup
 }
 
 type packedLoan struct {
-	item     *Item
-	handle   *Handle
-	children *cargo
+	item *shared.Item
+	// birth is that of the sender's handle.
+	birth    uint64
+	children *packedGroup
 }
 
-// parcel carries cargo to one room. Either that room opens it, or its end sends it on: whichever
-// claims it first.
+// parcel carries a packed group to one room. Either that room opens it, or its end sends it on.
 type parcel struct {
-	cargo   *cargo
-	to      *Tenant
-	arrived func(*Group)
-	// failed runs on any goroutine.
-	failed  func()
-	claimed atomic.Bool
-	unwatch func() bool
+	contents *packedGroup
+	to       *Borrower
+	arrived  func(*Group)
+	// failed runs on any goroutine, unless claim stops it first.
+	failed func()
+	claim  func() bool
 }
 
 // Transfer sends a working object, and its children, to another room without Reset.
 // arrived runs in that room's Tick; if it ends first, returned runs in the sender's.
-func (l Lease) Transfer(to *Tenant, arrived, returned func(Lease)) error {
+func (l Lease) Transfer(to *Borrower, arrived, returned func(Lease)) error {
 	if !l.inRoom() {
 		return l.roomError()
 	}
-	from := l.slot.stash.tenant
-	if from.env != to.env {
-		return l.slot.stash.refusal(ErrWrongRoom)
-	}
-	if from.Ended() || to.Ended() {
-		return l.slot.stash.refusal(fault.ErrClosed)
+	from := l.slot.stash.borrower
+	if err := from.checkTransfer(to); err != nil {
+		return l.slot.stash.refusal(err)
 	}
 	alone := func(then func(Lease)) func(*Group) {
 		return func(group *Group) {
-			for _, lease := range group.Leases() {
-				group.remove(lease.slot)
-				if stash := lease.slot.stash; stash.group.admits(stash.tenant) == nil {
-					stash.group.add(lease.slot)
-				}
-				then(lease)
+			slot := group.members.newest
+			group.members.remove(slot)
+			if stash := slot.stash; stash.group.admits(stash.borrower) == nil {
+				stash.group.members.add(slot)
 			}
+			then(slot.lease())
 		}
 	}
-	from.send(&cargo{loans: []packedLoan{pack(l.slot)}}, to, alone(arrived), alone(returned))
+	from.send(&packedGroup{loans: []packedLoan{pack(l.slot)}}, to, alone(arrived), alone(returned))
 	return nil
 }
 
 // Transfer is Lease.Transfer for everything under a group, which is left empty.
-func (g *Group) Transfer(to *Tenant, arrived, returned func(*Group)) error {
-	if g == nil {
-		return ErrStale
+func (g *Group) Transfer(to *Borrower, arrived, returned func(*Group)) error {
+	if g == nil || g.members == nil {
+		return shared.ErrStale
 	}
-	if err := g.admits(g.tenant); err != nil {
+	from := g.members.borrower
+	if err := g.admits(from); err != nil {
 		return err
 	}
-	if g.tenant.env != to.env {
-		return ErrWrongRoom
+	if err := from.checkTransfer(to); err != nil {
+		return err
 	}
-	if g.tenant.Ended() || to.Ended() {
+	from.send(packGroup(g.members), to, arrived, returned)
+	return nil
+}
+
+func (b *Borrower) checkTransfer(to *Borrower) error {
+	switch {
+	case b.env != to.env:
+		return shared.ErrWrongRoom
+	case b.ended.Load() || to.ended.Load():
 		return fault.ErrClosed
 	}
-	g.tenant.send(packGroup(g), to, arrived, returned)
 	return nil
 }
 
 func pack(slot *Slot) packedLoan {
 	stash := slot.stash
-	stash.touch()
-	stash.endLoan(slot)
-	if slot.group != nil {
-		slot.group.remove(slot)
-	}
-	children := stash.cancelExtras(slot)
-	desk := slot.set.desk
-	loan := packedLoan{item: stash.vacate(slot), handle: &Handle{Env: desk.env, Kind: desk.kind, Location: desk.location, Birth: stash.handle.Birth}}
+	children := stash.endTiedLoan(slot)
+	loan := packedLoan{item: stash.vacate(slot), birth: stash.handle.Birth}
 	// The receiver counts the same use again.
-	loan.item.uses.Add(-1)
-	desk.post(Entry{event: sent, holder: &stash.holder, kept: []*Item{loan.item}})
+	loan.item.Generation.Add(^uint64(1))
+	stash.giveUp(messages.Sent{Holder: &stash.holder, Item: loan.item})
 	if children != nil {
-		loan.children = packGroup(children)
-		children.ended = true
+		loan.children = packGroup(children.members)
+		children.members.end()
 	}
 	return loan
 }
 
-func packGroup(group *Group) *cargo {
-	packed := &cargo{}
-	for len(group.ties) > 0 {
+func packGroup(group *members) *packedGroup {
+	packed := &packedGroup{}
+	for group.ties.Len() > 0 {
 		group.cancelTie()
 	}
-	for _, lease := range group.Leases() {
+	for _, lease := range group.leases() {
 		if lease.inRoom() {
 			packed.loans = append(packed.loans, pack(lease.slot))
 		}
 	}
-	for len(group.subgroups) > 0 {
-		subgroup := group.subgroups[len(group.subgroups)-1]
+	for group.subgroups.Len() > 0 {
+		subgroup := group.subgroups.Last()
 		subgroup.leaveParent()
 		packed.subgroups = append(packed.subgroups, packGroup(subgroup))
-		subgroup.ended = true
+		subgroup.end()
 	}
 	return packed
 }
 
-func (t *Tenant) send(packed *cargo, to *Tenant, arrived, returned func(*Group)) {
+func (b *Borrower) send(packed *packedGroup, to *Borrower, arrived, returned func(*Group)) {
 	// If this room ended while it was packing, the ledgers may have written some of it off already.
-	if t.Ended() {
+	if b.ended.Load() {
 		packed.lose()
 		return
 	}
-	back := &parcel{cargo: packed, to: t, arrived: returned, failed: packed.lose}
-	(&parcel{cargo: packed, to: to, arrived: arrived, failed: back.dispatch}).dispatch()
+	back := &parcel{contents: packed, to: b, arrived: returned, failed: packed.lose}
+	forth := &parcel{contents: packed, to: to, arrived: arrived, failed: back.dispatch}
+	forth.dispatch()
 }
 
 func (p *parcel) dispatch() {
-	p.unwatch = context.AfterFunc(p.to.life, func() {
-		if !p.claimed.Swap(true) {
-			p.failed()
-		}
-	})
-	p.to.Post(p)
+	p.claim = context.AfterFunc(p.to.room.Life(), p.failed)
+	p.to.room.Deliver(p)
 }
 
 func (p *parcel) Open() {
-	if p.claimed.Swap(true) {
+	if !p.claim() {
 		return
 	}
-	p.unwatch()
 	group := p.to.NewGroup()
-	var dead []*Stash
-	p.cargo.unpack(group, &dead)
-	p.to.logFailure(fault.Guard(func() error { p.arrived(group); return nil }))
-	for _, stash := range dead {
-		stash.end(stash.handle.Fail(ErrDestroyed), true)
-	}
+	p.contents.unpack(group)
+	fault.Try(func() { p.arrived(group) }, p.to.logFailure)
 }
 
-// unpack lends the cargo out under group. It adds to dead the stashes whose pool was destroyed on
-// the way.
-func (c *cargo) unpack(group *Group, dead *[]*Stash) {
-	for _, loan := range c.loans {
-		desk := loan.item.set.desk
-		stash := group.tenant.stashAt(desk, loan.handle)
+// unpack lends the objects out under group. Those whose pool was destroyed on the way are recalled.
+func (p *packedGroup) unpack(group *Group) {
+	for _, loan := range p.loans {
+		pool := loan.item.Set.Pool
+		stash := group.members.borrower.stashAt(pool, loan.birth)
 		stash.touch()
 		stash.receive(loan.item)
 		stash.gets--
-		lease := stash.lendFree(group).lease()
-		desk.post(Entry{event: took, holder: &stash.holder, kept: []*Item{loan.item}})
-		if desk.destroyed.Load() {
-			*dead = append(*dead, stash)
+		lease := stash.lendFree(group.members).lease()
+		pool.Post(messages.Took{Holder: &stash.holder, Items: []*shared.Item{loan.item}})
+		if pool.Destroyed.Load() {
+			stash.refuse(pool.Fail(ErrDestroyed))
+			stash.beginRecall()
 		}
 		if loan.children != nil {
-			loan.children.unpack(lease.Children(), dead)
+			loan.children.unpack(lease.Children())
 		}
 	}
-	for _, subgroup := range c.subgroups {
-		subgroup.unpack(group.NewGroup(), dead)
+	for _, subgroup := range p.subgroups {
+		subgroup.unpack(group.NewGroup())
 	}
 }
 
 // stashAt returns a stash of the pool that an arriving object belongs to.
-func (t *Tenant) stashAt(desk *Desk, handle *Handle) *Stash {
-	listed := t.listed(handle)
-	if listed != nil && listed.desk == desk {
+func (b *Borrower) stashAt(pool *shared.Pool, birth uint64) *Stash {
+	handle := &shared.Handle{Env: pool.Env, Kind: pool.Kind, Location: pool.Location, Birth: birth}
+	listed := b.listed(handle)
+	if listed != nil && listed.pool == pool {
 		return listed
 	}
-	for _, stash := range t.stashes {
-		if stash.guest && stash.desk == desk {
+	for _, stash := range b.stashes.All() {
+		if stash.forArrivals && stash.pool == pool && (stash.fatal == nil || stash.refused) {
 			return stash
 		}
 	}
-	stash := t.Open(handle, Demand{})
-	stash.meet(desk)
-	if stash.guest = true; listed == nil {
-		t.list(stash)
+	stash := b.Open(handle, Demand{})
+	stash.meet(pool)
+	stash.forArrivals = true
+	if listed == nil {
+		b.list(stash)
 	}
 	return stash
 }
 
-func (c *cargo) lose() {
-	for _, loan := range c.loans {
-		loan.item.set.desk.post(Entry{event: lost, items: loan.item})
+func (p *packedGroup) lose() {
+	for _, loan := range p.loans {
+		loan.item.Set.Pool.Post(messages.Lost{Item: loan.item})
 		if loan.children != nil {
 			loan.children.lose()
 		}
 	}
-	for _, subgroup := range c.subgroups {
+	for _, subgroup := range p.subgroups {
 		subgroup.lose()
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/pipeline"
 )
 
 // TickInterval is the virtual time between the ticks of Until and Tick.
@@ -36,7 +36,7 @@ func New(t *testing.T, config greenroom.Config) *greenroom.Pipeline {
 		}
 		// protoactor's dead-letter throttle has a goroutine that sleeps briefly.
 		time.Sleep(time.Second)
-		if left := probe.Actors(pipe); len(left) > 0 {
+		if left := Actors(pipe); len(left) > 0 {
 			t.Errorf("actors left after Close: %v", left)
 		}
 		if totals := pipe.Totals(); totals.Live() != 0 {
@@ -45,6 +45,12 @@ func New(t *testing.T, config greenroom.Config) *greenroom.Pipeline {
 	})
 	return pipe
 }
+
+// Actors lists the actors that exist, which goleak can't see while they are idle.
+func Actors(pipe *greenroom.Pipeline) []string { return (*pipeline.Pipeline)(pipe).System().Actors() }
+
+// Messages counts the messages that actors have been sent.
+func Messages(pipe *greenroom.Pipeline) int64 { return (*pipeline.Pipeline)(pipe).System().Sent() }
 
 // Room returns a room that is closed when the test ends. Only its Close ends it.
 func Room(t *testing.T, pipe *greenroom.Pipeline, config greenroom.RoomConfig) *greenroom.Room {

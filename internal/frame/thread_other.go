@@ -1,0 +1,5 @@
+//go:build !linux
+
+package frame
+
+func readThreadUsage() threadUsage { return threadUsage{} }

@@ -1,0 +1,269 @@
+package stash
+
+import (
+	"context"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/pooling/shared"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// Slot is a borrower's record of an item. A stash's slot is touched only on its room's goroutine. A
+// world has a million, so it is kept to 112 bytes.
+type Slot struct {
+	value any
+	// generation is odd while the object is working, and so counts its uses too. Outside a room it
+	// stays 0, which no lease has, and the item's own generation is used instead.
+	generation uint64
+	stash      *Stash
+	group      *members
+	extras     *extras
+	watcher    Watcher
+	// next and previous link the stash's ring.
+	next, previous *Slot
+	// stamp is the tick of the last get or release.
+	stamp time.Duration
+
+	nextInGroup, previousInGroup *Slot
+	item                         *shared.Item
+}
+
+// extras is what few leases have.
+type extras struct {
+	children      *Group
+	delay         *delay
+	stopLeakWatch context.CancelFunc
+	// cached is set outside a room.
+	cached *shared.Cached
+}
+
+func (s *Slot) extra() *extras {
+	if s.extras == nil {
+		s.extras = &extras{}
+	}
+	return s.extras
+}
+
+func (s *Slot) working() bool { return s.generation%2 == 1 }
+
+func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
+
+func (s *Slot) unlink() {
+	s.previous.next = s.next
+	s.next.previous = s.previous
+}
+
+func (s *Slot) linkBefore(next *Slot) {
+	s.next, s.previous = next, next.previous
+	s.previous.next = s
+	next.previous = s
+}
+
+// receive gives an item that the ledger counts as this stash's an idle slot.
+func (s *Stash) receive(item *shared.Item) {
+	if s.ended.Load() {
+		// No settlement will follow to make the actor read that the stash has it.
+		item.Set.Pool.Wake()
+	}
+	s.held++
+	s.mixed = s.mixed || item.Set != s.set
+	s.makeFirstIdle(&Slot{value: item.Value, item: item, stash: s, stamp: time.Duration(item.LastUsed.Load())})
+}
+
+func (s *Stash) makeFirstIdle(slot *Slot) {
+	slot.linkBefore(s.free)
+	s.free = slot
+	s.idle++
+}
+
+// takeFirstIdle returns a slot that is then neither idle nor working.
+func (s *Stash) takeFirstIdle() *Slot {
+	slot := s.free
+	s.free = slot.next
+	s.idle--
+	return slot
+}
+
+// beginLoan makes the first idle slot the newest working one.
+func (s *Stash) beginLoan(slot *Slot) {
+	s.free = slot.next
+	s.idle--
+	slot.generation++
+	slot.stamp = s.stamp
+	s.gets++
+	s.working++
+	if s.working > s.tickPeak {
+		s.tickPeak = s.working
+	}
+}
+
+func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
+	lease = slot.lease()
+	returned := false
+	defer func() {
+		if !returned {
+			lease, err = Lease{}, s.initFailed(lease, fault.Recovered(recover()))
+		}
+	}()
+	s.hooks.Init(lease)
+	returned = true
+	return lease, nil
+}
+
+func (s *Stash) initFailed(lease Lease, cause error) error {
+	if slot := lease.slot; lease.inRoom() {
+		children := s.endTiedLoan(slot)
+		defer s.discard(slot)
+		s.borrower.logFailure(children.Close())
+	}
+	return s.pool.HookError("Init", cause)
+}
+
+// endLoan leaves the slot where it is, so that it is not lent again while Reset runs.
+func (s *Stash) endLoan(slot *Slot) {
+	slot.generation++
+	s.working--
+	if slot.group != nil {
+		slot.group.remove(slot)
+	}
+}
+
+// endTiedLoan is endLoan for any slot. It returns the loan's children, or nil.
+func (s *Stash) endTiedLoan(slot *Slot) (children *Group) {
+	s.touch()
+	s.endLoan(slot)
+	if extras := slot.extras; extras != nil {
+		slot.extras = nil
+		children = extras.children
+		if children != nil {
+			children.members.owner = nil
+		}
+		if extras.stopLeakWatch != nil {
+			extras.stopLeakWatch()
+		}
+		if extras.delay != nil {
+			s.borrower.delays.Remove(extras.delay)
+		}
+	}
+	if slot.watcher != nil {
+		s.tellWatcher(slot, children)
+	}
+	return children
+}
+
+// tellWatcher leaves the rest of the release to a later tick if the watcher ends the goroutine.
+func (s *Stash) tellWatcher(slot *Slot, children *Group) {
+	watcher := slot.watcher
+	slot.watcher = nil
+	returned := false
+	defer func() {
+		if !returned {
+			rest := s.borrower.newTeardown()
+			rest.pushLoan(slot, children)
+			rest.postpone()
+		}
+	}()
+	watcher.LoanEnded()
+	returned = true
+}
+
+// reset cleans the object of a loan that has ended, and makes it idle.
+func (s *Stash) reset(slot *Slot) (err error) {
+	if s.ended.Load() {
+		// The object has been written off.
+		s.vacate(slot)
+		return nil
+	}
+	returned := false
+	defer func() {
+		if !returned {
+			err = s.resetFailed(slot, fault.Recovered(recover()))
+		}
+	}()
+	s.hooks.Reset(slot.value)
+	returned = true
+	s.putBack(slot)
+	return nil
+}
+
+func (s *Stash) resetFailed(slot *Slot, cause error) error {
+	s.discard(slot)
+	return s.pool.HookError("Reset", cause)
+}
+
+// putBack makes a clean object idle: here, or in the pool if the stash no longer lends its set.
+func (s *Stash) putBack(slot *Slot) {
+	slot.stamp = s.stamp
+	if s.mixed && slot.item.Set != s.set {
+		s.handBack(slot)
+		return
+	}
+	if slot.next != s.free {
+		slot.unlink()
+		slot.linkBefore(s.free)
+	}
+	s.free = slot
+	s.idle++
+}
+
+// vacate gives up a slot that is neither idle nor working, and returns its item.
+func (s *Stash) vacate(slot *Slot) *shared.Item {
+	// A hook may have ticked the room since the loan ended, and so counted the object as a spare.
+	s.borrower.markDirty(s)
+	slot.unlink()
+	s.held--
+	return slot.empty()
+}
+
+// empty leaves nothing in the slot that a stale lease would keep alive.
+func (s *Slot) empty() *shared.Item {
+	item := s.item
+	item.Generation.Add(s.generation)
+	item.LastUsed.Store(int64(s.stamp))
+	s.value, s.item, s.next, s.previous = nil, nil, nil, nil
+	return item
+}
+
+func (s *Stash) handBack(slot *Slot) {
+	s.giveUp(messages.Returned{Holder: &s.holder, Items: shared.ChainOf(s.vacate(slot))})
+}
+
+func (s *Stash) discard(slot *Slot) {
+	slot.stamp = s.stamp
+	s.giveUp(messages.Discarded{Holder: &s.holder, Items: shared.ChainOf(s.vacate(slot))})
+}
+
+// giveUp tells the pool of objects that have left the stash.
+func (s *Stash) giveUp(event shared.Event) {
+	s.pool.Post(event)
+	s.leaveRoomIfEmpty()
+}
+
+// oldestWorking returns the oldest working slot before end, or nil.
+func (s *Stash) oldestWorking(end *Slot) *Slot {
+	for slot := s.ring.next; slot != end; slot = slot.next {
+		if slot.working() {
+			return slot
+		}
+	}
+	return nil
+}
+
+// describe reports up to limit of the stash's objects, working ones first.
+func (s *Stash) describe(limit int) []messages.ItemReport {
+	var items []messages.ItemReport
+	for slot := s.ring.next; slot != &s.ring && len(items) < limit; slot = slot.next {
+		if slot == s.recallEnd {
+			continue
+		}
+		described := messages.ReportItem(slot.item, messages.ItemIdle)
+		if slot.working() {
+			described.State = messages.ItemInUse
+		}
+		described.LastUsed = slot.stamp
+		described.Uses += int64(slot.generation+1) / 2
+		items = append(items, described)
+	}
+	return items
+}

@@ -1,0 +1,2 @@
+// Package rooms tests rooms, pools and preloads through the public API.
+package rooms
