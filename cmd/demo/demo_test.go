@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -275,6 +276,14 @@ func TestWatchShowsASaveAndOutlivesABrokenOne(t *testing.T) {
 	write(t, folder, map[string]string{"a.tmx": strings.Replace(smallMap, "<object ", `<object id="2"/><object `, 1)})
 	await("moved to version")
 	await(" 2 objects live")
+
+	// Editing the wolf's row reloads it and its variant, and leaves the maggot alone.
+	const monster = `<object id="%d" type="monster"><properties><property name="species" value="%s"/></properties></object>`
+	monsters := fmt.Sprintf(monster+monster+monster, 2, "Maggot", 3, "Wolf", 4, "")
+	write(t, folder, map[string]string{"a.tmx": strings.Replace(smallMap, "<object ", monsters+"<object ", 1)})
+	await(" 4 objects live")
+	write(t, folder, map[string]string{"demo-prefabs/monsters.csv": "species;health;speed\nMaggot;10;20\nWolf;99;90"})
+	await(`changed: ["demo-prefabs/monster.yaml" "demo-prefabs/monsters.csv" "demo-prefabs/monsters.csv//Wolf"]`)
 	cancel()
 	_, _ = io.Copy(io.Discard, log)
 	if <-status != 0 || !strings.Contains(stdout.String(), " 0 goroutines leaked") {

@@ -15,9 +15,10 @@ const (
 	reloadTicks  = 10
 	shotsPerBot  = int(flightTime/tickInterval)/reloadTicks + 1
 	fallbackKind = "prop"
+	monsterTable = "monsters.csv"
 )
 
-// prefab is a file in the prefab folder.
+// prefab is a file in the prefab folder, or a row of the monsters' table there.
 type prefab struct {
 	Health int `json:"health"`
 	// Speed is in the level's units per second. A thing that has one wanders.
@@ -54,7 +55,7 @@ type projectile struct {
 }
 
 func (s *server) registerPools(ctx context.Context) error {
-	_, err := greenroom.Register(s.pipe, "**/"+prefabFolder+"/*.yaml", pool.Hooks[prefab, thing]{
+	_, err := greenroom.Register(s.pipe, "**/"+prefabFolder+"/{*.yaml,"+monsterTable+"//*}", pool.Hooks[prefab, thing]{
 		New: func(prefab *prefab) (*thing, error) { return &thing{prefab: prefab}, nil },
 		Init: func(self pool.Lease[thing]) {
 			thing := self.Value()
@@ -84,8 +85,13 @@ func (s *server) countUse(used *bool) {
 	*used = true
 }
 
-// resolve spawns one thing for each level object.
+// resolve spawns one thing for each level object. A monster with a species is that row of the table,
+// and any other is monster.yaml, which extends a row.
 func (s *server) resolve(object *world.Object, spawn func(prefab string, count int)) {
+	if species := object.Properties.Text("species", ""); object.Class == "monster" && species != "" {
+		spawn(s.prefabs[monsterTable]+"//"+species, 1)
+		return
+	}
 	spawn(cmp.Or(s.prefabs[object.Class], s.prefabs[fallbackKind]), 1)
 }
 

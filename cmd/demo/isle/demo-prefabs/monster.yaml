@@ -1,2 +1,3 @@
-health: 30
+# A monster that the map gives no species is an old wolf.
+extends: monsters.csv//Wolf
 speed: 60
