@@ -129,3 +129,28 @@ func TestCollisionAllocatesNothing(t *testing.T) {
 		t.Error("there are shapes without a tile")
 	}
 }
+
+func TestCollisionOfImportedTiles(t *testing.T) {
+	const rest = `</objectgroup></tile></tileset><layer name="ground" width="2" height="1"><data encoding="csv">0,1</data></layer></map>`
+	level := leveltest.Files{"a.tmx": `<map orientation="isometric" width="2" height="1" tilewidth="64" tileheight="32">
+		<tileset firstgid="1" tilewidth="64" tileheight="64"><grid orientation="isometric" width="64" height="32"/>
+		<tile id="0"><objectgroup><object id="1" width="32" height="32"/>` + rest}.Load(t, "a.tmx")
+	checkFillsCell(t, level.Content[0].Layer("ground"))
+
+	level = leveltest.Files{"a.tmx": `<map orientation="orthogonal" width="2" height="1" tilewidth="16" tileheight="16">
+		<tileset firstgid="1" tilewidth="64" tileheight="64" tilerendersize="grid">
+		<tile id="0"><objectgroup><object id="1" width="64" height="64"/>` + rest}.Load(t, "a.tmx")
+	checkFillsCell(t, level.Content[0].Layer("ground"))
+}
+
+// checkFillsCell expects the one shape of cell 1,0 to hold just the points of that cell.
+func checkFillsCell(t *testing.T, layer *world.Layer) {
+	t.Helper()
+	shape, random := slices.Collect(layer.Collision(1, 0))[0], rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		point := xy(between(random, -10, 110), between(random, -60, 60))
+		if want := layer.CellAt(point) != 0; shape.Contains(point) != want {
+			t.Fatalf("want %v at %v, in %+v", want, point, shape)
+		}
+	}
+}

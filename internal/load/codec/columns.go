@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Column is one column of a table, as far as decoding needs it.
@@ -122,6 +124,8 @@ func (d *RowDecoder) keyLooksMistyped(header string, claimed map[string]claim) b
 
 func (d *RowDecoder) route(column int, header string) (route, error) {
 	found := route{column: column, leaf: d.row}
+	// recased is set once a field has been written in another case than its tag has.
+	recased := false
 	for rest := header; rest != ""; {
 		if len(found.steps) == MaxDepth {
 			return found, errTooDeep
@@ -133,16 +137,27 @@ func (d *RowDecoder) route(column int, header string) (route, error) {
 		if isField || owner.kind == reflect.Map && !owner.element.hasMembers() {
 			name, after = rest, ""
 		}
-		next, leaf, err := d.step(owner, strings.TrimSpace(name))
+		name = strings.TrimSpace(name)
+		if recased && owner.kind == reflect.Map && isCapitalized(name) {
+			name = strings.ToLower(name)
+		}
+		next, leaf, err := d.step(owner, name)
 		if err != nil {
 			return found, err
 		}
+		recased = recased || next.field != nil && next.name != name && isCapitalized(name)
 		found.steps = append(found.steps, next)
 		found.leaf = leaf
 		rest = after
 	}
 	found.direct = directPath(d.row.typ, found.steps)
 	return found, nil
+}
+
+// isCapitalized reports a word in the style of a heading: Fire or FIRE, but not IronSword.
+func isCapitalized(word string) bool {
+	first, size := utf8.DecodeRuneInString(word)
+	return unicode.IsUpper(first) && (word == strings.ToUpper(word) || word[size:] == strings.ToLower(word[size:]))
 }
 
 func directPath(typ reflect.Type, steps []step) (indexes []int) {

@@ -61,7 +61,7 @@ func (s *shape) passesOverSchema() bool {
 func explainJSON(text []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset := min(max(int(syntax.Offset)-1, 0), len(text))
-		return Malformed(lineAt(text, offset), explainCharacter(text[offset:], err))
+		return Malformed(lineAt(text, offset), explainSyntax(text, offset, err))
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		cause := fmt.Errorf("%.80s does not fit %v", mismatch.Value, mismatch.Type)

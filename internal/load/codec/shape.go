@@ -157,15 +157,20 @@ func (s *shape) index(name []byte) int {
 	return slices.IndexFunc(s.fields, func(candidate field) bool { return strings.EqualFold(candidate.name, string(name)) })
 }
 
+// UnknownField is the error of a name that a struct has no field for.
+type UnknownField string
+
+func (u UnknownField) Error() string { return string(u) }
+
 func (s *shape) unknownField(name string) error {
-	if len(s.fields) == 0 {
-		return fmt.Errorf("unknown field %.80q; the Go struct has no exported fields", name)
-	}
 	names := slices.Sorted(maps.Keys(s.byName))
+	hint := "the fields are " + strings.Join(names, ", ")
 	if nearest := Nearest(name, names); nearest != "" {
-		return fmt.Errorf("unknown field %.80q; did you mean %q?", name, nearest)
+		hint = fmt.Sprintf("did you mean %q?", nearest)
+	} else if len(names) == 0 {
+		hint = "the Go struct has no exported fields"
 	}
-	return fmt.Errorf("unknown field %.80q; the fields are %s", name, strings.Join(names, ", "))
+	return UnknownField(fmt.Sprintf("unknown field %.80q; %s", name, hint))
 }
 
 // checkLength refuses a list that a Go array would silently cut short.

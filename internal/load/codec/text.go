@@ -28,13 +28,12 @@ func UTF8(data []byte) (text []byte, err error) {
 	if err != nil {
 		return nil, Malformed(0, err)
 	}
-	// The libraries would silently replace the bytes. A zero byte is the sign of UTF-16 without a mark.
-	offset := bytes.IndexByte(text, 0)
+	// The libraries would silently replace the bytes.
 	if !utf8.Valid(text) {
-		offset = bytes.IndexRune(text, utf8.RuneError)
+		return nil, Malformed(lineAt(text, bytes.IndexRune(text, utf8.RuneError)), errors.New("the text is not UTF-8: save it in that encoding"))
 	}
-	if offset >= 0 {
-		return nil, Malformed(lineAt(text, offset), errors.New("the text is not UTF-8: save it in that encoding"))
+	if offset := bytes.IndexByte(text, 0); offset >= 0 {
+		return nil, Malformed(lineAt(text, offset), errors.New("it has a zero byte, so it is damaged or is not UTF-8 text"))
 	}
 	return text, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -46,11 +47,16 @@ func blameSpace(text []byte, err error, reach int) error {
 	return best
 }
 
-// explainCharacter adds a name to the error of the character at the start of rest, if it is unseen.
-func explainCharacter(rest []byte, cause error) error {
-	char, _ := utf8.DecodeRune(rest)
-	if name, found := unseen[char]; found {
-		return fmt.Errorf("%s (%U) is not allowed here: %w", name, char, cause)
+// explainSyntax names the usual causes of a syntax error at an offset of a JSON text.
+func explainSyntax(text []byte, offset int, cause error) error {
+	char, _ := utf8.DecodeRune(text[offset:])
+	switch {
+	case unseen[char] != "":
+		return fmt.Errorf("%s (%U) is not allowed here: %w", unseen[char], char, cause)
+	case bytes.HasPrefix(text[offset:], []byte("//")) || bytes.HasPrefix(text[offset:], []byte("/*")):
+		return fmt.Errorf("JSON has no comments: %w", cause)
+	case (char == '}' || char == ']') && bytes.HasSuffix(bytes.TrimSpace(text[:offset]), []byte(",")) && !strings.Contains(cause.Error(), "end of"):
+		return fmt.Errorf("JSON allows no comma after the last value: %w", cause)
 	}
 	return cause
 }

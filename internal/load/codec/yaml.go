@@ -92,6 +92,10 @@ func yamlError(err error) error {
 		return Malformed(0, err)
 	}
 	line, _ := strconv.Atoi(match[1])
+	// The scanner leaves out the line if it is the first.
+	if line == 0 && strings.HasPrefix(err.Error(), "yaml: found ") {
+		line = 1
+	}
 	return Malformed(line, errors.New(strings.TrimPrefix(err.Error(), match[0])))
 }
 

@@ -74,12 +74,13 @@ func (s *Sheet) Find(key string) (int, error) {
 	return s.lookUp(key, -1), nil
 }
 
-// missingRow matches [fs.ErrNotExist], without saying that the file is missing.
-type missingRow string
+// MissingRow is the error of a key that no row has. Its text does not say that a file is missing.
+type MissingRow string
 
-func (m missingRow) Error() string { return string(m) }
+func (m MissingRow) Error() string { return string(m) }
 
-func (m missingRow) Is(target error) bool { return target == fs.ErrNotExist }
+// Is matches [fs.ErrNotExist].
+func (m MissingRow) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (s *Sheet) noRow(key string) error {
 	text := fmt.Sprintf("no row has %.80q in the column %.80q", key, s.cell(s.header, s.key))
@@ -95,5 +96,5 @@ func (s *Sheet) noRow(key string) error {
 			text += fmt.Sprintf("; did you mean %q?", nearest)
 		}
 	}
-	return missingRow(text)
+	return MissingRow(text)
 }

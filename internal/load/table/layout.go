@@ -3,14 +3,17 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
 const (
-	// notesMark starts the header of a column of notes, or the only cell of a row that is a note.
+	// notesMark starts the header of a column of notes, or a row that is a note.
 	notesMark = "#"
 	// sampleRows is how many rows are looked at to find the separator and the header.
 	sampleRows = 64
@@ -84,7 +87,7 @@ func (s *Sheet) layOut() {
 		s.key = 0
 		s.Faults = append(s.Faults, s.fault(s.header, -1, errors.New("every column is marked as notes")))
 	}
-	below := s.rows[headerIndex+1:]
+	below := s.dropTotals(s.rows[headerIndex+1:])
 	s.rows = below[:0]
 	s.keys = newKeyIndex(len(below))
 	// Each column without a header is reported once.
@@ -115,9 +118,43 @@ func (s *Sheet) scanRow(r row, headless map[int]bool) (hasData bool) {
 	return hasData
 }
 
-// isNote reports a row whose only cell starts with the mark. In a table of one column, that is data.
+// isNote reports a row whose key starts with the mark and a space, or whose only cell starts with the
+// mark or is a fence of Markdown. A colour or a number such as #1 is data.
 func (s *Sheet) isNote(r row) bool {
-	return strings.HasPrefix(s.cell(r, int(r.count)-1), notesMark) && s.outline(r).filled == 1 && s.outline(s.header).filled > 1
+	if strings.HasPrefix(s.cell(r, s.key), notesMark+" ") {
+		return true
+	}
+	last := s.cell(r, int(r.count)-1)
+	return (strings.HasPrefix(last, notesMark) || strings.HasPrefix(last, "```")) && s.outline(r).filled == 1 && s.outline(s.header).filled > 1
+}
+
+var totalsKey = regexp.MustCompile(`(?i)^((grand )?totals?|sum|average):?$`)
+
+// dropTotals passes over a last row that is called a total and adds up a column. If it is only
+// called one, it may as well be data.
+func (s *Sheet) dropTotals(below []row) []row {
+	if len(below) < 2 {
+		return below
+	}
+	above, last := below[:len(below)-1], below[len(below)-1]
+	if !totalsKey.MatchString(s.cell(last, s.key)) || s.outline(last).numbers == 0 {
+		return below
+	}
+	number := func(r row, column int) float64 {
+		value, _ := strconv.ParseFloat(strings.Replace(s.cell(r, column), ",", ".", 1), 64) // Text adds nothing.
+		return value
+	}
+	for column := range int(last.count) {
+		var sum float64
+		for _, r := range above {
+			sum += number(r, column)
+		}
+		if sum != 0 && math.Abs(sum-number(last, column)) <= 1e-9*math.Abs(sum) {
+			return above
+		}
+	}
+	s.note(s.fault(last, s.key, fmt.Errorf("the last row may be totals or data: start its key with %q, or move it up", notesMark+" ")))
+	return above
 }
 
 // repeatsHeader finds the header again, as in a long table or in two that were pasted together.
@@ -151,8 +188,12 @@ func (s *Sheet) note(fault error) {
 	}
 }
 
-// IsGrid reports a file of numbers with no header, such as a tile layer that was exported.
-func (s *Sheet) IsGrid() bool {
+// IsAside reports what is plainly not meant as a table: a grid of numbers with no header, such as a
+// tile layer that was exported, or a sheet of a workbook that is empty or is named as notes.
+func (s *Sheet) IsAside() bool {
 	header := s.outline(s.header)
-	return header.filled > 0 && header.numbers == header.filled
+	if header.filled == 0 {
+		return s.Name != ""
+	}
+	return header.numbers == header.filled || strings.HasPrefix(s.Name, notesMark)
 }

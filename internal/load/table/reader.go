@@ -24,6 +24,11 @@ func NewReader(sheet *Sheet, typ reflect.Type) (*Reader, []error) {
 	}
 	decoder, faults := codec.NewRowDecoder(typ, sheet.columns, len(sheet.text), sheet.marks)
 	reader := &Reader{sheet: sheet, decoder: decoder, cells: make([]string, len(sheet.columns))}
+	for index := range faults {
+		if _, unknown := errors.AsType[codec.UnknownField](faults[index].Err); unknown {
+			faults[index].Err = fmt.Errorf("%w (a column of notes starts with %s)", faults[index].Err, notesMark)
+		}
+	}
 	if len(faults) > 0 {
 		return nil, reader.locate(sheet.header, faults)
 	}
