@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/level/bake"
 	"github.com/greenroom/greenroom/internal/level/content"
@@ -15,6 +16,7 @@ type bakeCommand struct {
 	ChunkSize  int      `default:"${chunkSize}" placeholder:"N" help:"The side of a chunk: in tiles on a tile map, in metres in a 3D scene (default: ${default})."`
 	SkipBroken bool     `help:"Leave out the levels that do not load, with a warning, instead of failing."`
 	Keep       []string `placeholder:"PATTERN" sep:"none" help:"Store the matching levels of a folder as they are, for a game with its own decoder of them, such as 'models/**/*.glb'."`
+	excludeFlag
 	rootFlag
 }
 
@@ -37,6 +39,7 @@ func (c *bakeCommand) Run(ctx context.Context, console *console) error {
 	update, erase := console.progress("baking")
 	summary, err := bake.WriteFile(ctx, c.Output, in.folder, bake.Config{
 		Location: in.location, ChunkSize: c.ChunkSize, Keep: c.Keep, SkipBroken: c.SkipBroken, Progress: update,
+		Ignore: c.Exclude, Tables: workbooks(),
 	})
 	erase()
 	in.report(console.logf, summary.Findings)
@@ -49,6 +52,15 @@ func (c *bakeCommand) Run(ctx context.Context, console *console) error {
 	}
 	if err != nil {
 		return err
+	}
+	// A pattern may match an asset by mistake, so what it left out is named.
+	if len(summary.Ignored) > 0 {
+		const shown = 10
+		names := strings.Join(summary.Ignored[:min(len(summary.Ignored), shown)], ", ")
+		if more := len(summary.Ignored) - shown; more > 0 {
+			names += fmt.Sprintf(" and %d more", more)
+		}
+		console.logf("left out as no assets: %s", names)
 	}
 	console.printf("%s: %s in %s, %s", c.Output, counted(summary.Levels, "level"), counted(summary.Chunks, "chunk"), counted(summary.Files, "other file"))
 	return nil

@@ -13,6 +13,7 @@ type checkCommand struct {
 	Path       string `arg:"" help:"A file, an asset folder or a pack."`
 	Strict     bool   `help:"Fail on warnings too."`
 	MaxObjects int    `default:"${maxObjects}" placeholder:"N" help:"Warn of a chunk with more objects than this (default: ${default})."`
+	excludeFlag
 	rootFlag
 }
 
@@ -30,7 +31,9 @@ func (c *checkCommand) Run(ctx context.Context, console *console) error {
 	}
 	defer in.close()
 	update, erase := console.progress("checking")
-	report, err := check.Run(ctx, check.Config{Source: in.source, Location: in.location, MaxObjects: c.MaxObjects, Progress: update})
+	report, err := check.Run(ctx, check.Config{
+		Source: in.source, Location: in.location, MaxObjects: c.MaxObjects, Exclude: c.Exclude, Tables: workbooks(), Progress: update,
+	})
 	erase()
 	if err != nil {
 		return err
@@ -43,7 +46,7 @@ func (c *checkCommand) Run(ctx context.Context, console *console) error {
 	case failures > 0 || c.Strict && warnings > 0:
 		return errors.New(summary)
 	case report.Files == 0 && in.location != ".":
-		return fmt.Errorf("%s has no level, tileset, template, rules, JSON, YAML or msgpack to check", c.Path)
+		return fmt.Errorf("%s has no level, tileset, template, rules, table, JSON, YAML or msgpack to check", c.Path)
 	}
 	console.printf("%s", summary)
 	return nil

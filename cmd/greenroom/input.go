@@ -10,13 +10,28 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/content"
 	"github.com/greenroom/greenroom/loader/pack"
+	"github.com/greenroom/greenroom/loader/xlsx"
 )
 
 // rootFlag is the flag that every command has which reads the editors' files.
 type rootFlag struct {
 	Root string `placeholder:"DIR" help:"The asset root, from which locations and object ids count. The default is the folder itself, or for a file the nearest folder that holds all that it refers to."`
+}
+
+// excludeFlag is the flag of the commands that go through a folder.
+type excludeFlag struct {
+	Exclude []string `placeholder:"GLOB" sep:"none" help:"Pass over the matching files of a folder, such as 'ui/**' or '*.skin.json'. A .greenroomignore in the asset root lists more, as a .gitignore does."`
+}
+
+// workbooks returns the decoders with which the tool reads .xlsx files.
+func workbooks() (decoders []asset.Decoder) {
+	for _, decoder := range xlsx.Decoders() {
+		decoders = append(decoders, asset.Decoder(decoder))
+	}
+	return decoders
 }
 
 // input is what a path on the command line names: a pack, or a place in an asset folder.

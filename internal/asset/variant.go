@@ -68,9 +68,12 @@ func (p *prefabReader) chain(top link) ([]link, error) {
 	return chain, nil
 }
 
-// baseFailure keeps a row whose base is missing from counting as a row that has been removed.
+// baseFailure makes a missing row the fault of the variant that names it, and not of the table. It
+// also keeps a row whose base is missing from counting as a row that has been removed.
 func (p *prefabReader) baseFailure(err error) error {
-	if _, part := Split(p.file.id.Location); part != "" && errors.Is(err, fs.ErrNotExist) {
+	_, lacksRow := errors.AsType[table.MissingRow](err)
+	_, part := Split(p.file.id.Location)
+	if lacksRow || part != "" && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w: its base is missing: %s", ErrMalformed, err.Error())
 	}
 	return err

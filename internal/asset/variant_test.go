@@ -146,7 +146,7 @@ func TestFaultsOfVariants(t *testing.T) {
 		{"t.csv", asset.ErrMalformed, "a whole table is no base"},
 		{"t.csv//Orc", asset.ErrMalformed, `v.yaml:2: t.csv:2: malformed: column B ("health")`},
 		{"t.csv//Loop", asset.ErrCycle, "t.csv:3: dependency cycle: t.csv//Loop -> t.csv//Loop"},
-		{"t.csv//Lost", fs.ErrNotExist, `t.csv:4: t.csv: no row has "Orcc"`},
+		{"t.csv//Lost", asset.ErrMalformed, `t.csv:4: malformed: its base is missing: t.csv: no row has "Orcc"`},
 	} {
 		files := maps.Clone(shared)
 		files["v.yaml"] = "name: v\nextends: " + test.reference

@@ -34,6 +34,10 @@ type Config struct {
 	SkipBroken bool
 	// Exclude, if set, says which of a folder's files are no assets.
 	Exclude func(location string) bool
+	// Ignore are patterns of such files, besides those that the source lists.
+	Ignore []string
+	// Tables are the decoders of further formats of tables.
+	Tables []asset.Decoder
 	// Progress, if set, is told how many steps of how many are done.
 	Progress func(done, total int)
 }
@@ -42,7 +46,9 @@ type Config struct {
 type Summary struct {
 	Levels, Chunks int
 	// Files counts those that are stored as they are, and are no levels.
-	Files    int
+	Files int
+	// Ignored are the files and folders that a pattern left out.
+	Ignored  []string
 	Findings []content.Finding
 }
 
@@ -120,6 +126,7 @@ type baker struct {
 	pack    *packfile.Writer
 	levels  *content.Reader
 	summary Summary
+	strays  content.Strays
 	// done and total count steps of progress.
 	done, total int
 }
@@ -156,6 +163,9 @@ func (b *baker) advance() {
 func (b *baker) finish() (Summary, error) {
 	b.note(b.levels.Warnings...)
 	b.summary.Findings = content.Sorted(b.summary.Findings)
+	if b.only == "" {
+		b.strays.AddRemedy(b.summary.Findings)
+	}
 	if content.Errors(b.summary.Findings) > 0 && (!b.SkipBroken || b.only != "" && !b.pack.Has(b.only)) {
 		return b.summary, ErrBroken
 	}
@@ -167,11 +177,16 @@ func (b *baker) finish() (Summary, error) {
 
 // addFolder takes the levels first: a file that a world lists is a level, whatever it looks like.
 func (b *baker) addFolder(ctx context.Context) error {
-	files, findings, err := content.List(ctx, b.Source, b.Location)
+	ignore, err := content.ReadIgnore(ctx, b.Source, b.Ignore)
 	if err != nil {
 		return err
 	}
-	b.note(findings...)
+	listing, err := content.ListAssets(ctx, b.Source, b.Location, ignore)
+	if err != nil {
+		return err
+	}
+	files := listing.Files
+	b.note(listing.Findings...)
 	if b.Exclude != nil {
 		files = slices.DeleteFunc(files, b.Exclude)
 	}
@@ -185,15 +200,32 @@ func (b *baker) addFolder(ctx context.Context) error {
 			others = append(others, location)
 			continue
 		}
-		b.note(b.levels.Faults(ctx, location)...)
+		b.note(b.strays.From(location, b.levels.Faults(ctx, location))...)
 		b.advance()
 	}
 	b.note(b.levels.UnreadProjects(ctx, files)...)
+	prefabs := content.NewPrefabs(b.Source, b.Tables)
 	for _, location := range others {
-		if err := cmp.Or(ctx.Err(), b.addFile(location)); err != nil {
+		if err := cmp.Or(ctx.Err(), b.addFile(location), b.addBases(ctx, prefabs, location)); err != nil {
 			return err
 		}
 		b.advance()
+	}
+	b.summary.Ignored = slices.DeleteFunc(listing.Ignored, b.pack.Has)
+	return nil
+}
+
+// addBases stores what a prefab extends, even if that is ignored or lies outside the baked folder.
+func (b *baker) addBases(ctx context.Context, prefabs content.Prefabs, location string) error {
+	if !prefabs.Reads(location) {
+		return nil
+	}
+	bases, findings := prefabs.Bases(ctx, location)
+	b.note(b.strays.From(location, findings)...)
+	for _, base := range bases {
+		if err := b.addFile(base); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -225,6 +257,8 @@ func (b *baker) copy(location, format string) error {
 // addLevel stores a world or a manifest as it is. It joins its baked members when it loads, so a
 // patch that overrides one map needs to hold nothing else.
 func (b *baker) addLevel(ctx context.Context, level *content.Level) error {
+	// A level whose index loads is an asset, whatever else is wrong with it.
+	b.strays.Refer(level.Location)
 	var err error
 	switch {
 	case b.keeps(level.Location):
@@ -240,6 +274,7 @@ func (b *baker) addLevel(ctx context.Context, level *content.Level) error {
 	b.summary.Levels++
 	ruleFiles, findings := content.CheckRules(ctx, b.Source, level)
 	b.note(findings...)
+	b.strays.Refer(ruleFiles...)
 	needed := ruleFiles
 	if level.Joined {
 		// A world's properties may take their defaults from a Tiled project.

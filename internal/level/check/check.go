@@ -31,6 +31,10 @@ type Config struct {
 	Location string
 	// MaxObjects defaults to DefaultMaxObjects.
 	MaxObjects int
+	// Exclude are patterns of the files in a folder that are no assets, besides those that the source lists.
+	Exclude []string
+	// Tables are the decoders of further formats of tables.
+	Tables []asset.Decoder
 	// Progress, if set, is told how many files of how many are done.
 	Progress func(done, total int)
 }
@@ -45,11 +49,16 @@ type Report struct {
 // Run checks config.Location and all that it refers to. It fails only if it cannot finish.
 func Run(ctx context.Context, config Config) (Report, error) {
 	config.Location, config.MaxObjects = cmp.Or(config.Location, "."), cmp.Or(config.MaxObjects, DefaultMaxObjects)
-	files, findings, err := content.List(ctx, config.Source, config.Location)
+	ignore, err := content.ReadIgnore(ctx, config.Source, config.Exclude)
 	if err != nil {
 		return Report{}, err
 	}
-	c := &checker{Config: config, findings: findings, ruleFiles: map[string]bool{}}
+	listing, err := content.ListAssets(ctx, config.Source, config.Location, ignore)
+	if err != nil {
+		return Report{}, err
+	}
+	files := listing.Files
+	c := &checker{Config: config, findings: listing.Findings, ruleFiles: map[string]bool{}, prefabs: content.NewPrefabs(config.Source, config.Tables)}
 	c.levels = content.NewReader(config.Source, c.level)
 	sealed, isPack := config.Source.(*pack.Pack)
 	c.baked = isPack
@@ -80,6 +89,10 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	c.note(c.levels.Warnings...)
 	c.note(c.levels.UnreadProjects(ctx, files)...)
 	report.Findings = content.Sorted(c.findings)
+	// A file that was asked for by name is meant to be an asset, and so is all in a pack.
+	if !isPack && !slices.Contains(files, config.Location) {
+		c.strays.AddRemedy(report.Findings)
+	}
 	return report, ctx.Err()
 }
 
@@ -110,6 +123,8 @@ type checker struct {
 	// baked says that the source is a pack, which need not hold the files that properties name.
 	baked    bool
 	levels   *content.Reader
+	prefabs  content.Prefabs
+	strays   content.Strays
 	findings []content.Finding
 	// ruleFiles are those that have been checked against a level.
 	ruleFiles map[string]bool
@@ -122,29 +137,30 @@ func (c *checker) file(ctx context.Context, location string) bool {
 	format := asset.FormatOf(c.Source, location)
 	switch {
 	case c.levels.Has(location) || content.IsLevel(ctx, c.Source, location):
-		c.note(c.levels.Faults(ctx, location)...)
+		c.note(c.strays.From(location, c.levels.Faults(ctx, location))...)
+	case content.IsSourceCode(ctx, c.Source, location):
+		return false
 	case content.IsLevelPart(c.Source, location):
-		c.note(content.Probe(ctx, c.Source, location)...)
+		c.note(c.strays.From(location, content.Probe(ctx, c.Source, location))...)
 	case content.IsRules(location) && codec.Supports(format):
-		c.rules(ctx, location, format)
-	case codec.Supports(format):
-		c.document(ctx, location, format)
+		c.rules(ctx, location)
+	case c.prefabs.Reads(location):
+		c.prefab(ctx, location)
 	default:
 		return false
 	}
 	return true
 }
 
-// document checks a prefab's syntax. Only the game knows its fields.
-func (c *checker) document(ctx context.Context, location, format string) {
-	data, err := content.ReadFile(ctx, c.Source, location)
-	if err == nil {
-		err = codec.Unmarshal(format, data, new(any))
-	}
-	c.note(content.Explain(location, asset.At(location, err))...)
+// prefab checks the syntax and the bases of a document or a table. Only the game knows its fields.
+func (c *checker) prefab(ctx context.Context, location string) {
+	c.note(c.prefabs.Syntax(ctx, location)...)
+	bases, findings := c.prefabs.Bases(ctx, location)
+	c.strays.Refer(slices.DeleteFunc(bases, func(base string) bool { return base == location })...)
+	c.note(c.strays.From(location, findings)...)
 }
 
-func (c *checker) rules(ctx context.Context, location, format string) {
+func (c *checker) rules(ctx context.Context, location string) {
 	if c.ruleFiles[location] {
 		return
 	}
@@ -156,7 +172,7 @@ func (c *checker) rules(ctx context.Context, location, format string) {
 		c.note(content.Warningf(location, "never read: no level beside it has this name, or its extension mixes cases"))
 	}
 	if !c.ruleFiles[location] {
-		c.document(ctx, location, format)
+		c.note(c.prefabs.Syntax(ctx, location)...)
 	}
 }
 
@@ -167,6 +183,10 @@ func (c *checker) level(ctx context.Context, level *content.Level) error {
 	for _, location := range ruleFiles {
 		c.ruleFiles[location] = true
 	}
+	// A level that loads is an asset, whatever else is wrong with it.
+	c.strays.Refer(level.Location)
+	c.strays.Refer(ruleFiles...)
+	defer func() { c.strays.Refer(level.Files()...) }()
 	if level.Joined {
 		return nil
 	}
@@ -187,6 +207,11 @@ func (c *checker) level(ctx context.Context, level *content.Level) error {
 		repeats.addChunk(chunk)
 	}
 	c.note(repeats.warnings()...)
+	for _, at := range references.mentions {
+		if file, isFile := at.target.(world.FileValue); isFile {
+			c.strays.Refer(string(file))
+		}
+	}
 	c.note(references.broken(ctx, c.Source, c.levels.Listings, c.baked, whole)...)
 	return nil
 }

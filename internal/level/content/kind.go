@@ -1,16 +1,19 @@
 package content
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"testing/fstest"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/level/formats"
 	"github.com/greenroom/greenroom/internal/level/packfile"
+	"github.com/greenroom/greenroom/internal/load/codec"
 	"github.com/greenroom/greenroom/loader"
 )
 
@@ -39,6 +42,20 @@ var mapsThatUse = map[string]string{".tsx": usesTileset, ".tsj": usesTileset, ".
 // IsLevelPart reports whether a file is a Tiled tileset or template, by its extension.
 func IsLevelPart(source fs.FS, location string) bool {
 	return mapsThatUse[asset.FormatOf(source, location)] != ""
+}
+
+// typeScript matches a line of source code, which no tileset has.
+var typeScript = regexp.MustCompile(`(?m)^\s*(?://|/\*|['"]use |(?:import|export|const|let|function|interface|type|class|declare)\b)`)
+
+// IsSourceCode reports a .tsx file that is TypeScript, which shares that extension with tilesets.
+func IsSourceCode(ctx context.Context, source fs.FS, location string) bool {
+	if asset.FormatOf(source, location) != ".tsx" {
+		return false
+	}
+	data, _ := ReadFile(ctx, source, location) // A failure is met again when it is read as a tileset.
+	text, _ := codec.Text(data)
+	text = bytes.TrimSpace(text)
+	return len(text) > 0 && text[0] != '<' && text[0] != '{' && typeScript.Match(text)
 }
 
 // Probe returns what is wrong with a tileset, a template or the index of a level, and with the
