@@ -140,7 +140,7 @@ func (s *Store) Scan(ctx context.Context, world string, visit func(store.Record)
 	if err != nil {
 		return s.named(err)
 	}
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	// The visitor runs between batches, outside the guard, so that its own panic stays a panic.
 	reader := scanner{tx: tx, world: world}
 	for {
@@ -187,6 +187,18 @@ func (s *Store) Worlds(ctx context.Context) ([]string, error) {
 		return nil
 	})
 	return names, err
+}
+
+// LastSession returns the number of a world's latest session, or zero for an unknown world.
+func (s *Store) LastSession(ctx context.Context, world string) (uint64, error) {
+	var number uint64
+	err := s.view(ctx, func(tx *bbolt.Tx) error {
+		if bucket := tx.Bucket([]byte(worldPrefix + world)); bucket != nil {
+			number = bucket.Sequence()
+		}
+		return nil
+	})
+	return number, err
 }
 
 func (s *Store) view(ctx context.Context, read func(*bbolt.Tx) error) error {

@@ -17,8 +17,11 @@ import (
 
 const (
 	fileMode = 0o600
-	// lockTimeout allows one try. With none, bbolt waits for ever.
-	lockTimeout = time.Nanosecond
+	// oneTry is the time-out for a writer's lock. With none, bbolt waits for ever.
+	oneTry = time.Nanosecond
+	// readersTimeout outlasts a brief reader. This process's own check can be one, since a child that
+	// is being started shares its open files for a moment.
+	readersTimeout = 500 * time.Millisecond
 	// growthStep replaces bbolt's 16 MB, which would be the size of the smallest file.
 	growthStep = 1 << 20
 )
@@ -35,7 +38,7 @@ func openForReading(path string, withFreePages bool) (*bbolt.DB, error) {
 	case info.Size() == 0:
 		return nil, fmt.Errorf("%w: the file is empty", store.ErrFormat)
 	}
-	db, err := openFile(path, &bbolt.Options{ReadOnly: true, PreLoadFreelist: withFreePages})
+	db, err := openFile(path, &bbolt.Options{Timeout: oneTry, ReadOnly: true, PreLoadFreelist: withFreePages})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, whoHas(path)
 	}
@@ -75,7 +78,7 @@ func openForWriting(path string) (*bbolt.DB, error) {
 			_ = checked.Close()
 		}
 	}
-	options := &bbolt.Options{FreelistType: bbolt.FreelistMapType, NoStatistics: true}
+	options := &bbolt.Options{Timeout: readersTimeout, FreelistType: bbolt.FreelistMapType, NoStatistics: true}
 	// A commit that outgrows the mapping waits for every reader, such as a backup. A large one costs
 	// only addresses, except on Windows, where the file grows to its size.
 	if runtime.GOOS != "windows" {
@@ -93,7 +96,6 @@ func openForWriting(path string) (*bbolt.DB, error) {
 }
 
 func openFile(path string, options *bbolt.Options) (db *bbolt.DB, err error) {
-	options.Timeout = lockTimeout
 	err = guard(func() (err error) {
 		db, err = bbolt.Open(path, fileMode, options)
 		return err
@@ -109,7 +111,7 @@ func transact(db *bbolt.DB, writable bool, work func(*bbolt.Tx) error) error {
 		if err != nil {
 			return err
 		}
-		defer tx.Rollback()
+		defer func() { _ = tx.Rollback() }()
 		if err := work(tx); err != nil || !writable {
 			return err
 		}

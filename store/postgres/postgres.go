@@ -224,6 +224,14 @@ func (s *Store) Sessions(ctx context.Context, world string) ([]store.Owner, erro
 	return sessions, err
 }
 
+// LastSession returns the number of a world's latest session, or zero for an unknown world.
+func (s *Store) LastSession(ctx context.Context, world string) (uint64, error) {
+	var number uint64
+	read := func(rows pgx.Rows) error { return rows.Scan(&number) }
+	err := s.query(ctx, read, `SELECT last_session FROM greenroom_worlds WHERE name = $1`, world)
+	return number, err
+}
+
 // Worlds implements [store.Store].
 func (s *Store) Worlds(ctx context.Context) ([]string, error) {
 	var names []string

@@ -131,8 +131,8 @@ func (a admin) number(sql string) (number int) {
 	return number
 }
 
-func coin(mapName, data string) []store.Record {
-	return []store.Record{{ID: "coin", Map: mapName, Data: []byte(data)}}
+func coin(data string) []store.Record {
+	return []store.Record{{ID: "coin", Map: "cave", Data: []byte(data)}}
 }
 
 func wantCoin(t *testing.T, session store.Session, data string) {
@@ -146,6 +146,9 @@ func wantCoin(t *testing.T, session store.Session, data string) {
 // conformance gives each check a schema of its own, which is quicker to make than a database.
 func conformance(settings string) func(*testing.T, *testpostgres.Server) {
 	return func(t *testing.T, server *testpostgres.Server) {
+		if settings != "" && testing.Short() {
+			t.Skip("the default settings are enough for a short run")
+		}
 		url := server.Database(t) + settings
 		database := connect(t, url)
 		schemas := 0
@@ -214,7 +217,7 @@ func gamesOwnPool(t *testing.T, server *testpostgres.Server) {
 		t.Errorf("before there are tables, the owners are %+v, %v", owners, err)
 	}
 	session := begin(t, db, "a", "cave")
-	must(t, session.Commit(t.Context(), 1, coin("cave", "1")))
+	must(t, session.Commit(t.Context(), 1, coin("1")))
 
 	only, err := pool.Acquire(t.Context())
 	must(t, err)

@@ -36,9 +36,9 @@ func slowCommit(t *testing.T, server *testpostgres.Server) {
 	url := server.Database(t)
 	database, holder := connect(t, url), connect(t, url)
 	old, next := begin(t, open(t, url), "old", "cave"), begin(t, open(t, url), "next")
-	must(t, old.Commit(t.Context(), 1, coin("cave", "1")))
+	must(t, old.Commit(t.Context(), 1, coin("1")))
 	holder.run("BEGIN; SELECT FROM greenroom_records FOR UPDATE")
-	commit := inBackground(func() error { return old.Commit(t.Context(), 2, coin("cave", "2")) })
+	commit := inBackground(func() error { return old.Commit(t.Context(), 2, coin("2")) })
 	database.awaitBlocked(1)
 
 	// None of these may wait for the commit.
@@ -60,7 +60,7 @@ func slowCommit(t *testing.T, server *testpostgres.Server) {
 	must(t, <-takeover)
 	wantCoin(t, next, "2")
 	must(t, <-commit)
-	wantError(t, old.Commit(t.Context(), 3, coin("cave", "3")), store.ErrFenced)
+	wantError(t, old.Commit(t.Context(), 3, coin("3")), store.ErrFenced)
 }
 
 // frozenContext has a deadline that its owner never acts on, like that of a process that is stopped.
@@ -71,15 +71,15 @@ func (frozenContext) Deadline() (time.Time, bool) { return time.Now(), true }
 func serverBoundsACommit(t *testing.T, server *testpostgres.Server) {
 	url := server.Database(t)
 	session := begin(t, open(t, url), "a", "cave")
-	must(t, session.Commit(t.Context(), 1, coin("cave", "1")))
+	must(t, session.Commit(t.Context(), 1, coin("1")))
 	holder := connect(t, url)
 	holder.run("BEGIN; SELECT FROM greenroom_records FOR UPDATE")
-	if err := session.Commit(frozenContext{t.Context()}, 2, coin("cave", "2")); err == nil || !strings.Contains(err.Error(), "timeout") {
+	if err := session.Commit(frozenContext{t.Context()}, 2, coin("2")); err == nil || !strings.Contains(err.Error(), "timeout") {
 		t.Fatalf("the commit gave %v", err)
 	}
 	holder.run("ROLLBACK")
 	wantCoin(t, session, "1")
-	must(t, session.Commit(t.Context(), 2, coin("cave", "2")))
+	must(t, session.Commit(t.Context(), 2, coin("2")))
 	wantCoin(t, session, "2")
 }
 
@@ -96,7 +96,7 @@ func reissuedNumberIsFenced(t *testing.T, server *testpostgres.Server) {
 	_, err := lost.Claim(t.Context(), []string{"cave"})
 	wantError(t, err, store.ErrFenced)
 	wantError(t, lost.Renew(t.Context()), store.ErrFenced)
-	wantError(t, lost.Commit(t.Context(), 1, coin("cave", "1")), store.ErrFenced)
+	wantError(t, lost.Commit(t.Context(), 1, coin("1")), store.ErrFenced)
 	wantError(t, lost.Release(t.Context(), []string{"cave"}), store.ErrFenced)
 	must(t, lost.Close(t.Context()))
 	must(t, next.Renew(t.Context()))
@@ -166,7 +166,7 @@ func workDoesNotGrowWithTheWorld(t *testing.T, server *testpostgres.Server) {
 		area := store.Area{Map: "cave", Min: store.Square{X: -1e9, Y: 700}, Max: store.Square{X: 1e9, Y: 701}}
 		_, readErr := session.Read(t.Context(), store.Query{Areas: []store.Area{area}, IDs: []string{"5"}, Origins: []string{"o9"}})
 		_, arrivalsErr := session.Arrivals(t.Context(), 100)
-		must(t, errors.Join(readErr, arrivalsErr, session.Commit(t.Context(), sequence, append(coin("cave", "1"), store.Record{ID: "7"}))))
+		must(t, errors.Join(readErr, arrivalsErr, session.Commit(t.Context(), sequence, append(coin("1"), store.Record{ID: "7"}))))
 		return pages() - before
 	}
 	run("ALTER TABLE greenroom_records SET (autovacuum_enabled = off)")

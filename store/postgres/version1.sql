@@ -106,8 +106,11 @@ BEGIN
         WHERE l.expires < clock_timestamp() - interval '1 day'
         FOR UPDATE SKIP LOCKED);
 
-    INSERT INTO greenroom_worlds AS w (name, last_session) VALUES (_name, _after + 1)
-    ON CONFLICT (name) DO UPDATE SET last_session = greatest(w.last_session, _after) + 1
+    -- An insertion uses up an id even when it meets a conflict, so it is tried only for a new world.
+    INSERT INTO greenroom_worlds (name, last_session)
+    SELECT _name, 0 WHERE NOT EXISTS (SELECT FROM greenroom_worlds WHERE name = _name)
+    ON CONFLICT DO NOTHING;
+    UPDATE greenroom_worlds SET last_session = greatest(last_session, _after) + 1 WHERE name = _name
     RETURNING id, last_session INTO _world, _session;
     INSERT INTO greenroom_sessions (world, number, token, server, address)
     VALUES (_world, _session, _token, _server, _address);
