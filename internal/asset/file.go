@@ -71,7 +71,8 @@ func (f *File) Need(id ID, optional bool) *Need {
 }
 
 // Identify says that the value follows from these parts alone, so that it keeps its key when other
-// parts of the files that it reads change. It takes effect when the decode succeeds.
+// parts of the files that it reads change. Such a value may outlive the dependencies that it was made
+// from, so they must have nothing to dispose of.
 func (f *File) Identify(parts ...[]byte) {
 	var digests []byte
 	for _, part := range parts {

@@ -23,7 +23,8 @@ type translator struct {
 // asked for.
 func parseJSON(source *document.Document, kind string) tree {
 	fields, err := source.JSON()
-	if err != nil {
+	// Each pair of braces becomes an element or a point.
+	if err != nil || !source.Expect(document.Values, bytes.Count(source.Text, []byte{'{'}), 0) {
 		return tree{}
 	}
 	t := new(translator)

@@ -21,7 +21,7 @@ type failer interface {
 }
 
 // note is decoded from words. "+x" needs x, "?x" wants x, "<x" reads x if it is there, "*x" lists
-// the folder x, "|" waits for the dependencies so far, and "!" is malformed.
+// the folder x, "=x" makes x its identity, "|" waits for the dependencies so far, and "!" is malformed.
 type note struct {
 	location string
 	// text has what each word stands for in its place.
@@ -102,6 +102,8 @@ func (n *note) parse(file *loader.File, rounds []string) error {
 		switch rest := word[1:]; word[0] {
 		case '!':
 			return loader.ErrMalformed
+		case '=':
+			(*asset.File)(file).Identify([]byte(rest))
 		case '+':
 			named = append(named, loader.Need[note](file, rest))
 		case '?':

@@ -236,3 +236,16 @@ func TestAReloadForgetsFailuresAndKeepsTheEditsOfOneItSupersedes(t *testing.T) {
 	h.expectError(first.err, asset.ErrSuperseded)
 	h.expectText("parent", "(m)")
 }
+
+func TestAnIdentifiedAssetKeepsItsValueAndLetsGoOfOldDependencies(t *testing.T) {
+	h := newHarness(t, files("part", "+whole =same", "whole", "1"), 1, plenty)
+	first := h.load("part").loaded
+	h.expect(&h.swap(files("part", "+whole =same", "whole", "2")).changed, "whole")
+	if h.load("part").loaded != first {
+		t.Error("the value changed although its identity did not")
+	}
+	if h.cache.referencedAssets != 2 || h.cache.byID[first.Key.ID][0].dependencies[0].loaded.Value.(*note).text != "2" {
+		t.Errorf("%d assets are in use, and the part must need only the new whole", h.cache.referencedAssets)
+	}
+	h.expect(&h.swap(files("part", "+whole =other", "whole", "2")).changed, "part")
+}
