@@ -113,7 +113,8 @@ func Marshal(format string, value any) ([]byte, error) {
 
 // Nearest returns the candidate that name is most likely a misspelling of, or "" if none is close.
 func Nearest(name string, candidates []string) string {
-	nearest, least := "", len(name)/3+2
+	nearest := ""
+	least := len(name)/3 + 2
 	for _, candidate := range candidates {
 		// Lengths bound the distance from below, which spares comparing with a huge name.
 		if max(len(name)-len(candidate), len(candidate)-len(name)) >= least {

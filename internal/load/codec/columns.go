@@ -352,7 +352,8 @@ func (d *RowDecoder) Layer(cells []string) (_ *Layer, faults []CellError) {
 			faults = append(faults, CellError{next.column, err})
 			continue
 		}
-		owner, last := row, next.steps[len(next.steps)-1]
+		owner := row
+		last := next.steps[len(next.steps)-1]
 		for _, through := range next.steps[:len(next.steps)-1] {
 			if owner[through.name] == nil {
 				owner[through.name] = map[string]any{}

@@ -127,7 +127,8 @@ func (s *jsonCheck) run(next *shape) error {
 			}
 			top := &open[len(open)-1]
 			top.length++
-			next, wantKey = top.shape.element, top.object
+			next = top.shape.element
+			wantKey = top.object
 			if !top.object {
 				err = errors.Join(top.shape.checkLength(top.length), s.spendOn(top, char))
 				s.rewriteWhole(next, s.End)
@@ -173,13 +174,17 @@ func (s *jsonCheck) spendOn(list *jsonContainer, after byte) error {
 
 // key returns the shape of the value that follows a key.
 func (s *jsonCheck) key(object *jsonContainer, name []byte) (*shape, error) {
-	value, size, bit := object.shape.element, object.shape.key.size+object.shape.element.size, uint64(0)
+	value := object.shape.element
+	size := object.shape.key.size + object.shape.element.size
+	bit := uint64(0)
 	if object.shape.kind == reflect.Struct {
 		index := object.shape.index(name)
 		if index < 0 {
 			return nil, object.shape.unknownField(string(name))
 		}
-		value, size, bit = object.shape.fields[index].shape, 0, 1<<index
+		value = object.shape.fields[index].shape
+		size = 0
+		bit = 1 << index
 	}
 	if object.fieldsSeen&bit != 0 || object.keysSeen[string(name)] {
 		return nil, fmt.Errorf("%.80q is given twice", name)

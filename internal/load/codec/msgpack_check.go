@@ -72,15 +72,19 @@ func readHead(data []byte) (head, error) {
 	case code >= msgpcode.NegFixedNumLow:
 		return head{kind: signedValue, width: 1, number: uint64(int8(code))}, nil
 	case code <= msgpcode.FixedMapHigh:
-		h.kind, h.number = mapValue, uint64(code&msgpcode.FixedMapMask)
+		h.kind = mapValue
+		h.number = uint64(code & msgpcode.FixedMapMask)
 	case code <= msgpcode.FixedArrayHigh:
-		h.kind, h.number = listValue, uint64(code&msgpcode.FixedArrayMask)
+		h.kind = listValue
+		h.number = uint64(code & msgpcode.FixedArrayMask)
 	case code <= msgpcode.FixedStrHigh:
-		h.kind, h.number = bytesValue, uint64(code&msgpcode.FixedStrMask)
+		h.kind = bytesValue
+		h.number = uint64(code & msgpcode.FixedStrMask)
 	case code == msgpcode.Nil+1:
 		return h, fmt.Errorf("%#x is not a msgpack code", code)
 	case code >= msgpcode.FixExt1 && code <= msgpcode.FixExt16:
-		h.kind, h.number = extensionValue, 1<<(code-msgpcode.FixExt1)
+		h.kind = extensionValue
+		h.number = 1 << (code - msgpcode.FixExt1)
 	default:
 		layout := layouts[code-msgpcode.Nil]
 		h.kind = layout.kind
@@ -169,7 +173,8 @@ func (s *msgpackScan) next(parent *msgpackContainer) (h head, want *shape, err e
 	if err != nil {
 		return h, nil, err
 	}
-	isKey, isStruct := parent.isMap && parent.seen%2 == 0, parent.shape.kind == reflect.Struct
+	isKey := parent.isMap && parent.seen%2 == 0
+	isStruct := parent.shape.kind == reflect.Struct
 	switch {
 	case isStruct && isKey:
 		parent.field, err = s.fieldOf(parent.shape, h)

@@ -77,7 +77,8 @@ func mapJSON(children [][]byte) []byte {
 	}
 	var entries [][]byte
 	for index := 0; index < len(children); index += 2 {
-		key, format := children[index], `"%s":%s`
+		key := children[index]
+		format := `"%s":%s`
 		if !simpleKeys {
 			format = "[%s,%s]"
 		} else if key[0] == '"' {

@@ -31,7 +31,9 @@ func blameSpace(text []byte, err error, reach int) error {
 	if !ok || errors.Is(err, ErrTooLarge) {
 		return err
 	}
-	best, least, line := err, reach+1, 0
+	best := err
+	least := reach + 1
+	line := 0
 	for written := range bytes.Lines(text) {
 		line++
 		distance := max(line-inDocument.Line, inDocument.Line-line)

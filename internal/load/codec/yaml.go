@@ -114,7 +114,8 @@ func (w *yamlToJSON) visit(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if w.room -= 4 + len(node.Value); w.room < 0 {
+	w.room -= 4 + len(node.Value)
+	if w.room < 0 {
 		return nil, fmt.Errorf("%w: aliases expand the document more than %d times", ErrTooLarge, expansionPerByte)
 	}
 	if depth > MaxDepth {

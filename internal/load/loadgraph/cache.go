@@ -89,7 +89,8 @@ func (c *cache) takeUnused(e *entry) {
 }
 
 func (g *Graph) retain(e *entry) *entry {
-	if e.users++; e.users == 1 {
+	e.users++
+	if e.users == 1 {
 		g.cache.takeUnused(e)
 		g.cache.referencedAssets++
 		g.cache.referencedBytes += e.loaded.Size
@@ -101,7 +102,8 @@ func (g *Graph) retain(e *entry) *entry {
 }
 
 func (g *Graph) release(e *entry) {
-	if e.users--; e.users > 0 {
+	e.users--
+	if e.users > 0 {
 		return
 	}
 	g.cache.referencedAssets--
@@ -129,7 +131,8 @@ func (g *Graph) trimCache() {
 
 func (g *Graph) evict(e *entry) {
 	g.cache.takeUnused(e)
-	if g.cache.byID[e.id] = without(g.cache.byID[e.id], e); len(g.cache.byID[e.id]) == 0 {
+	g.cache.byID[e.id] = without(g.cache.byID[e.id], e)
+	if len(g.cache.byID[e.id]) == 0 {
 		delete(g.cache.byID, e.id)
 	}
 	for _, in := range e.boundIn {
@@ -141,7 +144,8 @@ func (g *Graph) evict(e *entry) {
 
 // condemn disposes of an entry as soon as its parents have been disposed of.
 func (g *Graph) condemn(e *entry) {
-	switch e.condemned = true; {
+	e.condemned = true
+	switch {
 	case e.parents > 0:
 	case e.dispose == nil:
 		g.disposed(e)
@@ -152,7 +156,8 @@ func (g *Graph) condemn(e *entry) {
 
 func (g *Graph) disposed(e *entry) {
 	for _, dependency := range e.dependencies {
-		if dependency.parents--; dependency.condemned {
+		dependency.parents--
+		if dependency.condemned {
 			g.condemn(dependency)
 		} else {
 			g.evictOrphan(dependency)

@@ -93,7 +93,8 @@ func (g *Graph) collect(in *content) {
 }
 
 func (g *Graph) leave(from *lineage) {
-	if from.users--; from.users > 0 {
+	from.users--
+	if from.users > 0 {
 		return
 	}
 	if source, ok := from.source.(interface{ Release() }); ok {

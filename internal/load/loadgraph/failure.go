@@ -50,8 +50,10 @@ func newFailure(err error, t *trace) *failure {
 func (f *failure) passedTo(parent *trace) *failure {
 	passed := *f
 	passed.undecodable = false
-	passed.trace, passed.removed = parent, f.removed && pathOf(f.trace.id) == pathOf(parent.id)
-	if passed.err = asset.At(parent.id.Location, f.err); passed.err != f.err { //nolint:errorlint // Did At wrap it?
+	passed.trace = parent
+	passed.removed = f.removed && pathOf(f.trace.id) == pathOf(parent.id)
+	passed.err = asset.At(parent.id.Location, f.err)
+	if passed.err != f.err { //nolint:errorlint // Did At wrap it?
 		passed.text = shorten(parent.id.Location + ": " + f.text)
 	}
 	passed.blame.passTo(pathOf(parent.id))

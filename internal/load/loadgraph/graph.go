@@ -112,7 +112,8 @@ func (g *Graph) Acquire(ticket *asset.Ticket) {
 	in := g.current
 	if ticket.Version != nil {
 		// A ticket may outlive the version, and must not keep its source and all later changes in memory.
-		in, ticket.Version = g.versions[ticket.Version], nil
+		in = g.versions[ticket.Version]
+		ticket.Version = nil
 	}
 	if ticket.Released() {
 		g.config.Answered()
@@ -154,7 +155,8 @@ func (g *Graph) answer(c *claim) {
 func (g *Graph) forget(ticket *asset.Ticket) {
 	delete(g.tickets, ticket)
 	if owned := g.owners[ticket.Owner]; owned != nil {
-		if delete(owned, ticket); len(owned) == 0 {
+		delete(owned, ticket)
+		if len(owned) == 0 {
 			delete(g.owners, ticket.Owner)
 		}
 	}
@@ -168,7 +170,8 @@ func (g *Graph) Release(ticket *asset.Ticket) (waiting bool) {
 		return false
 	}
 	g.forget(ticket)
-	if waiting = c.load != nil; waiting {
+	waiting = c.load != nil
+	if waiting {
 		g.config.Answered()
 		ticket.SetState(asset.Failed)
 	} else if !ticket.Removable {

@@ -73,7 +73,8 @@ func TestTheCacheEvictsTheLeastRecentlyUsedAndParentsFirst(t *testing.T) {
 	if h.OverLimit() {
 		t.Error("over the limit when just at it")
 	}
-	if h.load("a"); !h.OverLimit() || len(h.disposals) > 0 {
+	h.load("a")
+	if !h.OverLimit() || len(h.disposals) > 0 {
 		t.Errorf("referenced assets must stay, and be reported: disposed of %v", h.disposals)
 	}
 }

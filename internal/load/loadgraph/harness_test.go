@@ -234,7 +234,8 @@ type outcome struct {
 func (h *harness) begin(update Update) *outcome {
 	result, before := &outcome{Update: update}, h.Current()
 	result.Done = func(version *asset.Version, err error) {
-		if result.err, result.ends = err, result.ends+1; version != nil {
+		result.err, result.ends = err, result.ends+1
+		if version != nil {
 			result.changed = version.ChangedSince(before)
 		}
 	}

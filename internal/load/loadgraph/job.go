@@ -119,10 +119,11 @@ func (g *Graph) decodeJob(l *load) *Job {
 		g.counters.Decodes++
 	}
 	var (
-		file, made = l.file, l.trace()
-		needs      []*asset.Need
-		loaded     *asset.Loaded
-		cause      *failure
+		file   = l.file
+		made   = l.trace()
+		needs  []*asset.Need
+		loaded *asset.Loaded
+		cause  *failure
 	)
 	return g.loadJob("decode", l, file, func() (err error) {
 		needs, err = file.Step(g.config.Decoders)

@@ -75,14 +75,16 @@ func (g *Graph) resolve(c *claim, in *content) bool {
 	}
 	l := in.loads[c.id]
 	if c.parent != nil {
-		if c.failure = c.parent.mayWaitFor(c.id, l); c.failure != nil {
+		c.failure = c.parent.mayWaitFor(c.id, l)
+		if c.failure != nil {
 			return true
 		}
 	}
 	if l == nil {
 		l = g.start(c, in)
 	}
-	c.load, c.place = l, l.waiters.PushBack(c)
+	c.load = l
+	c.place = l.waiters.PushBack(c)
 	l.priorities[c.priority]++
 	if c.parent != nil && c.parent.rank < l.rank {
 		l.rank = c.parent.rank
@@ -151,7 +153,8 @@ func (l *load) pathTo(goal *load, visited map[*load]bool) []asset.ID {
 
 func (g *Graph) setPriority(c *claim, priority int) {
 	former := c.priority
-	if c.priority = priority; c.load != nil && priority != former {
+	c.priority = priority
+	if c.load != nil && priority != former {
 		c.load.priorities[priority]++
 		g.setLoadPriority(c.load, max(c.load.priority, priority))
 		g.discount(c.load, former)
@@ -160,10 +163,12 @@ func (g *Graph) setPriority(c *claim, priority int) {
 
 // discount takes one waiter at a priority off a load that has others.
 func (g *Graph) discount(l *load, priority int) {
-	if l.priorities[priority]--; l.priorities[priority] > 0 {
+	l.priorities[priority]--
+	if l.priorities[priority] > 0 {
 		return
 	}
-	if delete(l.priorities, priority); priority == l.priority {
+	delete(l.priorities, priority)
+	if priority == l.priority {
 		highest := math.MinInt
 		for other := range l.priorities {
 			highest = max(highest, other)
@@ -233,7 +238,9 @@ func (g *Graph) dropNeeds(l *load) {
 	for _, need := range slices.Concat(l.needs, l.warm) {
 		g.drop(need)
 	}
-	l.needs, l.warm, l.file = nil, nil, nil
+	l.needs = nil
+	l.warm = nil
+	l.file = nil
 }
 
 // await makes a load wait for one more round of dependencies.
@@ -243,7 +250,9 @@ func (g *Graph) await(l *load, round []*claim) {
 	// The extra count keeps the load from going on before the whole round is named.
 	l.pending = len(round) + 1
 	for _, need := range round {
-		need.parent, need.priority, need.round = l, l.priority, l.rounds
+		need.parent = l
+		need.priority = l.priority
+		need.round = l.rounds
 		l.needs = append(l.needs, need)
 		if g.resolve(need, l.in) && !g.needEnded(need) {
 			return
@@ -272,7 +281,8 @@ func (g *Graph) needEnded(c *claim) bool {
 }
 
 func (g *Graph) countDown(l *load) {
-	switch l.pending--; {
+	l.pending--
+	switch {
 	case l.pending > 0:
 	case l.file == nil:
 		g.prove(l)
@@ -311,7 +321,10 @@ func (g *Graph) giveUpProof(l *load) {
 			g.drop(need)
 		}
 	}
-	l.warm, l.needs, l.rounds, l.candidates = l.needs, nil, 0, nil
+	l.warm = l.needs
+	l.needs = nil
+	l.rounds = 0
+	l.candidates = nil
 	l.file = g.newFile(l)
 	g.enqueue(l)
 }
@@ -332,7 +345,8 @@ func (g *Graph) decoded(l *load, loaded *asset.Loaded, made *trace) {
 		return
 	}
 	fresh := newEntry(l, loaded, l.file.Disposer())
-	fresh.trace, l.file = made, nil
+	fresh.trace = made
+	l.file = nil
 	g.cache.admit(fresh)
 	g.succeed(l, fresh)
 }
@@ -361,7 +375,9 @@ func (g *Graph) end(l *load, result *entry, cause *failure) {
 	// A waiter that fails may drop others, so the list is read afresh each time.
 	for l.waiters.Len() > 0 {
 		c := l.waiters.Remove(l.waiters.Front()).(*claim)
-		if c.load, c.failure = nil, cause; result != nil {
+		c.load = nil
+		c.failure = cause
+		if result != nil {
 			c.entry = g.retain(result)
 		}
 		switch {

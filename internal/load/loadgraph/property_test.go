@@ -141,7 +141,8 @@ func (s *simulation) check() {
 			highest := math.MinInt
 			for place := l.waiters.Front(); place != nil; place = place.Next() {
 				waiter := place.Value.(*claim)
-				if highest = max(highest, waiter.priority); waiter.parent != nil && waiter.priority != waiter.parent.priority {
+				highest = max(highest, waiter.priority)
+				if waiter.parent != nil && waiter.priority != waiter.parent.priority {
 					s.t.Fatalf("%s does not have its parent's priority", l.id.Location)
 				}
 			}
@@ -168,7 +169,8 @@ func (s *simulation) checkCache() {
 				referenced += e.loaded.Size
 			}
 			for _, dependency := range e.dependencies {
-				if users[dependency] += min(e.users, 1); dependency.condemned || dependency.users < users[dependency] {
+				users[dependency] += min(e.users, 1)
+				if dependency.condemned || dependency.users < users[dependency] {
 					s.t.Fatalf("%s is resident without %s", e.id.Location, dependency.id.Location)
 				}
 			}

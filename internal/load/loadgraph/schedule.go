@@ -31,7 +31,8 @@ func (s *schedule) queueOf(l *load) *queue {
 }
 
 func (g *Graph) enqueue(l *load) {
-	l.stage, l.enqueued = queued, g.now
+	l.stage = queued
+	l.enqueued = g.now
 	heap.Push(g.schedule.queueOf(l), l)
 }
 
@@ -64,8 +65,10 @@ func (g *Graph) Next() *Job {
 		s.runningChores++
 	case len(s.wanted)+len(s.probing) > 0 && s.runningLoads < g.config.Loaders && len(s.chores) < maxChores:
 		from := &s.wanted
-		if s.sinceProbe++; len(s.wanted) == 0 || len(s.probing) > 0 && s.sinceProbe >= swapShare {
-			from, s.sinceProbe = &s.probing, 0
+		s.sinceProbe++
+		if len(s.wanted) == 0 || len(s.probing) > 0 && s.sinceProbe >= swapShare {
+			from = &s.probing
+			s.sinceProbe = 0
 		}
 		job = g.jobFor(heap.Pop(from).(*load))
 		s.runningLoads++

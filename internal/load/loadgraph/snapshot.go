@@ -93,7 +93,8 @@ func (g *Graph) Snapshot() Snapshot {
 	for version, in := range g.versions {
 		loads = slices.AppendSeq(loads, maps.Values(in.loads))
 		info := VersionInfo{Number: version.Number, Lineage: version.Lineage, Name: version.Name, Holders: version.Holders()}
-		if info.Current = in == g.current; info.Current {
+		info.Current = in == g.current
+		if info.Current {
 			info.Holders--
 		}
 		s.Versions = append(s.Versions, info)

@@ -86,7 +86,9 @@ func (g *Graph) Update(request *Update) {
 		from.users++
 		g.addChore("check", from.describe(), func() error { return source.Check(ctx) }, func(err error) {
 			cancel()
-			if u.cancelCheck, u.checked = nil, true; err != nil {
+			u.cancelCheck = nil
+			u.checked = true
+			if err != nil {
 				g.Abandon(request, err)
 			}
 			g.leave(from)
@@ -101,7 +103,8 @@ func (g *Graph) beginReload(u *update) {
 	}
 	// A last good value doesn't know what its broken successor read, so the failure is asked too.
 	for again := true; again; {
-		again, u.touched = false, map[*trace]bool{}
+		again = false
+		u.touched = map[*trace]bool{}
 		for id, record := range u.current.broken {
 			if !g.unreloaded.covers(pathOf(id)) && g.unreloaded.touches(record.trace, u.touched) {
 				g.unreloaded.add(pathOf(id))
@@ -147,7 +150,8 @@ func (g *Graph) advanceUpdate() {
 		case u.begun < len(u.order) && u.pending < probesPerLoader*g.config.Loaders:
 			p := u.order[u.begun]
 			u.begun++
-			if u.pending++; g.resolve(&p.claim, u.candidate) {
+			u.pending++
+			if g.resolve(&p.claim, u.candidate) {
 				g.probed(p)
 			}
 		case u.pending > 0:
@@ -189,7 +193,8 @@ func (g *Graph) survey(u *update) []*entry {
 func (u *update) addProbe(id asset.ID, before *entry) {
 	if u.probes[id] == nil {
 		p := &probe{claim: claim{id: id}, before: before}
-		p.probe, u.probes[id] = p, p
+		p.probe = p
+		u.probes[id] = p
 		u.order = append(u.order, p)
 	}
 }
@@ -217,13 +222,15 @@ func (g *Graph) probed(p *probe) {
 // conclude is called when every probe has ended. It adds more, or ends the update.
 func (g *Graph) conclude(u *update) {
 	unseen := g.survey(u)
-	if u.surveys++; len(unseen) > 0 && u.surveys <= maxSurveys {
+	u.surveys++
+	if len(unseen) > 0 && u.surveys <= maxSurveys {
 		for _, e := range unseen {
 			u.addProbe(e.id, e)
 		}
 		return
 	}
-	if g.judge(u); len(u.errors) > 0 && !u.isReload() {
+	g.judge(u)
+	if len(u.errors) > 0 && !u.isReload() {
 		g.refuse(joinErrors(u.errors))
 		return
 	}
@@ -248,7 +255,9 @@ func (g *Graph) conclude(u *update) {
 
 func (g *Graph) publish(u *update) {
 	previous, next := u.current.version, u.candidate
-	g.update, g.current, g.unreloaded = nil, next, pathSet{}
+	g.update = nil
+	g.current = next
+	g.unreloaded = pathSet{}
 	err := joinErrors(u.errors)
 	if err != nil {
 		g.refusal = Refusal{Name: next.lineage.name, Err: err, At: g.now, Partial: true}
@@ -257,7 +266,8 @@ func (g *Graph) publish(u *update) {
 	}
 	if u.isReload() && len(u.changed) == 0 {
 		// Rooms have nothing to follow, so the version stays and only what is known of it changes.
-		next.version, g.versions[previous] = previous, next
+		next.version = previous
+		g.versions[previous] = next
 		g.dropProbes(u)
 		g.free(u.current)
 		u.Done(nil, err)

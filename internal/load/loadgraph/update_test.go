@@ -76,7 +76,8 @@ func TestAnOldVersionServesUntilItsLastHolderLeaves(t *testing.T) {
 	late.Version = old
 	h.acquire(late)
 	old.Release()
-	if h.dispatch(); first.Releases() != 0 {
+	h.dispatch()
+	if first.Releases() != 0 {
 		t.Fatal("the source was released under a load")
 	}
 	h.expectText("late", "new")
@@ -181,7 +182,8 @@ func TestAReloadLooksOnlyAtWhatItIsTold(t *testing.T) {
 	h.expect(&h.reload("dir/new").changed, "listing")
 	source.Set("dir/leaf", "3")
 	h.expect(&h.reload("dir").changed, "dir/leaf top")
-	if h.reload("unrelated"); h.Current().Number != 4 || h.Current().Lineage != 1 || source.Reads("other") != 1 {
+	h.reload("unrelated")
+	if h.Current().Number != 4 || h.Current().Lineage != 1 || source.Reads("other") != 1 {
 		t.Errorf("version %d of lineage %d, after %d reads", h.Current().Number, h.Current().Lineage, source.Reads("other"))
 	}
 	h.expect(&h.reload(".").changed, "other")
