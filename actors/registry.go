@@ -82,6 +82,8 @@ func (r *registry) handle(posted any) {
 	switch message := posted.(type) {
 	case messages.Register:
 		message.Reply <- r.catalogue.Register(message.Kind)
+	case messages.ListKinds:
+		message.Reply <- r.catalogue.Kinds()
 	case messages.Unregister:
 		message.Reply <- r.unregister(message.Kind)
 	case messages.Attach:

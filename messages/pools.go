@@ -18,6 +18,12 @@ type Register struct {
 	Reply chan<- error
 }
 
+// ListKinds goes from a game goroutine to the registry, which replies with the registrations.
+type ListKinds struct {
+	Quiet
+	Reply chan<- []*shared.Kind
+}
+
 // Unregister goes from a game goroutine to the registry. It destroys a registration's pools, or
 // all of them if Kind is nil. Reply gets a channel for each pool, on which it answers once.
 type Unregister struct {

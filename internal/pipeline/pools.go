@@ -39,6 +39,11 @@ func (p *Pipeline) Register(kind *shared.Kind) (*Registration, error) {
 	return &Registration{pipe: p, kind: kind}, nil
 }
 
+// Kinds returns the registrations, in the order in which they are matched.
+func (p *Pipeline) Kinds(ctx context.Context) ([]*shared.Kind, error) {
+	return ask(ctx, p, func(reply chan<- []*shared.Kind) any { return messages.ListKinds{Reply: reply} })
+}
+
 // order is ask for a message whose reply is an error.
 func (p *Pipeline) order(ctx context.Context, message func(reply chan<- error) any) error {
 	refusal, err := ask(ctx, p, message)

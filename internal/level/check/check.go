@@ -44,6 +44,8 @@ type Report struct {
 	// Files counts the files that were read, less those that only a level led to.
 	Files    int
 	Findings []content.Finding
+	// Listed are all the files that were not ignored. Levels are those that load and are in no world.
+	Listed, Levels []string
 }
 
 // Run checks config.Location and all that it refers to. It fails only if it cannot finish.
@@ -62,7 +64,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	c.levels = content.NewReader(config.Source, c.level)
 	sealed, isPack := config.Source.(*pack.Pack)
 	c.baked = isPack
-	var report Report
+	report := Report{Listed: files}
 	// Rules come last, when their levels have been met, which spares searching for those.
 	var others, ruleFiles []string
 	for _, location := range files {
@@ -88,6 +90,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	}
 	c.note(c.levels.Warnings...)
 	c.note(c.levels.UnreadProjects(ctx, files)...)
+	report.Levels = c.levels.Outermost()
 	report.Findings = content.Sorted(c.findings)
 	// A file that was asked for by name is meant to be an asset, and so is all in a pack.
 	if !isPack && !slices.Contains(files, config.Location) {

@@ -144,8 +144,26 @@ func (s *Strays) AddRemedy(findings []Finding) {
 	for index := range findings {
 		finding := &findings[index]
 		if !finding.Warning && !s.referred[finding.Location] {
-			finding.Err = fmt.Errorf("%w; no level refers to this file, so if it is no asset, leave it out with --exclude or %s", finding.Err, IgnoreFile)
+			finding.Err = &strayError{finding.Err}
 			s.Refer(finding.Location)
 		}
 	}
+}
+
+type strayError struct {
+	cause error
+}
+
+func (s *strayError) Error() string {
+	return fmt.Sprintf("%v; no level refers to this file, so if it is no asset, leave it out with --exclude or %s", s.cause, IgnoreFile)
+}
+
+func (s *strayError) Unwrap() error { return s.cause }
+
+// WithoutRemedy takes off what [Strays.AddRemedy] adds.
+func WithoutRemedy(err error) error {
+	if stray, ok := errors.AsType[*strayError](err); ok {
+		return stray.cause
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -45,6 +46,8 @@ type Reader struct {
 	visit  func(context.Context, *Level) error
 	known  map[string]outcome
 	chain  []asset.ID
+	// members are the levels that a world or a manifest lists.
+	members map[string]bool
 	// Listings are those of the folders that have been looked in.
 	Listings asset.Listings
 	// Warnings are what the importers found doubtful in the levels and chunks decoded so far.
@@ -64,13 +67,20 @@ type outcome struct {
 // NewReader returns a Reader that calls visit for each level that decodes. visit may replace the
 // level's Index, or fail it, and the worlds that list the level then see that.
 func NewReader(source fs.FS, visit func(context.Context, *Level) error) *Reader {
-	return &Reader{source: source, visit: visit, known: map[string]outcome{}, Listings: asset.Listings{}, projectIn: map[string]bool{}}
+	return &Reader{source: source, visit: visit, known: map[string]outcome{}, members: map[string]bool{}, Listings: asset.Listings{}, projectIn: map[string]bool{}}
 }
 
 // Has reports whether the file at location has been read as a level.
 func (r *Reader) Has(location string) bool {
 	_, known := r.known[location]
 	return known
+}
+
+// Outermost returns the levels that have loaded and that no other lists, sorted.
+func (r *Reader) Outermost() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.known)), func(location string) bool {
+		return r.members[location] || r.known[location].err != nil
+	})
 }
 
 // Read visits the level at location, after the levels that it lists, and returns its index.
@@ -106,6 +116,7 @@ func (r *Reader) decode(ctx context.Context, id asset.ID) (*world.Level, error) 
 	}
 	level.direct.Delegate(id.Type, func(member string) (any, error) {
 		level.Joined = true
+		r.members[member] = true
 		return r.Read(ctx, member)
 	})
 	index, err := asset.Decode[world.Level](ctx, level.direct, id.Location)

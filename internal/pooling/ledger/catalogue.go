@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/pooling/shared"
 	"github.com/greenroom/greenroom/messages"
@@ -29,8 +27,9 @@ func NewCatalogue(env *shared.Env) *Catalogue {
 	return &Catalogue{env: env, exact: map[string]*shared.Kind{}, destroyed: map[string]uint64{}, records: map[string]messages.Record{}}
 }
 
-func covers(k *shared.Kind, location string) bool {
-	return k.Pattern == location || !k.Exact && doublestar.MatchUnvalidated(k.Pattern, location)
+// Kinds returns the registrations, in the order in which they are matched.
+func (c *Catalogue) Kinds() []*shared.Kind {
+	return append(slices.Collect(maps.Values(c.exact)), c.patterns...)
 }
 
 // covering returns the earliest registration that covers location, or nil.
@@ -38,7 +37,7 @@ func (c *Catalogue) covering(location string) *shared.Kind {
 	if kind := c.exact[location]; kind != nil {
 		return kind
 	}
-	if index := slices.IndexFunc(c.patterns, func(kind *shared.Kind) bool { return covers(kind, location) }); index >= 0 {
+	if index := slices.IndexFunc(c.patterns, func(kind *shared.Kind) bool { return kind.Covers(location) }); index >= 0 {
 		return c.patterns[index]
 	}
 	return nil
@@ -49,7 +48,7 @@ func (c *Catalogue) Register(kind *shared.Kind) error {
 	clash := c.covering(kind.Pattern)
 	if clash == nil && !kind.Exact {
 		for _, other := range slices.AppendSeq(slices.Clone(c.patterns), maps.Values(c.exact)) {
-			if covers(kind, other.Pattern) {
+			if kind.Covers(other.Pattern) {
 				clash = other
 			}
 		}
@@ -100,7 +99,7 @@ func (c *Catalogue) Resolve(handle *shared.Handle, running *shared.Kind) (*share
 		return nil, shared.ErrNotRegistered
 	case asked.Ended():
 		return nil, shared.ErrDestroyed
-	case !covers(asked, handle.Location):
+	case !asked.Covers(handle.Location):
 		return nil, fmt.Errorf("%w: it does not match %q", shared.ErrNotRegistered, asked.Pattern)
 	}
 	return nil, fmt.Errorf("%w as %q", shared.ErrRegistered, owner.Pattern)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Kind is one registration: the hooks for a location or a pattern.
@@ -36,6 +38,11 @@ type destruction struct {
 	location string
 	// birth is that before which handles are dead.
 	birth uint64
+}
+
+// Covers reports whether a location is one of the registration's.
+func (k *Kind) Covers(location string) bool {
+	return k.Pattern == location || !k.Exact && doublestar.MatchUnvalidated(k.Pattern, location)
 }
 
 // End kills every handle of the registration.
