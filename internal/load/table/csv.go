@@ -158,7 +158,8 @@ func findSeparator(text []byte) (byte, error) {
 		switch candidate := fitOf(text, separator); {
 		case candidate.betterThan(best):
 			best = candidate
-			chosen, rival = separator, 0
+			chosen = separator
+			rival = 0
 		case !best.betterThan(candidate) && best.explained > 0:
 			rival = separator
 		}
