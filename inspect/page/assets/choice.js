@@ -33,6 +33,11 @@ export class Choice {
     return Number.parseInt(read(this.#idPart), 10) || 0;
   }
 
+  /** Whether nothing has been shown yet. */
+  get untouched() {
+    return this.#shown.size === 0;
+  }
+
   /** Forgets what has been shown, for a list that is a new one altogether. */
   forget() {
     this.#shown.clear();
@@ -59,7 +64,7 @@ export class Choice {
   #standIn(candidates, usual) {
     if (this.#shown.has(`${this.id} ${this.name}`)) return undefined;
     const namesake = candidates.find(({name}) => name === this.name);
-    const free = !this.name || restarted && this.#shown.size === 0;
+    const free = !this.name || restarted && this.untouched;
     return namesake ?? (free ? usual : undefined);
   }
 }

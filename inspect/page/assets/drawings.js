@@ -1,6 +1,7 @@
 // Fetches and keeps the cells and objects of the loaded chunks that are large enough on the map.
 
 import {boxAround} from './camera.js';
+import {sum} from './format.js';
 
 /** @import {Camera} from './camera.js' */
 /** @import {Session} from './session.js' */
@@ -29,7 +30,10 @@ export class Drawings {
 
   /** @param {Scene | null} scene @param {Camera} camera */
   #wanted(scene, camera) {
-    return (scene?.Chunks ?? []).filter(({Stamp, Bounds}) => Stamp && camera.sizeOf(Bounds) >= leastSize);
+    const loaded = (scene?.Chunks ?? []).filter(({Stamp}) => Stamp);
+    // Among large chunks a small one is drawn too, or it would look like a hole.
+    const least = sum(loaded, ({Bounds}) => camera.sizeOf(Bounds)) >= leastSize * loaded.length ? leastSize / 4 : leastSize;
+    return loaded.filter(({Bounds}) => camera.sizeOf(Bounds) >= least);
   }
 
   /** An outdated drawing is shown until the new one has come. @param {Scene | null} scene @param {Camera} camera */

@@ -7,6 +7,13 @@ import {colour} from './canvas.js';
 
 const maxLabels = 600, lineHeight = 12, maxLines = 3, maxCharacters = 80;
 
+/** Returns a function that leaves out the first word of a name, if most of these begin with it. @param {string[]} names */
+export function abbreviating(names) {
+  const firstWords = Map.groupBy(names, name => /^\p{L}+[\s_/.-]/u.exec(name)?.[0] ?? '');
+  const [common] = [...firstWords].find(([, sharing]) => sharing.length >= 4 && sharing.length > 0.75 * names.length) ?? [''];
+  return (/** @type {string} */ name) => common && name.startsWith(common) ? `…${name.slice(common.length)}` : name;
+}
+
 export class Labels {
   #pen;
   /** @type {Rectangle} */

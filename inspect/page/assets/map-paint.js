@@ -4,7 +4,7 @@ import {areaOf, overlap, widen} from './camera.js';
 import {colour} from './canvas.js';
 import {ContentPainter} from './content-paint.js';
 import {count} from './format.js';
-import {Labels} from './labels.js';
+import {abbreviating, Labels} from './labels.js';
 
 /** @import {Camera} from './camera.js' */
 /** @import {Filter} from './filter.js' */
@@ -69,15 +69,16 @@ export class MapPainter {
     if (aiming) this.#crosshair();
   }
 
-  /** Cells hide the colour of a chunk's state, so its edge is painted again. @param {ContentPainter} content */
+  /** A chunk with cells shows its state by its edge alone. @param {ContentPainter} content */
   #ground(content) {
     const {backdrop, outline, scene, drawn} = this.#picture;
     if (backdrop) this.#backdrop(backdrop, outline?.covers);
     if (outline) this.#chunks(outline.Chunks ?? [], 'unloaded', outline.Merged);
-    for (const [state, chunks] of Map.groupBy(scene?.Chunks ?? [], chunk => chunk.State)) this.#chunks(chunks, state, scene?.Merged ?? false);
+    const withCells = new Set(drawn.filter(({drawing}) => drawing.Layers).map(({chunk}) => chunk));
+    const plain = (scene?.Chunks ?? []).filter(chunk => !withCells.has(chunk));
+    for (const [state, chunks] of Map.groupBy(plain, chunk => chunk.State)) this.#chunks(chunks, state, scene?.Merged ?? false);
     content.cells();
-    for (const {chunk: {Bounds, State}, drawing} of drawn) {
-      if (!drawing.Layers) continue;
+    for (const {Bounds, State} of withCells) {
       const [x, y, width, height] = this.#box(Bounds);
       this.#pen.strokeStyle = colour(State);
       this.#pen.lineWidth = 2;
@@ -199,9 +200,10 @@ export class MapPainter {
     const chunks = [...inView([...held.values()]), ...inView(outline?.Chunks?.filter(({Name}) => !held.has(Name)) ?? [])];
     const maps = inView(outline?.Maps ?? []);
     const cramped = chunks.filter(chunk => !this.#nameInside(chunk, held.get(chunk.Name)));
+    const abbreviate = abbreviating((maps.length > 0 ? maps : chunks).map(({Name = ''}) => Name));
     const aroundMiddle = (/** @type {NamedRectangle} */ {Name = '', Bounds}, /** @type {string} */ tone) => {
       const [x, y, width, height] = this.#box(Bounds);
-      this.#labels.block(Name, [x + width / 2, y + height / 2], width, colour(tone));
+      this.#labels.block(abbreviate(Name), [x + width / 2, y + height / 2], width, colour(tone));
     };
     if (cramped.length > 0 || outline?.Merged) for (const map of maps) aroundMiddle(map, 'text');
     if (maps.length > 0 || chunks.length > mostCrowded) return;

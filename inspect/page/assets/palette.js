@@ -1,7 +1,7 @@
 // Gives each class and each layer a colour.
 
 const classHues = [45, 320, 190, 15, 265, 95, 220, 350, 160, 70, 290, 30];
-const layerHues = [140, 215, 30, 275, 180, 0, 85, 320];
+const layerHues = [140, 215, 30, 275, 180, 50, 85, 245];
 
 /** @param {string} name */
 const hashOf = name => [...name].reduce((hash, letter) => Math.imul(hash ^ letter.charCodeAt(0), 0x01000193) >>> 0, 0x811c9dc5);

@@ -1,7 +1,7 @@
 // Follows the chosen room: asks for what is in view, and hands it to the map and the panels.
 
 import {go, onAddress, read} from './address.js';
-import {explain, Poller} from './api.js';
+import {explain, Poller, restarted} from './api.js';
 import {boxAt, edgesOf, widen} from './camera.js';
 import {Choice} from './choice.js';
 import {Details} from './details.js';
@@ -126,8 +126,9 @@ export class RoomFollower {
     const open = (this.view.Streams ?? []).map(({ID: id, Location: name, Warming: warming}) =>
       ({id, name, warming, title: warming ? `${name} (warming)` : name}));
     const usual = open.find(({warming}) => !warming) ?? open.at(0);
-    // Without an id, the level is only what the room before this one played.
-    if (usual && !read('stream') && read('level') && !open.some(({name}) => name === read('level'))) this.#map.leaveLevel();
+    // Then the address has only the level that another room played, or the process before this one.
+    const inherited = !read('stream') || restarted && this.#choice.untouched;
+    if (usual && inherited && read('level') && !open.some(({name}) => name === read('level'))) this.#map.leaveLevel();
     const id = this.#choice.resolve(open, usual);
     if (id !== this.#session.stream) this.#showStream(id);
   }
