@@ -16,6 +16,9 @@ import (
 type PoolSnapshot struct {
 	// Config is what the last preload set, with the pool's Location.
 	Config pool.Config
+	// Pattern is what the location is registered under, or empty if it is registered by itself. Only a
+	// pattern starts a new pool after [Pool.Destroy].
+	Pattern string
 	// Idle objects, in the pool or in stashes, and those InUse make up the Total.
 	Idle, InUse, Total int
 	// Peak is the most that were in use at once.
@@ -104,6 +107,9 @@ func describePool(survey pipeline.Survey, report messages.PoolReport) PoolSnapsh
 	snapshot := PoolSnapshot{
 		Config: pool.Config(report.Config), Idle: report.Idle, InUse: report.InUse, Total: report.Total, Peak: report.Peak,
 		Hits: report.Hits, Misses: report.Misses, Waiters: report.Waiters, Loading: report.Loading,
+	}
+	if !report.Kind.Exact {
+		snapshot.Pattern = report.Kind.Pattern
 	}
 	for _, holder := range report.Holders {
 		described := HolderSnapshot{Name: holderName(holder), Held: holder.Held, InUse: holder.InUse, Reserve: holder.Reserve}

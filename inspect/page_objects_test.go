@@ -107,6 +107,6 @@ func pageNarrow(t *testing.T, open opener) {
 	page.sees("#table", "ticking")
 	page.middleOf("#table td")
 	inSight("#table td:nth-child(1)")
-	inSight("#table td:nth-child(2)")
+	inSight("#table td:nth-child(3)")
 	page.holds(`document.documentElement.scrollWidth <= innerWidth`)
 }

@@ -159,7 +159,17 @@ func pageTablesAndFrames(t *testing.T, open opener) {
 	page.sees("#table", "current")
 
 	g.hitch("pathfinding")
-	page.sees("#overruns", "pathfinding")
+	page.click("#overruns .link")
+	page.sees("#table", "pathfinding, in your code")
+	page.sees("#table", "ms of 2 ms: ")
+	page.sees("#table", "do less in each call")
+	page.click("#pause")
+	g.hitch("weather")
+	asked := g.requests.Load()
+	page.until("some more answers", func() (any, bool) { return "none", g.requests.Load() > asked+6 })
+	page.lacks("#table", "weather")
+	page.click("#pause")
+	page.sees("#table", "weather")
 	page.until("a red bar", func() (any, bool) {
 		g.hitch("pathfinding")
 		return "none", evaluate[bool](page, `(({data}) => data.some((red, at) => at %% 4 == 0 && red > 240 && data[at + 1] < 120))(
@@ -187,7 +197,9 @@ func pageNamesStayText(t *testing.T, open opener) {
 		page.sees(place, markup)
 	}
 	g.hitch(markup)
-	page.sees("#overruns", markup)
+	page.click("#tab-overruns")
+	page.sees("#table", markup)
+	page.click("#tab-pools")
 	page.click("#fire")
 	page.sees("#toast", "Fired "+markup)
 	page.sees("#changes", markup+" fired")

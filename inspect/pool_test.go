@@ -45,7 +45,7 @@ func TestAPoolThatTheGameDestroyedHasNoHolders(t *testing.T) {
 		rig.Must(stash.Get())
 		rig.Is(g.T, whileTicking(g, func() error { return trolls.Destroy(g.T.Context()) }), nil)
 		after := get[poolView](g, "pool?location="+streamrig.Troll)
-		wantPrinted(g.T, "holders and objects", []any{after.Holders, after.Total}, "[[] 0]")
+		wantPrinted(g.T, "holders and objects", []any{after.Holders, after.Total, after.Pattern}, "[[] 0 prefabs/*.json]")
 	})
 }
 

@@ -14,6 +14,8 @@ type roomView struct {
 	roomSummary
 	Version greenroom.Version
 	Ticks   []probe.Tick
+	// Causes total the room's overruns.
+	Causes []probe.Cause `json:",omitempty"`
 	// Pause is how long a viewer should wait before it asks for all entities again.
 	Pause time.Duration
 	// Scene is nil unless the stream's level has loaded.
@@ -73,6 +75,7 @@ type overrideMark struct {
 // room copies as little as it can in the tick, and shapes the answer here.
 func (h *handler) room(asked *request) (any, error) {
 	id, after := optional(asked, "stream", asked.integer, 0), time.Duration(optional(asked, "after", asked.integer, -1))
+	withCauses := optional(asked, "causes", asked.boolean, true)
 	taken := newSample(asked)
 	defer taken.recycle()
 	// With room for the usual, the tick allocates neither list.
@@ -81,6 +84,9 @@ func (h *handler) room(asked *request) (any, error) {
 		answer.take(room)
 		answer.Version = room.Public().(*greenroom.Room).Version()
 		answer.Ticks = room.Watch().Ticks(answer.Ticks, after, answer.Now)
+		if withCauses {
+			answer.Causes = slices.Clone(room.Watch().Causes)
+		}
 		if found := findStream(room, id); found != nil && found.public.Level() != nil {
 			taken.take(found)
 		}

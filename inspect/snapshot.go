@@ -38,6 +38,7 @@ type roomSummary struct {
 	// HoldsLoading is set if the inspector is one of the reasons for Loading.
 	Loading, HoldsLoading bool
 	Overruns              int64
+	OverBudget            time.Duration
 	LastOverrun           probe.Tick `json:",omitzero"`
 	Streams               []streamSummary
 	Changes               []change
@@ -98,7 +99,7 @@ func (s *roomSummary) take(room probe.Room) {
 	public, watch := room.Public().(*greenroom.Room), room.Watch()
 	s.Now, s.Tick = room.Now()
 	s.Loading, s.HoldsLoading = public.Loading(), watch.HoldsLoading
-	s.Overruns, s.LastOverrun = watch.Overruns, watch.LastOverrun
+	s.Overruns, s.OverBudget, s.LastOverrun = watch.Overruns, watch.OverBudget, watch.LastOverrun
 	if s.HoldsLoading {
 		s.Changes = append(s.Changes, change{Kind: "loading"})
 	}

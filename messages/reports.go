@@ -24,6 +24,7 @@ type Record struct {
 // PoolReport is a pool's state at one moment.
 type PoolReport struct {
 	Config             shared.Config
+	Kind               *shared.Kind
 	History            History
 	Idle, InUse, Total int
 	Peak               int

@@ -31,8 +31,11 @@ type Tick struct {
 
 // Watch is what a room notes for the inspector. It belongs to the room's goroutine.
 type Watch struct {
-	// Overruns and LastOverrun are kept with no viewer too, since one comes only after the hitch.
+	// Overruns are noted with no viewer too, since one comes only after the hitch. OverBudget is the
+	// time by which they went over.
 	Overruns    int64
+	OverBudget  time.Duration
+	Causes      []Cause
 	LastOverrun Tick
 	// HoldsLoading is set while the inspector keeps the room in loading mode.
 	HoldsLoading bool
@@ -54,8 +57,7 @@ func (w *Watch) Watched() bool { return w.history != nil }
 // Record notes a tick, and drops a history that nobody has asked for lately.
 func (w *Watch) Record(tick Tick) {
 	if tick.OverrunTime > 0 {
-		w.Overruns++
-		w.LastOverrun = tick
+		w.countOverrun(&tick)
 	}
 	if h := w.history; h != nil && tick.Start <= h.until {
 		h.ring[h.recorded%historyLength] = tick

@@ -1,66 +1,108 @@
-// The chart of time used against the budget, and the steps that overran.
+// The chart of time used against the budget, and under it the causes of overruns.
 
 import {colour, painter} from './canvas.js';
-import {byID, element, fill, find, rows} from './dom.js';
-import {ago, duration, sum} from './format.js';
+import {byID, element, fill, find, link} from './dom.js';
+import {count, duration, plural, sum} from './format.js';
+import {divisionOf, lengthOf, titleOf} from './overruns.js';
+import {SteadyOrder} from './steady.js';
 
-/** @import {RoomView, Tick} from './types.js' */
+/** @import {Cause, Overruns, RoomView, Tick} from './types.js' */
 
-const shownTicks = 150, shownOverruns = 50, axisWidth = 46;
+/** @typedef {Overruns & {ticks: Tick[], newest: number}} History */
+
+const shownTicks = 150, shownCauses = 3, axisWidth = 46;
 
 /** @param {Tick} tick */
 const overran = ({OverrunTime}) => OverrunTime > 0;
 
+/** @param {Tick} tick */
+function describe(tick) {
+  if (overran(tick)) return `${lengthOf(tick)}: ${divisionOf(tick)}`;
+  const {Steps, Backlog, Stalled, Loading, InDebt} = tick;
+  return [lengthOf(tick), plural(Steps, 'step'), `${count(Backlog)} left`, Stalled && 'stalled', Loading && 'loading mode', InDebt && 'sat out']
+    .filter(Boolean).join(', ');
+}
+
 export class FrameChart {
-  /** @type {Tick[]} */
-  #ticks = [];
-  /** Newest first. They stay when their ticks have left the chart. @type {Tick[]} */
-  #overruns = [];
-  #newest = 0;
+  /** @type {History | null} */
+  #live = null;
+  /** What is shown during a pause. @type {History | null} */
+  #paused = null;
+  /** How many overruns the causes add up to. */
+  #explained = 0;
+  #overruns = 0;
   /** @type {number | null} */
   #pointer = null;
+  /** @type {SteadyOrder<Cause>} */
+  #order = new SteadyOrder(byID('overruns'), titleOf);
   #canvas = find('frames', HTMLCanvasElement);
   #repaint = painter(this.#canvas, (pen, width, height) => this.#paint(pen, width, height));
   /** The start of the last tick that has arrived. */
-  after = -1;
+  #after = -1;
 
-  constructor() {
+  /** @param {() => void} changed Told of a pause, and of its end. */
+  constructor(changed) {
     this.#canvas.addEventListener('pointermove', ({offsetX}) => this.#point(offsetX));
-    this.#canvas.addEventListener('pointerleave', () => this.#point(null));
-    this.clear();
+    this.#canvas.addEventListener('pointerdown', ({offsetX}) => this.#point(offsetX));
+    this.#canvas.addEventListener('pointerleave', ({pointerType}) => pointerType === 'touch' || this.#point(null));
+    byID('pause').addEventListener('click', () => {
+      this.#paused = this.#paused ? null : this.#live;
+      this.#show();
+      changed();
+    });
+    this.#show();
+  }
+
+  get shown() {
+    return this.#paused ?? this.#live;
+  }
+
+  /** What to ask the room for. */
+  get query() {
+    return {after: this.#after, causes: this.#overruns !== this.#explained};
   }
 
   clear() {
-    [this.#ticks, this.#overruns, this.after] = [[], [], -1];
-    fill(byID('overruns'));
-    this.#point(null);
+    this.#live = null;
+    this.#paused = null;
+    this.#after = -1;
+    this.#overruns = 0;
+    this.#explained = 0;
+    this.#order.forget();
+    this.#show();
   }
 
   /** @param {RoomView} view */
-  add({Ticks, Tick, Now, LastOverrun}) {
-    this.after = Ticks.at(-1)?.Start ?? this.after;
-    this.#newest = Tick;
-    this.#ticks = [...this.#ticks, ...Ticks].filter(tick => tick.Number > Tick - shownTicks).slice(-4 * shownTicks);
-    for (const tick of [LastOverrun ?? [], Ticks].flat().sort((a, b) => a.Start - b.Start)) {
-      if (overran(tick) && tick.Start > (this.#overruns.at(0)?.Start ?? -1)) this.#overruns.unshift(tick);
-    }
-    this.#overruns.splice(shownOverruns);
-    fill(byID('overruns'), this.#overruns.length === 0 ? element('p', {class: 'empty'}, 'No step has overrun the budget.') : rows(
-      this.#overruns.map(tick => [
-        element('span', {title: `${tick.Overrun}, in a tick of ${duration(tick.Used)}`}, tick.Overrun),
-        element('span', {class: 'dim'}, element('span', {class: 'bad'}, duration(tick.OverrunTime)), `, ${ago(Now - tick.Start)}`),
-      ])));
+  add({Ticks, Tick: newest, Now: now, Overruns: overruns, Causes}) {
+    this.#after = Ticks.at(-1)?.Start ?? this.#after;
+    this.#overruns = overruns;
+    if (Causes) this.#explained = overruns;
+    const ticks = [...this.#live?.ticks ?? [], ...Ticks].filter(tick => tick.Number > newest - shownTicks).slice(-4 * shownTicks);
+    this.#live = {ticks, newest, now, causes: Causes ?? this.#live?.causes ?? []};
+    this.#show();
+  }
+
+  #show() {
+    const causes = this.#order.arrange((this.shown?.causes ?? []).toSorted((a, b) => b.Over - a.Over), shownCauses);
+    byID('pause').ariaPressed = String(this.#paused !== null);
+    find('pause', HTMLButtonElement).disabled = !this.shown;
+    fill(byID('overruns'),
+      ...causes.map(({key, row: cause}) => element('li', {'data-key': key},
+        link('tab', 'overruns', titleOf(cause)),
+        element('span', {class: 'dim'}, element('span', {class: 'bad'}, `${duration(cause.Over)} over`), ` in ${plural(cause.Ticks, 'tick')}`))),
+      this.shown && causes.length === 0 && element('li', {class: 'dim'}, 'No tick has gone over its budget.'));
     this.#point(this.#pointer);
   }
 
-  /** @param {number | null} x */
+  /** A bar is narrower than a finger, so an overrun near the pointer counts as pointed at. @param {number | null} x */
   #point(x) {
+    const {ticks = [], newest = 0} = this.shown ?? {}, used = ticks.map(({Used}) => Used);
     this.#pointer = x;
-    const number = x === null ? NaN : this.#newest - Math.floor((this.#canvas.clientWidth - x) / this.#pitch());
-    const tick = this.#ticks.findLast(each => each.Number === number), used = this.#ticks.map(({Used}) => Used);
-    let summary = used.length > 0 ? `mean ${duration(sum(used, each => each) / used.length)}, worst ${duration(Math.max(...used))}` : 'idle';
-    if (tick) summary = `${duration(tick.Used)}, steps ${tick.Steps}, left ${tick.Backlog}${tick.Stalled ? ', stalled' : ''}${tick.Loading ? ', loading' : ''}`;
-    fill(byID('frame-summary'), summary);
+    const number = x === null ? NaN : newest - Math.floor((this.#canvas.clientWidth - x) / this.#pitch());
+    const near = ticks.filter(each => Math.abs(each.Number - number) <= 2).sort((a, b) => Math.abs(a.Number - number) - Math.abs(b.Number - number));
+    const tick = near.find(overran) ?? near.at(0);
+    fill(byID('frame-summary'), used.length > 0 ? `mean ${duration(sum(used, each => each) / used.length)}, worst ${duration(Math.max(...used))}` : this.shown && 'idle');
+    fill(byID('tick'), tick && describe(tick));
     this.#repaint();
   }
 
@@ -70,7 +112,7 @@ export class FrameChart {
 
   /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
   #paint(pen, width, height) {
-    const ticks = this.#ticks, pitch = this.#pitch(), base = height - 7;
+    const {ticks = [], newest = 0} = this.shown ?? {}, pitch = this.#pitch(), base = height - 7;
     const budgets = ticks.map(({Budget}) => Budget).filter(Boolean);
     const usual = budgets.length > 0 ? Math.min(...budgets) : 0;
     const top = 1.3 * Math.max(usual, 1e4, ...ticks.map(({Used}) => Used));
@@ -91,7 +133,7 @@ export class FrameChart {
     }
     for (const tick of ticks) {
       const {Used, Budget, Allowed} = tick;
-      const x = width - (this.#newest - tick.Number + 1) * pitch, y = Math.min(yOf(Used), base - 1);
+      const x = width - (newest - tick.Number + 1) * pitch, y = Math.min(yOf(Used), base - 1);
       pen.fillStyle = colour(overran(tick) ? 'failed' : 'active');
       pen.fillRect(x, y, Math.max(pitch - 0.5, 1), base - y);
       pen.fillStyle = colour('text');

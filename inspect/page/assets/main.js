@@ -7,6 +7,7 @@ import {byID, find, onAction, toast} from './dom.js';
 import {showFigures} from './figures.js';
 import {ago, compareNames, since} from './format.js';
 import {showNotices} from './notices.js';
+import {overrunsTab} from './overruns.js';
 import {failuresTab, loadsTab, poolsTab, preloadsTab, roomsTab, versionsTab} from './pipeline-tabs.js';
 import {PoolDialog} from './pool.js';
 import {RoomFollower} from './room.js';
@@ -89,7 +90,7 @@ const snapshots = new Poller(1000, refresh);
 const status = new Status(stateOfRoom);
 onAddress(followRoom);
 const room = new RoomFollower(command, show);
-const tables = new Tables([poolsTab, roomsTab, loadsTab, preloadsTab, failuresTab, versionsTab], facts);
+const tables = new Tables([poolsTab, roomsTab, overrunsTab, loadsTab, preloadsTab, failuresTab, versionsTab], facts);
 new PoolDialog(command);
 
 rooms.addEventListener('change', () => chooseRoom(rooms.value));

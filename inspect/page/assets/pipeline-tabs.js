@@ -58,8 +58,10 @@ export const poolsTab = tab('Pools', ({snapshot}) => snapshot && {rows: snapshot
 export const roomsTab = tab('Rooms', ({snapshot}) => snapshot && {rows: snapshot.Rooms.map(room => ({...room, Age: since(room.LastTick, snapshot.Time)}))}, {
   empty: 'No room is open.',
   key: ({ID}) => String(ID),
+  sort: '-over',
   columns: [
     {title: 'Room', text: ({Name}) => Name, opens: ({ID}) => ['room', String(ID)]},
+    {title: 'Over budget', name: 'over', number: ({Summary}) => Summary?.OverBudget, format: duration, alarming: true},
     {title: 'Overruns', number: ({Summary}) => Summary?.Overruns, alarming: true},
     {title: 'State', text: stateOf},
     {title: 'Version', text: ({Version}) => versionName(Version)},

@@ -44,7 +44,7 @@ export class RoomFollower {
   #streams = find('stream', HTMLSelectElement);
   #choice = new Choice(this.#streams, 'level', 'stream');
   #entitiesDue = 0;
-  #frames = new FrameChart();
+  #frames;
   #drawings = new Drawings(this.#session);
   #map;
   #outlines;
@@ -63,6 +63,7 @@ export class RoomFollower {
       return succeeded;
     };
     this.#changed = changed;
+    this.#frames = new FrameChart(changed);
     this.#map = new WorldMap(this.#drawings, {
       moved: () => this.#moved(),
       dropped: ({Name, Seat, At: [x, y]}) => command('move', {observer: Name, seat: Seat, x, y}, `Moved ${Name}`),
@@ -99,7 +100,7 @@ export class RoomFollower {
   }
 
   get facts() {
-    return {view: this.view, stream: this.#stream()};
+    return {view: this.view, stream: this.#stream(), overruns: this.#frames.shown};
   }
 
   /** @param {number} id Zero if there is no room, or if the named one has ended. @param {string} name @param {boolean} controls */
@@ -167,7 +168,7 @@ export class RoomFollower {
     const {picture, camera} = this.#map, before = picture.scene;
     const entities = this.#session.stream !== 0 && (!before || performance.now() >= this.#entitiesDue);
     /** @type {RoomView | null} */
-    const view = await this.#session.ask('room', {after: this.#frames.after, entities, entitiesOf: outdatedIn(before), ...edgesOf(camera.view(sceneMargin))});
+    const view = await this.#session.ask('room', {...this.#frames.query, entities, entitiesOf: outdatedIn(before), ...edgesOf(camera.view(sceneMargin))});
     if (!view) return;
     if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
     else if (view.Scene && before) keepMarks(before, view.Scene);

@@ -45,8 +45,12 @@
 
 /**
  * @typedef {{Number: number, Start: number, Used: number, Budget: number, Allowed: number, Steps: number, Backlog: number,
- *   Overrun: string, OverrunTime: number, Loading: boolean, Stalled: boolean}} Tick
+ *   Overrun: string, OverrunTime: number, InGame?: number, InLibrary?: number, Waiting?: number, Loading: boolean, Stalled: boolean,
+ *   InDebt?: boolean}} Tick
  */
+
+/** @typedef {{Share: string, Task: string, Ticks: number, Over: number, Last: number, Worst: Tick}} Cause */
+/** @typedef {{causes: Cause[], now: number}} Overruns */
 
 /**
  * @typedef {{Loading: number, Warming: number, Preloaded: number, Activating: number, Active: number, Deactivating: number,
@@ -57,13 +61,13 @@
 /** @typedef {{ID: number, Location: string, Loaded: boolean, Ready: boolean, Warming: boolean, Error?: string, Stats: Stats}} Stream */
 
 /**
- * @typedef {{Tick: number, Now: number, Loading: boolean, HoldsLoading: boolean, Overruns: number, LastOverrun?: Tick,
+ * @typedef {{Tick: number, Now: number, Loading: boolean, HoldsLoading: boolean, Overruns: number, OverBudget: number,
  *   Streams: Stream[] | null, Changes: Change[] | null}} RoomSummary
  */
 
 /** @typedef {{Kind: string, Name?: string, Stream?: number}} Change */
 
-/** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Pause: number, Scene?: Scene}} RoomView */
+/** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Causes?: Cause[], Pause: number, Scene?: Scene}} RoomView */
 /** @typedef {NamedRectangle & {State: string, Entities: number, Stamp?: string, Marks?: Mark[]}} HeldChunk */
 /** @typedef {{ID: string, Name?: string, Class: string, At: Point}} Mark */
 
@@ -121,7 +125,11 @@
  *   Loaded: boolean, Contents: ListedObject[] | null, Found: number}} Chunk
  */
 
-/** What the page knows. @typedef {{snapshot: Snapshot | null, view: RoomView | null, stream: Stream | undefined}} Facts */
+/**
+ * What the page knows.
+ * @typedef {{snapshot: Snapshot | null, view: RoomView | null, stream: Stream | undefined, overruns: Overruns | null}} Facts
+ */
+
 /** @typedef {Record<string, string | number | boolean | string[]>} Query */
 /** @typedef {(control: string, query: Query, done: string) => Promise<boolean>} Command */
 

@@ -10,7 +10,7 @@ import (
 func (l *Ledger) Report(maxItems int) messages.PoolReport {
 	usage := l.pool.Usage
 	report := messages.PoolReport{
-		Config: l.config(), History: l.history, Peak: int(usage.Peak.Load()), Hits: usage.Hits.Load(), Misses: usage.Misses.Load(),
+		Config: l.config(), Kind: l.pool.Kind, History: l.history, Peak: int(usage.Peak.Load()), Hits: usage.Hits.Load(), Misses: usage.Misses.Load(),
 		InUse: l.inTransit.Len(), Waiters: len(l.waiters), Loading: l.lookup != nil,
 	}
 	for _, each := range l.sets {
