@@ -132,10 +132,11 @@ func (l *layers) VersionName() string {
 	return strings.Join(names, "+")
 }
 
+// Release defers each call, so that a panic in one layer does not keep the others open.
 func (l *layers) Release() {
-	for _, layer := range *l {
+	for _, layer := range slices.Backward(*l) {
 		if source, ok := layer.(VersionSource); ok {
-			source.Release()
+			defer source.Release()
 		}
 	}
 }

@@ -113,3 +113,17 @@ func TestLayerForwardsTheOptionalInterfaces(t *testing.T) {
 		t.Errorf("name %q, releases %d and %d", version.VersionName(), base.released, patch.released)
 	}
 }
+
+type panickingLayer struct{ richLayer }
+
+func (*panickingLayer) Release() { panic("oops") }
+
+func TestAPanicInOneLayersReleaseKeepsNoOtherOpen(t *testing.T) {
+	base := &richLayer{}
+	defer func() {
+		if value := recover(); value == nil || base.released != 1 {
+			t.Errorf("recovered %v, after %d releases of the base", value, base.released)
+		}
+	}()
+	loader.Layer(base, &panickingLayer{}).(loader.VersionSource).Release()
+}
