@@ -37,9 +37,14 @@ type cache struct {
 func openCache(address string, config Config) (*cache, error) {
 	folder := filepath.Join(config.Cache, cacheFormat)
 	channel := sha256.Sum256([]byte(address))
+	name := fmt.Sprintf("channel-%x", channel[:8])
+	if len(config.Keys) > 0 {
+		// A process without keys saves any pointer, and would replace the one that can be trusted.
+		name += ".signed"
+	}
 	return &cache{
 		folder: folder, maxBytes: config.MaxCacheBytes, timeout: config.Timeout, keys: config.Keys,
-		pointerPath: filepath.Join(folder, fmt.Sprintf("channel-%x.json", channel[:8])),
+		pointerPath: filepath.Join(folder, name+".json"),
 	}, os.MkdirAll(folder, folderMode)
 }
 

@@ -80,6 +80,8 @@ func TestAFollowerWithKeysSaysWhyItRefuses(t *testing.T) {
 			if _, err := tryFollow(t, store, trusting(t, oldKey)); !errors.Is(err, channel.ErrSignature) {
 				t.Errorf("a newcomer got %v", err)
 			}
+			// A neighbour without keys takes whatever it can.
+			_, _ = tryFollow(t, store, channel.Config{Cache: config.Cache})
 			follow(t, store, config).expect(t, "one")
 
 			store.publishSigned(t, "two", oldKey)
@@ -163,6 +165,15 @@ func TestThePointerInTheCacheNeedsItsSignatureToo(t *testing.T) {
 		}
 		s.expectError(t, channel.ErrSignature)
 	})
+}
+
+// OpenSSL made the fixture's signature, from the text that docs/channels.md specifies.
+func TestFormatOnesSignatureHoldsForEver(t *testing.T) {
+	store := newStore(t)
+	must(t, os.CopyFS(store.folder, os.DirFS("testdata/v1/channel")))
+	signed, err := os.ReadFile("testdata/v1/signed.json")
+	must(t, errors.Join(err, os.WriteFile(filepath.Join(store.folder, pointerName), signed, 0o644)))
+	follow(t, store, trusting(t, oldKey)).expect(t, "two")
 }
 
 // OpenSSL wrote these keys.

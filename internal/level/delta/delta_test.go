@@ -3,6 +3,7 @@ package delta
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -165,6 +166,22 @@ func TestTheIndexIsFoundPastFourGiB(t *testing.T) {
 	place, err := packfile.LocateIndex(end.Bytes()[max(0, end.Len()-packfile.TailBytes):], start+int64(end.Len()))
 	if err != nil || place.Offset != start+30+int64(len(name)) || place.Size != 5 || !place.Holds([]byte("index")) {
 		t.Errorf("got %+v, %v", place, err)
+	}
+}
+
+// Publishers and servers of different releases must cut an index at the same places.
+func TestBlocksEndWhereTheFormatSays(t *testing.T) {
+	var index []byte
+	for i := range 2000 {
+		digest := sha256.Sum256([]byte{byte(i >> 8), byte(i)})
+		index = append(index, digest[:]...)
+	}
+	var sizes []int
+	for _, run := range split(index) {
+		sizes = append(sizes, len(run))
+	}
+	if want := []int{6124, 10550, 5218, 12454, 2648, 8985, 1975, 6212, 7016, 2186, 632}; !slices.Equal(sizes, want) {
+		t.Errorf("got %v, want %v", sizes, want)
 	}
 }
 
