@@ -2,6 +2,8 @@ package test
 
 import (
 	"context"
+	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log"
@@ -103,6 +105,38 @@ func Example_contentVersions() {
 	// Output:
 	// changed: [goblin.yaml]
 	// match: 10 lobby: 12
+}
+
+func Example_signedChannel() {
+	ctx := context.Background()
+	folder, remove := scratchFolder()
+	defer remove()
+	data, err := bake.Bytes(ctx, goblinWith(12))
+	orExit(err)
+	packPath, cache := filepath.Join(folder, "game.pack"), filepath.Join(folder, "cache")
+	orExit(os.WriteFile(packPath, data, 0o644))
+	store := channel.Folder(filepath.Join(folder, "live"))
+	_, err = channel.Publish(ctx, store, packPath)
+	orExit(err)
+	pipe, err := greenroom.New(greenroom.Config{})
+	orExit(err)
+	defer pipe.Close(ctx)
+
+	livePub := []byte("-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEAO2onvM62pC1io6jQKm8Nc2UyFXcd4kOmOsBIoYtZ2ik=\n-----END PUBLIC KEY-----")
+	keys, err := channel.ParsePublicKeys(livePub)
+	orExit(err)
+	_, err = channel.Follow(ctx, pipe, store, channel.Config{Cache: cache, Keys: keys})
+	fmt.Println("refused:", errors.Is(err, channel.ErrSignature))
+
+	_, err = channel.Publisher{Store: store, Keys: []ed25519.PrivateKey{fleetKey}}.Sign(ctx)
+	orExit(err)
+	follower, err := channel.Follow(ctx, pipe, store, channel.Config{Cache: cache, Keys: keys})
+	orExit(err)
+	defer follower.Close()
+	fmt.Println("following:", follower.Status().Err == nil)
+	// Output:
+	// refused: true
+	// following: true
 }
 
 // patched layers each pack of a channel over a base.

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"strings"
 	"sync/atomic"
 	"testing"
 )
@@ -21,6 +20,8 @@ type storeLink struct {
 	*httptest.Server
 	requests, sent, received atomic.Int64
 	gate                     atomic.Pointer[chan struct{}]
+	// cutAfter, unless it is zero, ends each answer after so many bytes, as if that were all of it.
+	cutAfter atomic.Int64
 }
 
 // linkCost is in bytes of HTTP, as the client sees them.
@@ -39,7 +40,15 @@ func startLink(t *testing.T, weed *seaweed) *storeLink {
 		ErrorLog:      log.New(io.Discard, "", 0),
 		ModifyResponse: func(response *http.Response) error {
 			request := response.Request
-			if gate := link.gate.Load(); gate != nil && request.Method == http.MethodGet && strings.HasSuffix(request.URL.Path, ".pack") {
+			if limit := link.cutAfter.Load(); limit > 0 && response.ContentLength > limit {
+				response.ContentLength = -1
+				response.Header.Del("Content-Length")
+				response.Body = struct {
+					io.Reader
+					io.Closer
+				}{io.LimitReader(response.Body, limit), response.Body}
+			}
+			if gate := link.gate.Load(); gate != nil && response.ContentLength > heldAfter {
 				body := response.Body
 				response.Body = struct {
 					io.Reader

@@ -14,8 +14,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/minio/minio-go/v7"
-
 	"github.com/greenroom/greenroom/internal/level/bake"
 	"github.com/greenroom/greenroom/loader/channel"
 	"github.com/greenroom/greenroom/loader/s3"
@@ -108,13 +106,14 @@ func testChannelOnS3(t *testing.T, weed *seaweed) {
 		}
 	})
 
-	t.Run("a pack of several parts arrives whole, with its cache header", func(t *testing.T) {
-		path := bakedFile(t, fstest.MapFS{"large": {Data: make([]byte, 17<<20)}})
-		pointer, err := channel.Publish(t.Context(), openS3(t, "large"), path)
-		fleetMust(t, err)
-		info, err := weed.client.StatObject(t.Context(), fleetBucket, "large/packs/"+pointer.Current.SHA256+".pack", minio.StatObjectOptions{})
-		if err != nil || info.Size != pointer.Current.Size || !strings.Contains(info.Metadata.Get("Cache-Control"), "immutable") {
-			t.Errorf("stored %+v, %v", info, err)
+	t.Run("a prune deletes the pack that the rollback dropped", func(t *testing.T) {
+		store := openS3(t, "race")
+		young, youngErr := channel.Prune(t.Context(), store, channel.PruneConfig{})
+		pruned, err := channel.Prune(t.Context(), store, channel.PruneConfig{MinAge: -1})
+		left, listErr := store.(channel.PrunableStore).List(t.Context(), "packs")
+		fleetMust(t, errors.Join(youngErr, err, listErr))
+		if len(young.Spared) != 1 || len(pruned.Deleted) != 1 || len(left) != 2 {
+			t.Errorf("spared %v, then deleted %v, and left %v", young.Spared, pruned.Deleted, left)
 		}
 	})
 
@@ -133,7 +132,7 @@ func testChannelOnS3(t *testing.T, weed *seaweed) {
 func measurePolls(t *testing.T, weed *seaweed) {
 	var current channel.Version
 	for edition := range 21 {
-		pointer, err := channel.Publish(t.Context(), openS3(t, "cost"), bakedFile(t, fstest.MapFS{strconv.Itoa(edition): {}}))
+		pointer, err := signingPublisher(t, "cost").Publish(t.Context(), bakedFile(t, fstest.MapFS{strconv.Itoa(edition): {}}))
 		fleetMust(t, err)
 		current = pointer.Current
 	}

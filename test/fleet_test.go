@@ -24,7 +24,7 @@ const (
 	fleetBallast = 16 << 20
 )
 
-// TestFleet has one store for both halves, since SeaweedFS takes many seconds to warm up.
+// TestFleet has one store for all its parts, since SeaweedFS takes many seconds to warm up.
 func TestFleet(t *testing.T) {
 	weed := startSeaweed(t)
 	binaries := t.TempDir()
@@ -32,6 +32,7 @@ func TestFleet(t *testing.T) {
 	build.Stderr = os.Stderr
 	fleetMust(t, build.Start())
 	t.Run("store", func(t *testing.T) { testChannelOnS3(t, weed) })
+	t.Run("downloads", func(t *testing.T) { testDownloads(t, weed) })
 	fleetMust(t, build.Wait())
 	t.Run("rollout", func(t *testing.T) { testRollout(t, weed, binaries) })
 }
@@ -42,6 +43,10 @@ func testRollout(t *testing.T, weed *seaweed, binaries string) {
 
 	t.Log("publish")
 	f.greenroom("publish", first.path)
+	wary := exec.CommandContext(t.Context(), f.servers[0].binary, "-content", fleetChannel, "-cache", t.TempDir(), "-keys", "../loader/channel/testdata/keys/ed25519.pub")
+	if output, err := wary.CombinedOutput(); err == nil || !bytes.Contains(output, []byte("the pointer is not signed")) {
+		t.Errorf("a server with a key gave %v: %s", err, output)
+	}
 	for _, server := range f.servers {
 		server.start(t)
 	}
@@ -165,7 +170,7 @@ type fleetPack struct {
 // bake makes a world of 36 maps in which every object and every prefab carries the edition.
 func (f *fleet) bake(edition string, ballast int) fleetPack {
 	files := fstest.MapFS{"ballast": {Data: make([]byte, ballast)}}
-	_, _ = rand.NewChaCha8([32]byte{}).Read(files["ballast"].Data)
+	_, _ = rand.NewChaCha8(sha256.Sum256([]byte(edition))).Read(files["ballast"].Data)
 	classes := []string{"tree", "rock", "villager"}
 	for _, class := range classes {
 		files["maps/demo-prefabs/"+class+".yaml"] = &fstest.MapFile{Data: []byte("edition: " + edition)}
