@@ -30,12 +30,8 @@ func PrototypeKind[A, T any](name string, prototype *A, hooks pool.Hooks[A, T]) 
 
 // kindOf erases the hooks' types, so that one ledger and one stash serve every type.
 func kindOf[A, T any](pattern string, hooks pool.Hooks[A, T]) *shared.Kind {
-	loans := &stash.Hooks{Init: LeaseHook(hooks.Init), Recalled: LeaseHook(hooks.Recalled), Reset: objectHook(hooks.Reset)}
-	if loans.Reset == nil {
-		loans.Reset = func(any) {}
-	}
 	kind := &shared.Kind{
-		Pattern: pattern, Object: reflect.TypeFor[T](), LoanHooks: loans,
+		Pattern: pattern, Object: reflect.TypeFor[T](), LoanHooks: stash.NewHooks(hooks.Init, hooks.Recalled, hooks.Reset),
 		Destroy: objectHook(hooks.Destroy), WrittenOff: objectHook(hooks.WrittenOff),
 	}
 	if build := hooks.New; build != nil {

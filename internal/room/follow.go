@@ -210,7 +210,7 @@ func (r *Room) completeMove(t *tick) {
 	left.Release()
 	r.dropOffered(next.Number)
 	r.requests.follow()
-	r.borrower.Switch()
+	r.borrower.Switch(next.Number)
 	for _, each := range r.participants {
 		each.Follow()
 	}

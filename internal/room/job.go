@@ -26,7 +26,8 @@ type Job struct {
 	task frame.Task
 	tie  *stash.Tie
 	done bool
-	err  error
+	// err is made from cause on demand, since a group may cancel many jobs at once.
+	cause, err error
 }
 
 // Schedule queues a job. One that can't be queued has ended already, with an error.
@@ -73,6 +74,9 @@ func (j *Job) Err() error {
 	if !j.done && j.room.Ended() {
 		j.end(fault.ErrClosed)
 	}
+	if j.cause != nil && j.err == nil {
+		j.err = fmt.Errorf("%s: %w", j.task.Name, j.cause)
+	}
 	return j.err
 }
 
@@ -85,10 +89,7 @@ func (j *Job) end(err error) {
 	if j.done {
 		return
 	}
-	j.done = true
-	if err != nil {
-		j.err = fmt.Errorf("%s: %w", j.task.Name, err)
-	}
+	j.done, j.cause = true, err
 	j.tie.Undo()
 	j.room.queue.Remove(&j.task)
 }

@@ -65,7 +65,7 @@ func releaseUntilFailure[L typedLease](leases []L) (left []L, err error) {
 		stash := slot.stash
 		stash.endLoan(slot)
 		resetting = slot
-		stash.hooks.Reset(slot.value)
+		stash.hooks.Reset(slot.address())
 		resetting = nil
 		stash.putBack(slot)
 	}

@@ -83,7 +83,7 @@ type Borrower struct {
 	delayCount uint64
 	move       move
 
-	// These are the chores: work that is left for the room's ticks.
+	// These are the chores: work that is left for the room's ticks. postponed is nil when it is empty.
 	postponed []*teardown
 	recalls   []*Stash
 	toHurry   []*Stash
@@ -109,14 +109,18 @@ func (b *Borrower) Quiet(now time.Duration) bool {
 	return len(b.dirty)+b.Chores() == 0 && !b.Due(now)
 }
 
-// Chores returns how many recalls, releases and changes of demand wait for DoChore.
-func (b *Borrower) Chores() int { return len(b.postponed) + len(b.recalls) + min(len(b.toHurry), 1) }
+// Chores returns how many recalls, releases and changes to all stashes wait for DoChore.
+func (b *Borrower) Chores() int {
+	return len(b.postponed) + len(b.recalls) + min(len(b.toHurry)+len(b.move.toSwitch), 1)
+}
 
 // DoChore does a little of a chore. There must be one.
 func (b *Borrower) DoChore() {
 	switch {
 	case len(b.toHurry) > 0:
 		b.hurryOne()
+	case len(b.move.toSwitch) > 0:
+		b.switchOne()
 	case len(b.postponed) > 0:
 		b.resume()
 	default:

@@ -148,27 +148,28 @@ func (m *members) cancelTie() {
 }
 
 func (m *members) add(slot *Slot) {
-	slot.group = m
-	slot.nextInGroup = m.newest
-	if m.newest != nil {
-		m.newest.previousInGroup = slot
+	older := m.newest
+	slot.group, slot.nextInGroup, m.newest = m, older, slot
+	if older != nil {
+		older.previousInGroup = slot
 	}
-	m.newest = slot
 	m.count++
 }
 
+// remove leaves the slot's links, and the newest slot's link back, as they are, since nothing
+// follows them.
 func (m *members) remove(slot *Slot) {
-	next, previous := slot.nextInGroup, slot.previousInGroup
-	if previous != nil {
-		previous.nextInGroup = next
-	} else {
-		m.newest = next
-	}
-	if next != nil {
-		next.previousInGroup = previous
-	}
-	slot.group, slot.nextInGroup, slot.previousInGroup = nil, nil, nil
 	m.count--
+	older := slot.nextInGroup
+	if m.newest == slot {
+		slot.group, m.newest = nil, older
+		return
+	}
+	newer := slot.previousInGroup
+	slot.group, newer.nextInGroup = nil, older
+	if older != nil {
+		older.previousInGroup = newer
+	}
 }
 
 // Len returns the number of leases directly under the group.

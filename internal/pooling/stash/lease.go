@@ -23,11 +23,15 @@ func (l Lease) inRoom() bool {
 func (l Lease) Valid() bool { return l.Value() != nil }
 
 // Value returns the object, or nil once the loan has ended.
-func (l Lease) Value() any {
-	if slot := l.slot; slot != nil && slot.generation == l.generation && len(slot.stash.borrower.postponed) == 0 {
-		return slot.value
+func (l Lease) Value() any { return l.valueOr(Lease.valueSlowly) }
+
+// valueOr takes the rare case as an argument, since the compiler then inlines it all the way into the
+// game's code. With a direct call, it would not.
+func (l Lease) valueOr(slowly func(Lease) any) any {
+	if l.slot != nil && l.slot.generation == l.generation && l.slot.stash.borrower.postponed == nil {
+		return l.slot.value
 	}
-	return l.valueSlowly()
+	return slowly(l)
 }
 
 func (l Lease) valueSlowly() any {
@@ -72,29 +76,26 @@ func (l Lease) Release() (err error) {
 		return l.releaseOutside()
 	}
 	stash := slot.stash
-	if stash.gate == 0 || slot.extras != nil || slot.watcher != nil {
-		return l.releaseSlowly()
-	}
-	if stash.ended.Load() {
+	if stash.gate == 0 || slot.extras != nil || slot.watcher != nil || stash.ended.Load() {
 		return l.releaseSlowly()
 	}
 	stash.endLoan(slot)
-	returned := false
+	resetting := slot
 	defer func() {
-		if !returned {
-			err = slot.stash.resetFailed(slot, fault.Recovered(recover()))
+		if resetting != nil {
+			err = resetting.stash.resetFailed(resetting, fault.Recovered(recover()))
 		}
 	}()
-	stash.hooks.Reset(slot.value)
-	returned = true
+	stash.hooks.Reset(slot.address())
+	slot, resetting = resetting, nil
 	if stash := slot.stash; slot.next == stash.free && !stash.mixed {
 		slot.stamp = stash.stamp
 		stash.free = slot
 		stash.idle++
-		return nil
+		return
 	}
 	slot.stash.putBack(slot)
-	return nil
+	return
 }
 
 func (l Lease) releaseSlowly() error {

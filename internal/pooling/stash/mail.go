@@ -40,6 +40,7 @@ func (s *Stash) sendBack(delivery messages.Delivery) {
 
 func (e envelope) Open() {
 	s := e.to
+	s.catchUp()
 	switch letter := e.letter.(type) {
 	case messages.Welcome:
 		s.welcome(letter.Pool)

@@ -179,7 +179,7 @@ func (l Lease) releaseOutside() (err error) {
 	}
 	item, set := l.slot.item, l.slot.item.Set
 	pool := set.Pool
-	fault.Try(func() { hooksOf(pool).Reset(item.Value) }, func(cause error) {
+	fault.Try(func() { hooksOf(pool).Reset(l.slot.address()) }, func(cause error) {
 		giveBackOutside(item, true)
 		err = pool.HookError("Reset", cause)
 	})

@@ -45,6 +45,13 @@ func (b *Borrower) markDirty(stash *Stash) {
 	}
 }
 
+// closeGates need only look at the dirty stashes, since no other has an open gate.
+func (b *Borrower) closeGates() {
+	for _, stash := range b.dirty[b.settled:] {
+		stash.closeGate()
+	}
+}
+
 // Settle brings the pools up to date with the stashes that were used, until a reading of the clock.
 // It reports whether some need another tick. Those whose turn did not come go first in that.
 func (b *Borrower) Settle(deadline time.Duration) (again bool) {
@@ -78,6 +85,7 @@ func (s *Stash) SetDemand(demand Demand) {
 
 // Retry asks again for an asset or a reserve that failed.
 func (s *Stash) Retry() {
+	s.catchUp()
 	s.askAgain()
 	if s.retrying {
 		s.failure = nil
@@ -124,6 +132,7 @@ func (s *Stash) noteMove() (noted bool) {
 // settle brings the pool up to date, with one message at most. It reports whether the stash needs
 // another settlement even if it is not used.
 func (s *Stash) settle(deadline time.Duration) (again bool) {
+	s.catchUp()
 	if s.stamp >= s.retryAt && (s.failure != nil || s.shortfall != nil) {
 		s.retryAt = s.stamp + retryInterval
 		s.askAgain()

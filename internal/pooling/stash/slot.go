@@ -86,16 +86,18 @@ func (s *Stash) takeFirstIdle() *Slot {
 }
 
 // beginLoan makes the first idle slot the newest working one.
-func (s *Stash) beginLoan(slot *Slot) {
+func (s *Stash) beginLoan(slot *Slot) Lease {
+	generation := slot.generation + 1
+	slot.generation = generation
+	slot.stamp = s.stamp
 	s.free = slot.next
 	s.idle--
-	slot.generation++
-	slot.stamp = s.stamp
 	s.gets++
 	s.working++
 	if s.working > s.tickPeak {
 		s.tickPeak = s.working
 	}
+	return Lease{slot, generation}
 }
 
 func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
@@ -103,7 +105,7 @@ func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
 	returned := false
 	defer func() {
 		if !returned {
-			lease, err = Lease{}, s.initFailed(lease, fault.Recovered(recover()))
+			lease, err = Lease{}, lease.initFailed(fault.Recovered(recover()))
 		}
 	}()
 	s.hooks.Init(lease)
@@ -111,8 +113,9 @@ func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
 	return lease, nil
 }
 
-func (s *Stash) initFailed(lease Lease, cause error) error {
-	if slot := lease.slot; lease.inRoom() {
+func (l Lease) initFailed(cause error) error {
+	slot, s := l.slot, l.slot.stash
+	if l.inRoom() {
 		children := s.endTiedLoan(slot)
 		defer s.discard(slot)
 		s.borrower.logFailure(children.Close())
@@ -181,7 +184,7 @@ func (s *Stash) reset(slot *Slot) (err error) {
 			err = s.resetFailed(slot, fault.Recovered(recover()))
 		}
 	}()
-	s.hooks.Reset(slot.value)
+	s.hooks.Reset(slot.address())
 	returned = true
 	s.putBack(slot)
 	return nil
@@ -221,7 +224,7 @@ func (s *Slot) empty() *shared.Item {
 	item := s.item
 	item.Generation.Add(s.generation)
 	item.LastUsed.Store(int64(s.stamp))
-	s.value, s.item, s.next, s.previous = nil, nil, nil, nil
+	*s = Slot{generation: s.generation, stash: s.stash}
 	return item
 }
 

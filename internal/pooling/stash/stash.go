@@ -17,14 +17,6 @@ import (
 // maxBatch is the most idle objects that a stash takes from its pool at once.
 const maxBatch = 32
 
-// Hooks are the hooks that run on a borrower's goroutine. Only Reset is never nil.
-type Hooks struct {
-	Init, Recalled func(Lease)
-	Reset          func(value any)
-}
-
-func hooksOf(pool *shared.Pool) *Hooks { return pool.Kind.LoanHooks.(*Hooks) }
-
 // Stash is one room's share of one pool. It belongs to the room's goroutine.
 type Stash struct {
 	// The hot path's fields come first.
@@ -71,6 +63,8 @@ type Stash struct {
 	ahead  *messages.Offer
 	// awaiting is set until the pool has answered about the room's next content version.
 	awaiting bool
+	// switched is set from when the stash has taken up that version until notify has been told.
+	switched bool
 	// recallEnd marks the end of the loans that a recall takes. It is in the ring while that runs.
 	recallEnd *Slot
 	// refused is set from when the pool is known to be gone until the recall that follows has ended.
@@ -95,29 +89,39 @@ func (s *Stash) Get() (Lease, error) { return s.GetUnder(nil) }
 
 // GetUnder is Get under group, unless that is nil. Each check has an if of its own, since the
 // compiler makes slower code of a combined condition.
-func (s *Stash) GetUnder(group *Group) (Lease, error) {
-	slot := s.free
-	if slot == &s.ring || s.working >= s.gate {
+func (s *Stash) GetUnder(group *Group) (lease Lease, err error) {
+	if s.idle == 0 || s.working >= s.gate {
 		return s.getSlowly(group, true)
 	}
 	if s.ended.Load() {
 		return s.getSlowly(group, true)
 	}
-	if group == nil {
-		group = s.group
-	}
-	if group != nil {
+	slot := s.free
+	if group != nil || s.group != nil {
+		if group == nil {
+			group = s.group
+		}
 		under := group.members
 		if under == nil || under.openTo != s.borrower {
 			return s.getSlowly(group, true)
 		}
 		under.add(slot)
 	}
-	s.beginLoan(slot)
-	if s.hooks.Init != nil {
-		return s.initialise(slot)
+	lent := s.beginLoan(slot)
+	if s.hooks.Init == nil {
+		return lent, nil
 	}
-	return slot.lease(), nil
+	// This repeats initialise, to save a call.
+	lease = lent
+	returned := false
+	defer func() {
+		if !returned {
+			lease, err = Lease{}, lease.initFailed(fault.Recovered(recover()))
+		}
+	}()
+	s.hooks.Init(lent)
+	returned = true
+	return
 }
 
 // TryGet is Get for idle objects only.
@@ -341,6 +345,7 @@ func (s *Stash) touch() {
 	if s.touched {
 		return
 	}
+	s.catchUp()
 	b := s.borrower
 	s.touched = true
 	s.stamp = b.env.Clock.Now()
@@ -414,6 +419,7 @@ func (s *Stash) Working() int {
 
 // Idle returns how many objects are ready in the stash itself, or are being reset.
 func (s *Stash) Idle() int {
+	s.catchUp()
 	if s.lapsed {
 		return 0
 	}
@@ -429,11 +435,14 @@ func (s *Stash) Exact() *Stash {
 }
 
 // Loaded reports whether the stash has its asset, so that Get can work.
-func (s *Stash) Loaded() bool { return s.set != nil }
+func (s *Stash) Loaded() bool {
+	s.catchUp()
+	return s.set != nil
+}
 
 // Asset returns the definition that the stash's objects are now made from, or nil until it has loaded.
 func (s *Stash) Asset() any {
-	if s.set == nil {
+	if !s.Loaded() {
 		return nil
 	}
 	return s.set.Definition
@@ -463,6 +472,7 @@ func (s *Stash) Location() string { return s.handle.Location }
 
 // Err returns why the stash is Failed. Only closing and destruction are final.
 func (s *Stash) Err() error {
+	s.catchUp()
 	switch {
 	case s.fatal != nil:
 		return s.fatal

@@ -79,14 +79,17 @@ func (t *teardown) run() error {
 	defer t.finish()
 	b := t.borrower
 	deadline := frame.Forever
-	for steps := 0; len(t.stack) > 0; steps++ {
-		if steps == stepsAtOnce {
+	for steps, readAt := 0, stepsPerReading; len(t.stack) > 0; steps += t.step() {
+		if steps < readAt {
+			continue
+		}
+		if readAt == stepsPerReading {
 			deadline = b.room.Deadline()
 		}
-		if deadline < frame.Forever && !b.closing && steps%stepsPerReading == 0 && b.env.Clock.Now() >= deadline {
+		readAt = steps + stepsPerReading
+		if steps >= stepsAtOnce && !b.closing && b.env.Clock.Now() >= deadline {
 			break
 		}
-		t.step()
 	}
 	return errors.Join(t.failures...)
 }
@@ -104,14 +107,15 @@ func (t *teardown) finish() {
 }
 
 // step leaves the stack right before it runs a hook, since that may go on with the same teardown.
-func (t *teardown) step() {
+// It returns how many releases' worth of work it did.
+func (t *teardown) step() (weight int) {
 	top := t.stack[len(t.stack)-1]
 	switch {
 	case top.slot != nil:
 		t.pop()
 		t.note(top.slot.stash.reset(top.slot))
 	case top.stash != nil:
-		t.stepStash(top.stash)
+		return t.stepStash(top.stash)
 	case top.group.ties.Len() > 0:
 		top.group.cancelTie()
 	case top.group.subgroups.Len() > 0:
@@ -124,24 +128,25 @@ func (t *teardown) step() {
 	default:
 		t.pop()
 	}
+	return 1
 }
 
-func (t *teardown) stepStash(stash *Stash) {
+func (t *teardown) stepStash(stash *Stash) (weight int) {
 	if slot := stash.oldestWorking(stash.free); slot != nil {
 		t.release(slot)
-		return
+		return 1
 	}
 	if !stash.closed {
 		stash.closed = true
 		stash.leavePool()
 	}
 	if stash.outdated != nil {
-		stash.returnOutdated()
-		stash.pool.Wake()
-		return
+		defer stash.pool.Wake()
+		return stash.returnOutdated()
 	}
 	t.pop()
 	stash.leaveRoomIfEmpty()
+	return 1
 }
 
 func (t *teardown) release(slot *Slot) {
@@ -179,11 +184,9 @@ func (t *teardown) postpone() {
 	if t.reopen != nil && !t.reopen.members.ended {
 		t.reopen.replaceMembers()
 	}
-	// The fast paths don't look for lapsed leases, and every open gate is a dirty stash's.
+	// The fast paths don't look for lapsed leases.
 	if len(b.postponed) == 0 {
-		for _, stash := range b.dirty[b.settled:] {
-			stash.closeGate()
-		}
+		b.closeGates()
 	}
 	b.postponed = append(b.postponed, t)
 	b.room.Signal()
@@ -204,6 +207,9 @@ func (b *Borrower) resume() {
 	t := b.postponed[0]
 	if len(t.stack) == 0 {
 		popFirst(&b.postponed)
+		if len(b.postponed) == 0 {
+			b.postponed = nil
+		}
 		if t.ofStash {
 			b.postponedStashes--
 		}
