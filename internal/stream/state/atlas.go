@@ -1,0 +1,212 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/store"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Map is a level's map with the identity that records know it by. It is immutable.
+type Map struct {
+	*world.Map
+	// ID is the first id that the map had, escaped so that it can begin a record's id.
+	ID string
+	// byFile is set for a decoder that gives maps no id, and so makes no promise that editors' ids are unique in one.
+	byFile bool
+}
+
+// NewMap returns the identity of a map that has never been renamed.
+func NewMap(place *world.Map) *Map { return identify(place, planner.MapID(place)) }
+
+func identify(place *world.Map, id string) *Map {
+	// The empty text is the place of parked records.
+	return &Map{Map: place, ID: cmp.Or(string(appendPart(nil, id)), "%"), byFile: place.ID == ""}
+}
+
+// Site returns a position in the map, on a floor of the level.
+func (m *Map) Site(position world.Vec, floor int) Site {
+	return Site{Storey{Map: m.ID, Floor: int32(floor - m.Floor), YUp: m.YUp}, position}
+}
+
+// Area returns the squares that a box in the world's coordinates touches.
+func (m *Map) Area(box world.Box) store.Area {
+	// Rounding may put a position on the box's edge just outside it.
+	const slack = 1e-6
+	low := box.Min.Sub(m.Origin).Sub(world.Vec{X: slack, Y: slack, Z: slack})
+	high := box.Max.Sub(m.Origin).Add(world.Vec{X: slack, Y: slack, Z: slack})
+	return store.Area{Map: m.ID, Min: SquareAt(low, m.YUp), Max: SquareAt(high, m.YUp)}
+}
+
+// Atlas translates between one version of a level and the places in records.
+type Atlas struct {
+	Index *planner.Index
+
+	// renamed leads from a map's former id to its next one, and formerly back.
+	renamed, formerly map[string]string
+	byNumber          map[int]*Map
+	byID              map[string]int
+}
+
+// CheckRenamed refuses renamings that could make two maps one.
+func CheckRenamed(renamed map[string]string) error {
+	targets := map[string]bool{}
+	for _, to := range renamed {
+		if targets[to] {
+			return fmt.Errorf("two maps are renamed to %q", to)
+		}
+		targets[to] = true
+	}
+	for from := range renamed {
+		if follow(renamed, from) == "" {
+			return fmt.Errorf("the renamings of %q go round in a circle, or end in nothing", from)
+		}
+	}
+	return nil
+}
+
+// follow returns the end of a chain of renamings, or "" if it has none.
+func follow(links map[string]string, id string) string {
+	for range len(links) + 1 {
+		next, linked := links[id]
+		if !linked {
+			return id
+		}
+		id = next
+	}
+	return ""
+}
+
+// NewAtlas takes time in line with the renamings, not with the level.
+func NewAtlas(index *planner.Index, renamed map[string]string) *Atlas {
+	atlas := &Atlas{Index: index, renamed: renamed, formerly: map[string]string{}, byNumber: map[int]*Map{}, byID: map[string]int{}}
+	for from, to := range renamed {
+		atlas.formerly[to] = from
+	}
+	return atlas
+}
+
+// Map returns the identity of the map with a number.
+func (a *Atlas) Map(number int) *Map {
+	known := a.byNumber[number]
+	if known != nil {
+		return known
+	}
+	place := &a.Index.Level.Maps[number]
+	id := planner.MapID(place)
+	first := follow(a.formerly, id)
+	// A new map may take a name that an older one has given up. It must not get that one's state.
+	if heir, found := a.newest(first); found && heir != number {
+		first = id + "\x00new"
+	}
+	known = identify(place, first)
+	a.byNumber[number] = known
+	a.byID[known.ID] = number
+	return known
+}
+
+// newest returns the map that has the last id which the level knows, in a chain of renamings.
+func (a *Atlas) newest(id string) (number int, found bool) {
+	for more := true; more; id, more = a.renamed[id] {
+		if candidate, known := a.Index.MapByID(id); known {
+			number, found = candidate, true
+		}
+	}
+	return number, found
+}
+
+// Number returns the map that a record's place is in, if the level has it.
+func (a *Atlas) Number(mapID string) (number int, known bool) {
+	if number, known := a.byID[mapID]; known {
+		return number, true
+	}
+	id, isNew := strings.CutSuffix(unescape(mapID), "\x00new")
+	if isNew {
+		number, known = a.Index.MapByID(id)
+	} else {
+		number, known = a.newest(id)
+	}
+	return number, known && a.Map(number).ID == mapID
+}
+
+// Spot puts a site in the world.
+func (a *Atlas) Spot(site Site) (spot planner.Spot, known bool) {
+	number, known := a.Number(site.Map)
+	if !known {
+		return spot, false
+	}
+	return a.Index.Spot(number, site.Position, int(site.Floor)+a.Index.Level.Maps[number].Floor), true
+}
+
+// Holder returns the chunk that a site is in.
+func (a *Atlas) Holder(site Site) (chunk int, found bool) {
+	spot, known := a.Spot(site)
+	if !known {
+		return 0, false
+	}
+	return a.Index.Holder(spot, spot.Map)
+}
+
+// Middle returns the middle of a chunk.
+func (m *Map) Middle(info *world.ChunkInfo) Site {
+	return m.Site(planner.Footing(info).Center().Sub(m.Origin), info.Floor)
+}
+
+// ChunkIDs returns the id of a chunk's state, and then those of the authored chunks that it was cut
+// from, whose state it inherits. A baked piece is known by its ground, since its name means another
+// place at another size.
+func (m *Map) ChunkIDs(info *world.ChunkInfo) []string {
+	authored := strings.TrimSuffix(info.Name, planner.CutSuffix(info))
+	var ids []string
+	if authored != info.Name {
+		box := planner.Footing(info).Translate(m.Origin.Scale(-1))
+		ids = append(ids, m.ChunkID(authored)+"?"+corner(box.Min)+"/"+corner(box.Max))
+	}
+	ids = append(ids, m.ChunkID(authored))
+	if info.CutFrom != "" && m.ChunkID(info.CutFrom) != m.ChunkID(authored) {
+		ids = append(ids, m.ChunkID(info.CutFrom))
+	}
+	return ids
+}
+
+func corner(at world.Vec) string {
+	// Adding zero turns a negative zero into a plain one.
+	round := func(coordinate float64) float64 { return math.Round(coordinate*64)/64 + 0 }
+	return fmt.Sprintf("%g,%g,%g", round(at.X), round(at.Y), round(at.Z))
+}
+
+// ChunkID returns the id of an authored chunk's state. The map's name is left out, since it can change.
+func (m *Map) ChunkID(name string) string {
+	if rest, found := strings.CutPrefix(name, m.Name); found && (rest == "" || rest[0] == '/' || rest[0] == '@') {
+		name = strings.TrimPrefix(rest, "/")
+	}
+	return string(appendPart([]byte("*chunk/"+m.ID+"*"), name))
+}
+
+// Knows reports that the level has a chunk that a chunk's record applies to.
+func (a *Atlas) Knows(data *Data) bool {
+	number, known := a.Number(data.Home.Map)
+	if !known {
+		return false
+	}
+	place := a.Map(number)
+	applies := func(chunk int) bool {
+		info := &a.Index.Level.Chunks[chunk]
+		return info.Map == number && slices.Contains(place.ChunkIDs(info), data.ID)
+	}
+	if chunk, found := a.Holder(data.Home); found && applies(chunk) {
+		return true
+	}
+	for _, name := range [...]string{data.Chunk, place.Name + "/" + data.Chunk, place.Name} {
+		if chunks, _ := a.Index.Names.Address(name); len(chunks) > 0 && applies(chunks[0]) {
+			return true
+		}
+	}
+	chunk, found := a.Index.Names.Chunk(data.Chunk)
+	return found && applies(chunk)
+}
