@@ -1,119 +1,116 @@
 package greenroom
 
 import (
-	"strconv"
+	"iter"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
 
 // Observer is a point that chunks stream around, such as a player. Use it on the room's goroutine;
 // no method blocks. What it is told takes effect in the next tick.
-type Observer struct {
-	stream *Stream
-	inner  planner.Observer
-	// doubtful is set while its stall waits to be looked at, and unplanned until it first has been
-	// since it was put somewhere.
-	doubtful, unplanned bool
+type Observer stream.Observer
 
-	// stallSeat is its index among the stalled, plus one.
-	stallSeat  int
-	stalledOn  *Chunk
-	stallBegan time.Duration
-	progress   float64
-}
+func (o *Observer) inner() *stream.Observer { return (*stream.Observer)(o) }
 
 // Observe adds an observer at a place. A place with a Map confines it to that map. A map that the
 // level lacks, or a position that is not finite, is reported to OnError, and nothing streams around it.
 func (s *Stream) Observe(place Place) *Observer {
-	s.observersMade++
-	observer := &Observer{stream: s}
-	observer.inner.Owner, observer.inner.Name = observer, strconv.Itoa(s.observersMade)
-	s.planner.Observe(&observer.inner, planner.Place(place), planner.Radii{})
-	observer.placed()
-	return observer
+	return (*Observer)(s.inner().Observe(planner.Place(place)))
 }
 
 // Name returns the observer's name. The default is its number in the stream, counting from 1.
-func (o *Observer) Name() string { return o.inner.Name }
+func (o *Observer) Name() string { return o.inner().Name() }
 
 // SetName sets the name that the inspector shows.
-func (o *Observer) SetName(name string) { o.inner.Name = name }
+func (o *Observer) SetName(name string) { o.inner().SetName(name) }
 
 // Place returns where the observer was last put.
-func (o *Observer) Place() Place { return Place(o.inner.Place()) }
+func (o *Observer) Place() Place { return Place(o.inner().Place()) }
 
 // Move goes to another position on the same floor of the same map. It allocates nothing. A position
 // that is not finite is reported to OnError and ignored.
-func (o *Observer) Move(position world.Vec) {
-	if !finite(position) {
-		o.stream.report(o.stream.checkPosition(position))
-		return
-	}
-	if o.inner.Move(position); !o.stream.work.Queued() {
-		o.stream.wake()
-	}
-}
+func (o *Observer) Move(position world.Vec) { o.inner().Move(position) }
 
 // Teleport goes to any place: another floor, another map, or from one map to the whole world.
-func (o *Observer) Teleport(place Place) {
-	if !o.inner.Removed() {
-		o.inner.Jump(planner.Place(place))
-		o.placed()
-	}
-}
-
-func (o *Observer) placed() {
-	s, place := o.stream, o.Place()
-	if !o.unplanned {
-		o.unplanned = true
-		s.unplanned++
-	}
-	err := s.checkPosition(place.Position)
-	if err == nil && place.Map != "" {
-		err = s.checkNames(func() error { _, err := s.locate(place); return err })
-	}
-	if err != nil {
-		s.report(err)
-	}
-	if s.level == nil {
-		o.doubt()
-	}
-	s.wake()
-}
+func (o *Observer) Teleport(place Place) { o.inner().Teleport(planner.Place(place)) }
 
 // Radii returns the radii in force. Defaults that depend on the level are right once it has loaded.
-func (o *Observer) Radii() Radii { return Radii(o.inner.Radii()) }
+func (o *Observer) Radii() Radii { return Radii(o.inner().Radii()) }
 
 // SetRadii gives the observer radii of its own. The zero value returns it to the stream's.
-func (o *Observer) SetRadii(radii Radii) error {
-	if err := planner.Radii(radii).Check(); err != nil {
-		return asset.At(o.stream.location, err)
-	}
-	o.inner.SetRadii(planner.Radii(radii))
-	o.stream.wake()
-	return nil
-}
+func (o *Observer) SetRadii(radii Radii) error { return o.inner().SetRadii(planner.Radii(radii)) }
 
 // Stalled reports that the observer has reached a chunk that is not ready, as of the last tick. The
 // game should hold its player meanwhile.
-func (o *Observer) Stalled() bool { return o.stallSeat > 0 }
+func (o *Observer) Stalled() bool { return o.inner().Stalled() }
 
-// Ready reports that every chunk within the observer's active radius was ready at the last tick.
-func (o *Observer) Ready() bool {
-	if o.unplanned || o.inner.Removed() {
-		return false
-	}
-	missing, _ := o.survey(true)
-	return missing == nil
+// Ready reports that every chunk within the observer's active radius was ready at the last tick, or
+// [ChunkElsewhere].
+func (o *Observer) Ready() bool { return o.inner().Ready() }
+
+// Elsewhere returns the chunk that the observer stands in if that is [ChunkElsewhere], or else nil.
+// The game should send its player to the chunk's [Chunk.Owner].
+func (o *Observer) Elsewhere() *Chunk { return (*Chunk)(o.inner().Elsewhere()) }
+
+// Remove ends the observer and closes its views. Its chunks stay for the grace time. It can be called again.
+func (o *Observer) Remove() { o.inner().Remove() }
+
+// StallPhase says which news a [Stall] brings.
+type StallPhase uint8
+
+// Every StallBegan is followed by one StallEnded, also if the observer leaves or the stream closes.
+const (
+	StallBegan      = StallPhase(stream.StallBegan)
+	StallProgressed = StallPhase(stream.StallProgressed)
+	StallEnded      = StallPhase(stream.StallEnded)
+)
+
+// Stall is news of an observer that has reached a chunk which is not ready.
+type Stall struct {
+	Observer *Observer
+	Phase    StallPhase
+	// Chunk names one of the chunks that it waits for. It is empty at the end, and while the level
+	// itself is loading.
+	Chunk string
+	// Progress goes from 0 to 1.
+	Progress float64
+	// Waited is the room time since the stall began.
+	Waited time.Duration
 }
 
-// Remove ends the observer. Its chunks stay for the grace time. It can be called again.
-func (o *Observer) Remove() {
-	if !o.inner.Removed() {
-		o.inner.Remove()
-		o.doubt()
+// ViewConfig says how far an observer sees, and what it is told.
+type ViewConfig struct {
+	// Enter is the distance within which an entity comes into sight, and Leave that beyond which it goes
+	// out again. The default for Leave is 1.1 times Enter, so that one on the edge doesn't blink.
+	Enter, Leave float64
+	// OnEnter is called for an entity that has passed its first stage.
+	OnEnter func(entity *Entity)
+	// OnLeave is called once for each OnEnter. The entity may have despawned by then, but still has its id.
+	OnLeave func(entity *Entity)
+}
+
+// View is the entities that an observer sees: those on its floor, and in its map if it is confined to
+// one. Use it on the room's goroutine; no method blocks.
+type View stream.View
+
+// Watch gives the observer a view. Each tick tells it what has changed, within the budget: first the
+// entities that leave, in the order in which they entered, and then those that enter, oldest first.
+func (o *Observer) Watch(config ViewConfig) (*View, error) {
+	view, err := o.inner().Watch(stream.ViewConfig{
+		Enter: config.Enter, Leave: config.Leave, OnEnter: onEntity(config.OnEnter), OnLeave: onEntity(config.OnLeave),
+	})
+	return (*View)(view), err
+}
+
+// Entities yields those that have entered and not yet left.
+func (v *View) Entities() iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		(*stream.View)(v).Entities()(func(entity *stream.Entity) bool { return yield((*Entity)(entity)) })
 	}
 }
+
+// Close ends the view. Every entity in it leaves, within the budget. It can be called again.
+func (v *View) Close() { (*stream.View)(v).Close() }

@@ -61,6 +61,10 @@ type RoomSnapshot struct {
 	LastTick time.Time
 	// Stale is set for a room that has not ticked for a second.
 	Stale bool
+	// Unsaved counts the changed records that its streams' stores have yet to commit, and UnsavedAge is
+	// the age of the oldest change.
+	Unsaved    int
+	UnsavedAge time.Duration
 }
 
 // PreloadSnapshot is one pool's part of a preload.
@@ -103,6 +107,7 @@ func (p *Pipeline) Snapshot(ctx context.Context) (Snapshot, error) {
 	for _, room := range survey.Rooms {
 		snapshot.Rooms = append(snapshot.Rooms, RoomSnapshot{
 			ID: room.ID(), Name: room.Name(), Version: versionOf(room.Version()), LastTick: survey.Clock.Wall(room.LastTick()), Stale: room.Stale(),
+			Unsaved: survey.Unsaved[room.ID()].Records, UnsavedAge: survey.Unsaved[room.ID()].Age,
 		})
 	}
 	slices.SortFunc(snapshot.Pools, func(a, b PoolSnapshot) int { return cmp.Compare(a.Config.Location, b.Config.Location) })

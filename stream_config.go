@@ -1,17 +1,32 @@
 package greenroom
 
 import (
-	"errors"
-	"fmt"
-	"math"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/store"
 	"github.com/greenroom/greenroom/world"
 )
 
-// ErrUnknownName is a chunk, a map or an event that the level doesn't have.
-var ErrUnknownName = errors.New("not in the level")
+// Causes of a stream's errors, for [errors.Is].
+var (
+	// ErrUnknownName is a chunk, a map, an event, a class or an entity that the level doesn't have.
+	ErrUnknownName = stream.ErrUnknownName
+	// ErrNotReady needs a level, a chunk or a stored record that the stream doesn't hold yet, or any more.
+	ErrNotReady = stream.ErrNotReady
+	// ErrChunkFull is a spawn past [StreamConfig.MaxSpawned].
+	ErrChunkFull = stream.ErrChunkFull
+	// ErrOutside is a place in no chunk, where an entity that the game makes can't be.
+	ErrOutside = stream.ErrOutside
+	// ErrExists is a name that an entity has already, or a summons of one that is not parked.
+	ErrExists = stream.ErrExists
+	// ErrStored is an Export, a Restore or a Reset of a stream that has a store.
+	ErrStored = stream.ErrStored
+	// ErrLeaseLost says that the server has stopped simulating its maps, because it could not renew
+	// its lease. If another has taken one, the error is a [store.ErrFenced] too.
+	ErrLeaseLost = stream.ErrLeaseLost
+)
 
 // StreamConfig says what a [Stream] loads and what it makes of it. Every callback is optional, runs
 // on the room's goroutine, and may call the stream. A panic in one is reported and costs at most
@@ -28,6 +43,16 @@ type StreamConfig struct {
 	Prefabs map[string]string
 	// Resolve decides for the objects whose class has no prefab. By default they spawn nothing.
 	Resolve Resolver
+	// Start completes Resolve for spawn areas: it says where each copy of an object begins, in its map's
+	// coordinates. That is no move, so it leaves no record. It is asked at each spawn, and must depend on
+	// its arguments alone. The default is the object's position.
+	Start func(object *world.Object, index int) world.Vec
+	// Transient chooses objects whose entities leave no record: they move freely, stay with their chunk
+	// wherever they go, and start afresh with it. Like Resolve, it must depend on the object alone.
+	Transient func(object *world.Object) bool
+	// MaxSpawned is how many entities that the game made a chunk may have before [Stream.Spawn] and
+	// [Stream.Summon] refuse more. One that walks in is never refused. The default is 10,000.
+	MaxSpawned int
 
 	// Spawn is the first stage of every entity whose class has no [Binding]. After an error the
 	// entity goes back to its pool without Despawn.
@@ -56,13 +81,88 @@ type StreamConfig struct {
 
 	// OnOrphan is told of state whose object or chunk the level no longer has.
 	OnOrphan func(orphan Orphan)
+	// Renamed gives the new location of each map file that has been renamed, by its old one. The map
+	// keeps its state, under the name that it first had, for as long as the entry stays.
+	Renamed map[string]string
 	// OnError is told of every failure, which is also logged. In a lockstep room, failures that
-	// depend on timing are only logged and kept in [Chunk.Err] and [Stream.Err].
+	// depend on timing are only logged and kept in [Chunk.Err] and [Stream.Err]. What neither OnError
+	// nor [Config.Logger] would hear goes to slog's default logger.
 	OnError func(err error)
 
 	// ActivationDelay is how many ticks pass between wanting a chunk active and activating it. It
 	// needs a lockstep room, where it hides the time that loading takes. The default is none.
 	ActivationDelay int
+
+	// Store keeps the world: records load with their chunk, and every change is committed in the
+	// background. Close it after the pipeline. By default the state lives in the room.
+	Store store.Store
+	// World tells apart the worlds of one store. The default is "default".
+	World string
+	// SaveInterval is how long a change may wait for its commit to begin. The default is a second.
+	SaveInterval time.Duration
+	// MaxUnsaved is the backlog of records at which Spawn fails with [ErrOverloaded] and no more chunks
+	// activate, until the store has caught up. The default is a million.
+	MaxUnsaved int
+
+	// Server is how others know this one when it has a map. Its Name defaults to the host's and the process's id.
+	Server store.Server
+	// Lease is how long a server's maps stay its own after it last reached the store. It stops
+	// simulating them after four fifths of that. The default is 10 seconds.
+	Lease time.Duration
+	// MayClaim limits the maps that this server simulates. It is asked each time that one becomes
+	// wanted, and must not call the stream. By default it claims any that is free.
+	MayClaim func(place *world.Map) bool
+	// OnElsewhere is told when a chunk becomes [ChunkElsewhere], and when its owner changes. Without it,
+	// another owner is an error for OnError.
+	OnElsewhere func(chunk *Chunk)
+}
+
+func (c *StreamConfig) inner() stream.Config {
+	config := stream.Config{
+		Radii: planner.Radii(c.Radii), Priority: c.Priority, Prefabs: c.Prefabs, Resolve: c.Resolve, Start: c.Start, Transient: c.Transient,
+		Spawn: mayFail(c.Spawn), Despawn: onEntity(c.Despawn),
+		OnChunkActivate: onChunk(c.OnChunkActivate), OnChunkReady: onChunk(c.OnChunkReady), OnChunkDeactivate: onChunk(c.OnChunkDeactivate),
+		OnElsewhere: onChunk(c.OnElsewhere), OnReady: c.OnReady, LoadOnStall: c.LoadOnStall, OnError: c.OnError,
+		ActivationDelay: c.ActivationDelay, MaxSpawned: c.MaxSpawned, Renamed: c.Renamed,
+		Store: c.Store, World: c.World, SaveInterval: c.SaveInterval, MaxUnsaved: c.MaxUnsaved, Server: c.Server, Lease: c.Lease, MayClaim: c.MayClaim,
+	}
+	for _, stage := range c.Stages {
+		config.Stages = append(config.Stages, stream.Stage{
+			Name: stage.Name, Activate: mayFail(stage.Activate), Deactivate: onEntity(stage.Deactivate), Deferred: stage.Deferred,
+		})
+	}
+	if tell := c.OnStall; tell != nil {
+		config.OnStall = func(news stream.Stall) {
+			tell(Stall{Observer: (*Observer)(news.Observer), Phase: StallPhase(news.Phase), Chunk: news.Chunk, Progress: news.Progress, Waited: news.Waited})
+		}
+	}
+	if tell := c.OnOrphan; tell != nil {
+		config.OnOrphan = func(orphan stream.Orphan) {
+			tell(Orphan{Object: orphan.Object, Index: orphan.Index, Chunk: orphan.Chunk, ID: EntityID(orphan.ID)})
+		}
+	}
+	return config
+}
+
+func mayFail(callback func(*Entity) error) func(*stream.Entity) error {
+	if callback == nil {
+		return nil
+	}
+	return func(entity *stream.Entity) error { return callback((*Entity)(entity)) }
+}
+
+func onEntity(callback func(*Entity)) func(*stream.Entity) {
+	if callback == nil {
+		return nil
+	}
+	return func(entity *stream.Entity) { callback((*Entity)(entity)) }
+}
+
+func onChunk(callback func(*Chunk)) func(*stream.Chunk) {
+	if callback == nil {
+		return nil
+	}
+	return func(chunk *stream.Chunk) { callback((*Chunk)(chunk)) }
 }
 
 // Resolver says what a level object spawns, by calling spawn for each prefab. It must depend on the
@@ -99,64 +199,4 @@ type Radii struct {
 	Stall float64
 	// FloorsAbove and FloorsBelow are how many other floors the radii reach. The default is none.
 	FloorsAbove, FloorsBelow int
-}
-
-// Place is a point in a level.
-type Place struct {
-	// Map, if set, confines the place to one map: Position is in that map's coordinates, Floor is
-	// the nearest that it has, and maps that overlap it are ignored. By default the place is in the
-	// world's coordinates.
-	Map      string
-	Position world.Vec
-	Floor    int
-}
-
-// Within returns the area around the place. It is safe on any goroutine and does not block.
-func (p Place) Within(radius float64) Area {
-	return Area{Map: p.Map, Position: p.Position, Floor: p.Floor, Radius: radius}
-}
-
-// Area is the chunks within Radius of a place, on its floor. With a Map and no Radius it is the
-// whole map.
-type Area struct {
-	// Map, Position and Floor are as in a [Place].
-	Map      string
-	Position world.Vec
-	Floor    int
-	Radius   float64
-}
-
-func (a Area) inner() planner.Area {
-	return planner.Area{Place: planner.Place{Map: a.Map, Position: a.Position, Floor: a.Floor}, Radius: a.Radius}
-}
-
-func (a Area) check() error {
-	if !finite(a.Position) || !(a.Radius >= 0) {
-		return fmt.Errorf("the area's Position %v must be finite, and its Radius %v not negative", a.Position, a.Radius)
-	}
-	return nil
-}
-
-func finite(position world.Vec) bool { return !math.IsNaN(0*position.X + 0*position.Y + 0*position.Z) }
-
-// maxStages lets an entity count its stages in a byte.
-const maxStages = 254
-
-func (c *StreamConfig) check(lockstep bool) error {
-	switch {
-	case c.ActivationDelay < 0:
-		return fmt.Errorf("the ActivationDelay %d is negative", c.ActivationDelay)
-	case c.ActivationDelay > 0 && !lockstep:
-		return errors.New("an ActivationDelay needs a lockstep room")
-	case len(c.Stages) > maxStages:
-		return fmt.Errorf("there are more than %d Stages", maxStages)
-	case c.Priority != int(int32(c.Priority)):
-		return fmt.Errorf("the Priority %d does not fit 32 bits", c.Priority)
-	}
-	for number := 1; number < len(c.Stages); number++ {
-		if c.Stages[number-1].Deferred && !c.Stages[number].Deferred {
-			return fmt.Errorf("of the Stages, %q follows a deferred one and is not deferred", c.Stages[number].Name)
-		}
-	}
-	return planner.Radii(c.Radii).Check()
 }

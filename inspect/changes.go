@@ -6,7 +6,6 @@ import (
 
 	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/internal/stream/planner"
-	"github.com/greenroom/greenroom/internal/streamview"
 )
 
 // change is something that was done by hand, and is still in force.
@@ -73,7 +72,7 @@ func (h *handler) reset(asked *request) error {
 			return errNoStream
 		}
 		holdLoading(room, false)
-		for _, view := range streamview.Streams(room.Public()) {
+		for _, view := range streamsOf(room) {
 			if each := streamOf(room, view); id == 0 || each.id == id {
 				each.reset()
 			}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/asset"
+	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
-	"github.com/greenroom/greenroom/internal/streamview"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -34,7 +34,7 @@ type chunkView struct {
 	Objects, Entities int
 	Classes           []tally
 	Layers            []string
-	Prefabs           []streamview.Prefab
+	Prefabs           []streaming.Reserved
 
 	// Loaded is set if the stream has the content. Until then Bytes is unknown, and so is Objects
 	// unless the level's index counts them.
@@ -72,7 +72,7 @@ func (h *handler) chunk(asked *request) (any, error) {
 	var (
 		index    *planner.Index
 		number   int
-		inner    streamview.Chunk
+		inner    streaming.Description
 		content  *world.Chunk
 		override string
 	)
@@ -80,7 +80,7 @@ func (h *handler) chunk(asked *request) (any, error) {
 		if number, err = s.chunkNumber(name); err != nil {
 			return err
 		}
-		index, inner, override = s.index(), s.view.Chunk(number), s.overrides[name].effect
+		index, inner, override = s.index(), s.view.Describe(number), s.overrides[name].effect
 		if held := s.public.Chunk(name); held != nil {
 			content = held.Content()
 		}
@@ -115,7 +115,7 @@ func (h *handler) chunk(asked *request) (any, error) {
 }
 
 // phasesOf leaves out the phases that the chunk has not come to.
-func phasesOf(chunk streamview.Chunk) []phase {
+func phasesOf(chunk streaming.Description) []phase {
 	if chunk.State == greenroom.ChunkUnloaded.String() || chunk.State == greenroom.ChunkFailed.String() {
 		return nil
 	}

@@ -39,7 +39,7 @@ func (h *handler) override(asked *request, verb string, effect planner.Effect) e
 		if _, again := s.overrides[name]; !again && len(s.overrides) >= maxMarks {
 			return refusal(http.StatusConflict, "%d chunks are held by hand already; release some", maxMarks)
 		}
-		pin := s.view.Planner().Pin(ownName, effect, func(index *planner.Index) []int {
+		pin := s.view.PinChosen(ownName, effect, func(index *planner.Index) []int {
 			if number, known := index.Names.Chunk(name); known {
 				return []int{number}
 			}
@@ -85,7 +85,7 @@ func (h *handler) move(asked *request) error {
 		if seat < 0 {
 			return refusal(http.StatusNotFound, "%s has no observer %.200q", s.public.Location(), name)
 		}
-		observer, index := observers[seat].Owner.(*greenroom.Observer), s.index()
+		observer, index := (*greenroom.Observer)(s.view.Observers()[seat]), s.index()
 		place, origin := observer.Place(), world.Vec{}
 		if number, confined := index.Names.Map(place.Map); confined && place.Map != "" {
 			origin = index.Level.Maps[number].Origin

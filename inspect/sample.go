@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
+	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
-	"github.com/greenroom/greenroom/internal/streamview"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -39,10 +39,10 @@ type sample struct {
 
 // buffers have their full capacity beforehand, so that the tick allocates nothing for them.
 type buffers struct {
-	held      []streamview.Held
+	held      []streaming.Held
 	contents  []*world.Chunk
 	listed    []listing
-	entities  streamview.Entities
+	entities  streaming.Entities
 	observers []observerMark
 	warps     []sampledWarp
 }
@@ -58,8 +58,8 @@ type listing struct{ held, end int }
 // spareBuffers keeps a viewer from feeding the garbage collector, whose work rooms share.
 var spareBuffers = sync.Pool{New: func() any {
 	return &buffers{
-		held: make([]streamview.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks), contents: make([]*world.Chunk, 0, maxChunks),
-		entities:  streamview.Entities{Objects: make([]*world.Object, 0, maxEntities), Moved: make([]streamview.Move, 0, maxEntities)},
+		held: make([]streaming.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks), contents: make([]*world.Chunk, 0, maxChunks),
+		entities:  streaming.Entities{Objects: make([]*world.Object, 0, maxEntities), Moved: make([]streaming.Move, 0, maxEntities)},
 		observers: make([]observerMark, 0, maxMarks), warps: make([]sampledWarp, 0, maxMarks),
 	}
 }}
@@ -74,7 +74,7 @@ func newSample(asked *request) *sample {
 func (s *sample) recycle() {
 	s.held, s.listed, s.observers, s.warps = emptied(s.held), emptied(s.listed), emptied(s.observers), emptied(s.warps)
 	s.contents = emptied(s.contents)
-	s.entities = streamview.Entities{Objects: emptied(s.entities.Objects), Moved: emptied(s.entities.Moved)}
+	s.entities = streaming.Entities{Objects: emptied(s.entities.Objects), Moved: emptied(s.entities.Moved)}
 	spareBuffers.Put(s.buffers)
 }
 
@@ -112,7 +112,7 @@ func (s *sample) takeBlocks() {
 	s.takeEntities()
 }
 
-func (s *sample) shows(held streamview.Held) bool {
+func (s *sample) shows(held streaming.Held) bool {
 	return held.Info != nil && held.Info.Floor == s.window.floor && held.Info.Bounds.Intersects(s.query.Box)
 }
 
@@ -120,7 +120,7 @@ func (s *sample) takeEntities() {
 	for _, held := range s.held {
 		var content *world.Chunk
 		if !s.merged && s.shows(held) {
-			content = held.Public.(*greenroom.Chunk).Content()
+			content = (*greenroom.Chunk)(held.Chunk).Content()
 		}
 		s.contents = append(s.contents, content)
 	}
@@ -133,7 +133,7 @@ func (s *sample) takeEntities() {
 		named = append(named, s.stream.public.Chunk(name))
 	}
 	for number, held := range s.held {
-		if held.Entities > 0 && (s.withEntities || slices.Contains(named, held.Public.(*greenroom.Chunk))) && s.shows(held) {
+		if held.Entities > 0 && (s.withEntities || slices.Contains(named, (*greenroom.Chunk)(held.Chunk))) && s.shows(held) {
 			s.listed, count = append(s.listed, listing{held: number}), count+int(held.Entities)
 		}
 	}
@@ -171,7 +171,7 @@ func (s *sample) takeObservers() {
 		if !known || !s.window.reaches(at, radii.Unload) {
 			continue
 		}
-		public := observer.Owner.(*greenroom.Observer)
+		public := (*greenroom.Observer)(s.stream.view.Observers()[seat])
 		s.observers = append(s.observers, observerMark{
 			Seat: seat, Name: observer.Name, At: at, Floor: spot.Floor, Stalled: public.Stalled(), Scout: public == s.stream.scout,
 			Active: bounded(radii.Active), Preload: bounded(radii.Preload), Unload: bounded(radii.Unload),

@@ -8,7 +8,6 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/probe"
-	"github.com/greenroom/greenroom/internal/streamview"
 )
 
 const (
@@ -103,7 +102,7 @@ func (s *roomSummary) take(room probe.Room) {
 	if s.HoldsLoading {
 		s.Changes = append(s.Changes, change{Kind: "loading"})
 	}
-	for _, view := range streamview.Streams(public) {
+	for _, view := range streamsOf(room) {
 		each := streamOf(room, view)
 		s.Changes = each.appendChanges(s.Changes)
 		s.Streams = append(s.Streams, streamSummary{

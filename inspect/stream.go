@@ -5,8 +5,9 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/room"
+	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
-	"github.com/greenroom/greenroom/internal/streamview"
 )
 
 var errNoStream = refusal(http.StatusNotFound, "the room has no such stream")
@@ -15,7 +16,7 @@ var errNoStream = refusal(http.StatusNotFound, "the room has no such stream")
 // goroutine, is shared by all viewers, and ends with the stream.
 type stream struct {
 	id     int
-	view   streamview.Stream
+	view   *streaming.Stream
 	public *greenroom.Stream
 	// overrides are by the chunk's name.
 	overrides map[string]override
@@ -26,22 +27,29 @@ type stream struct {
 
 // override is a chunk that was pinned or unloaded by hand.
 type override struct {
-	pin    *planner.Pin
+	pin    *streaming.Pin
 	effect string
 }
 
-func streamOf(room probe.Room, view streamview.Stream) *stream {
+// Number is what the routes call the stream.
+func (s *stream) Number() int { return s.id }
+
+func streamsOf(in probe.Room) []*streaming.Stream {
+	return streaming.Of((*room.Room)(in.Public().(*greenroom.Room)))
+}
+
+func streamOf(room probe.Room, view *streaming.Stream) *stream {
 	kept := view.Kept()
 	if *kept == nil {
 		room.Watch().StreamsSeen++
-		*kept = &stream{id: room.Watch().StreamsSeen, view: view, public: view.Public().(*greenroom.Stream), overrides: map[string]override{}}
+		*kept = &stream{id: room.Watch().StreamsSeen, view: view, public: (*greenroom.Stream)(view), overrides: map[string]override{}}
 	}
 	return (*kept).(*stream)
 }
 
 // findStream returns nil if there is none. The id 0 stands for the oldest.
 func findStream(room probe.Room, id int) *stream {
-	for _, view := range streamview.Streams(room.Public()) {
+	for _, view := range streamsOf(room) {
 		if each := streamOf(room, view); each.id == id || id == 0 {
 			return each
 		}

@@ -48,6 +48,7 @@ type Pipeline struct {
 	loads  *actors.Loads
 	frames *actors.Frames
 	pools  *actors.Pools
+	saver  *actors.Saver
 	host   room.Host
 }
 
@@ -69,8 +70,9 @@ func Start(config Config) *Pipeline {
 	}
 	pipe.frames = actors.StartFrames(pipe.system, frames)
 	pipe.pools = actors.StartPools(pipe.system, &pipe.env, pipe.loads, pipe.frames, config.CleanupInterval)
+	pipe.saver = actors.StartSaver(pipe.system, &pipe.env.Clock)
 	pipe.host = room.Host{
-		Env: &pipe.env, Loads: pipe.loads, Frames: pipe.frames, Pools: pipe.pools,
+		Env: &pipe.env, Loads: pipe.loads, Frames: pipe.frames, Pools: pipe.pools, Saver: pipe.saver,
 		FrameBudget: config.FrameBudget, FrameInterval: config.FrameInterval, StrictFrames: config.StrictFrames,
 	}
 	return pipe
@@ -106,9 +108,10 @@ func (p *Pipeline) StartFrame() { p.frames.Start() }
 func (p *Pipeline) Close(ctx context.Context) error {
 	p.endLife()
 	p.pools.Close()
+	unsaved := p.saver.Close(ctx)
 	// In this order, objects are destroyed before the assets that they were made from.
 	stuckHooks := p.frames.Close(ctx)
-	return errors.Join(stuckHooks, p.loads.Close(ctx), p.system.FlushLog(ctx), p.system.Crash())
+	return errors.Join(unsaved, stuckHooks, p.loads.Close(ctx), p.system.FlushLog(ctx), p.system.Crash())
 }
 
 // ask posts a message to the registry and waits for the reply.

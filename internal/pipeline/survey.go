@@ -21,6 +21,8 @@ type Survey struct {
 	// Rooms are the open rooms by their ids.
 	Rooms    map[uint64]*room.Room
 	Cleaning bool
+	// Unsaved is what the rooms have yet to commit, by their ids.
+	Unsaved map[uint64]messages.Unsaved
 
 	records map[string]messages.Record
 }
@@ -33,7 +35,11 @@ func (p *Pipeline) Rooms(ctx context.Context) (map[uint64]*room.Room, error) {
 
 // Survey asks every pool actor. It waits for no room.
 func (p *Pipeline) Survey(ctx context.Context) (Survey, error) {
-	return p.survey(ctx, messages.Survey{Pools: true})
+	survey, err := p.survey(ctx, messages.Survey{Pools: true})
+	if err == nil {
+		survey.Unsaved, err = p.saver.Backlogs(ctx)
+	}
+	return survey, err
 }
 
 // Survey asks the one pool, and for up to maxItems objects also the rooms that hold them.

@@ -28,6 +28,7 @@ type Host struct {
 	Loads  *actors.Loads
 	Frames *actors.Frames
 	Pools  *actors.Pools
+	Saver  *actors.Saver
 	// FrameBudget and FrameInterval are those of the frame coordinator.
 	FrameBudget, FrameInterval time.Duration
 	// StrictFrames has rooms that are in debt sit ticks out.
@@ -101,6 +102,8 @@ type Participant interface {
 	// Plan runs in every tick, after the mail and before the steps. It must cost next to nothing
 	// when nothing has changed.
 	Plan()
+	// EndTick follows the steps, also of a tick that stalled.
+	EndTick()
 	// Prepare starts loading what it needs of the version that the room is about to move to. A
 	// later call replaces it.
 	Prepare(upcoming *asset.Version)

@@ -121,6 +121,9 @@ func (r *Room) work(budget Budget, start time.Duration) Report {
 	if !t.report.Stalled {
 		r.advance(&t)
 	}
+	for _, each := range r.participants {
+		each.EndTick()
+	}
 	unsettled := r.settle(&t)
 	r.conclude(&t)
 	r.setAlarm(t.report, unsettled)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenroom/greenroom/internal/level/rules"
+	"github.com/greenroom/greenroom/internal/base/roster"
 )
 
 // Kind is a sort of reason to want a chunk. Exported state stores these names.
@@ -47,24 +47,41 @@ func (e Effect) want() Want {
 }
 
 type claim struct {
-	cause   Cause
-	effect  Effect
-	entries []*Entry
+	cause  Cause
+	effect Effect
+	// entries have been claimed. unclaimed are the numbers, in index, of the chunks that have yet to be.
+	entries   []*Entry
+	unclaimed []int
+	index     *Index
 }
 
-func (p *Planner) claim(cause Cause, effect Effect, chunks []int) claim {
-	made := claim{cause, effect, make([]*Entry, len(chunks))}
-	for number, chunk := range chunks {
-		made.entries[number] = p.enter(chunk)
-		p.apply(made.entries[number], effect, 1, 0)
-	}
+// claim takes chunks, which it doesn't change.
+func (p *Planner) claim(cause Cause, effect Effect, chunks []int) *claim {
+	made := &claim{cause, effect, make([]*Entry, 0, len(chunks)), chunks, p.Index}
+	p.start(func() bool {
+		for ; len(made.unclaimed) > 0 && p.spend(); made.unclaimed = made.unclaimed[1:] {
+			if number, known := p.Index.renumber(made.index, made.unclaimed[0]); known {
+				entry := p.enter(number)
+				made.entries = append(made.entries, entry)
+				p.apply(entry, effect, 1, 0)
+			}
+		}
+		return len(made.unclaimed) == 0
+	})
 	return made
 }
 
-func (p *Planner) drop(held claim, grace time.Duration) {
-	for _, entry := range held.entries {
-		p.apply(entry, held.effect, -1, grace)
+// renumber returns the number of another index's chunk.
+func (x *Index) renumber(from *Index, chunk int) (number int, known bool) {
+	if from.shape == x.shape {
+		return chunk, true
 	}
+	return x.Names.Chunk(from.Level.Chunks[chunk].Name)
+}
+
+func (p *Planner) drop(held *claim, grace time.Duration) {
+	held.unclaimed = nil
+	p.follow(over(p, func() []*Entry { return held.entries }, func(entry *Entry) { p.apply(entry, held.effect, -1, grace) }))
 }
 
 func (p *Planner) apply(entry *Entry, effect Effect, count int32, grace time.Duration) {
@@ -85,28 +102,32 @@ func (p *Planner) apply(entry *Entry, effect Effect, count int32, grace time.Dur
 
 // Pin is a claim of the game's.
 type Pin struct {
-	seated
+	roster.Index
 	planner *Planner
 	choose  func(*Index) []int
-	claim   claim
+	claim   *claim
 }
 
 // Pin claims the chunks that choose returns. It is asked again for each new index.
 func (p *Planner) Pin(name string, effect Effect, choose func(*Index) []int) *Pin {
-	pin := &Pin{planner: p, choose: choose, claim: claim{cause: Cause{ByPin, name}, effect: effect}}
-	p.pins.add(pin)
-	pin.rebase()
+	p.begin()
+	pin := &Pin{planner: p, choose: choose, claim: p.claim(Cause{ByPin, name}, effect, choose(p.Index))}
+	p.pins.Add(pin)
 	return pin
 }
 
-// Entries returns the pin's own slice.
+// Entries returns the pin's own slice of the chunks that it has reached.
 func (pin *Pin) Entries() []*Entry { return pin.claim.entries }
+
+// Unclaimed returns the numbers of the rest. The slice must not be changed.
+func (pin *Pin) Unclaimed() []int { return pin.claim.unclaimed }
 
 // Release gives the chunks up, with no grace time. It can be called again.
 func (pin *Pin) Release() {
-	if pin.planner.pins.remove(pin) {
-		pin.planner.drop(pin.claim, 0)
-		pin.claim.entries = nil
+	if p, old := pin.planner, pin.claim; p.pins.Remove(pin) {
+		p.begin()
+		pin.claim = &claim{cause: old.cause, effect: old.effect}
+		p.drop(old, 0)
 	}
 }
 
@@ -114,98 +135,6 @@ func (pin *Pin) rebase() {
 	p, old := pin.planner, pin.claim
 	pin.claim = p.claim(old.cause, old.effect, pin.choose(p.Index))
 	p.drop(old, 0)
-}
-
-// Knows reports whether the rules have the event or the kept trigger.
-func (x *Index) Knows(cause Cause) bool { return x.actionsOf(cause) != nil }
-
-func (x *Index) actionsOf(cause Cause) *rules.Actions {
-	if event := x.events[cause.Name]; event != nil && cause.Kind == ByEvent {
-		return &event.Actions
-	}
-	if trigger := x.triggers[cause.Name]; trigger != nil && trigger.Keep && cause.Kind == ByTrigger {
-		return &trigger.Actions
-	}
-	return nil
-}
-
-// Fire acts on an event or a kept trigger. What it says of a chunk holds until another speaks of it.
-func (p *Planner) Fire(cause Cause) {
-	p.fired = append(slices.DeleteFunc(p.fired, func(earlier *Cause) bool { return *earlier == cause }), &cause)
-	for _, entry := range p.latch(&cause, p.Index.actionsOf(cause)) {
-		p.Settle(entry)
-	}
-}
-
-// Fired returns what has been fired, so that firing it in order has the same effect.
-func (p *Planner) Fired() []Cause {
-	fired := make([]Cause, len(p.fired))
-	for number, cause := range p.fired {
-		fired[number] = *cause
-	}
-	return fired
-}
-
-// Restart replaces what has been fired, and ends every grace time. Observers that stand in a kept
-// trigger fire it again.
-func (p *Planner) Restart(fired []Cause) {
-	p.unlatch()
-	p.fired = nil
-	for _, cause := range fired {
-		p.fired = append(p.fired, &cause)
-	}
-	entries := p.sortedEntries()
-	p.replay()
-	for _, entry := range entries {
-		p.Expire(entry)
-	}
-	for _, observer := range p.observers.members {
-		observer.zones = slices.DeleteFunc(observer.zones, func(z *zone) bool { return z.trigger != nil && z.trigger.Keep })
-	}
-	p.surveyAll = true
-}
-
-func (p *Planner) latchAll() []*Entry {
-	touched := p.latch(&Cause{Kind: ByStart}, &p.Index.Rules.Start)
-	for _, cause := range p.fired {
-		touched = append(touched, p.latch(cause, p.Index.actionsOf(*cause))...)
-	}
-	return touched
-}
-
-func (p *Planner) replay() {
-	for _, entry := range p.latchAll() {
-		p.Settle(entry)
-	}
-}
-
-// unlatch undoes what has been fired, and returns the entries that must be settled.
-func (p *Planner) unlatch() []*Entry {
-	touched := p.latchAll()
-	for _, entry := range touched {
-		entry.latch = latch{}
-	}
-	return touched
-}
-
-// latch returns the entries that it has changed, which must be settled.
-func (p *Planner) latch(cause *Cause, actions *rules.Actions) (touched []*Entry) {
-	if actions == nil {
-		return nil
-	}
-	for _, action := range []struct {
-		names []string
-		latch latch
-	}{
-		{actions.Release, latch{}}, {actions.Unload, latch{cause, None}},
-		{actions.Preload, latch{cause, Preload}}, {actions.Activate, latch{cause, Active}},
-	} {
-		for _, chunk := range p.Index.Address(action.names) {
-			entry := p.enter(chunk)
-			entry.latch, touched = action.latch, append(touched, entry)
-		}
-	}
-	return touched
 }
 
 // Reason is one claim on a chunk. A Want of None keeps the chunk out.
@@ -223,8 +152,8 @@ func (p *Planner) Why(entry *Entry) []Reason {
 	if entry.Lingering() {
 		reasons = append(reasons, Reason{Cause{Kind: ByGrace}, entry.Want})
 	}
-	var claims []claim
-	for _, pin := range p.pins.members {
+	var claims []*claim
+	for _, pin := range p.pins.All() {
 		claims = append(claims, pin.claim)
 	}
 	for _, visited := range p.visits {
@@ -235,9 +164,9 @@ func (p *Planner) Why(entry *Entry) []Reason {
 			reasons = append(reasons, Reason{held.cause, held.effect.want()})
 		}
 	}
-	if entry.Chunk != Gone && !p.manual(entry) {
-		for _, observer := range p.observers.members {
-			at, found := slices.BinarySearchFunc(observer.neighbours, p.Index.slotOf[entry.Chunk], func(near neighbour, slot int32) int { return int(near.slot - slot) })
+	if entry.Chunk() != Gone && !p.manual(entry) {
+		for _, observer := range p.observers.All() {
+			at, found := slices.BinarySearchFunc(observer.neighbours, p.Index.slotOf[entry.Chunk()], func(near neighbour, slot int32) int { return int(near.slot - slot) })
 			if found && observer.neighbours[at].want != None {
 				reasons = append(reasons, Reason{Cause{ByObserver, observer.Name}, observer.neighbours[at].want})
 			}

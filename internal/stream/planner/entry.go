@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom/internal/base/heap"
+	"github.com/greenroom/greenroom/internal/base/roster"
 )
 
 // Want is how far a chunk should be brought.
@@ -29,15 +30,20 @@ const Gone = -1
 
 // Entry is a chunk that somebody has a claim on, or that the stream still holds.
 type Entry struct {
-	// Chunk is an index into the level's chunks, or Gone.
-	Chunk int
+	roster.Index
 	// Want includes what lingers.
 	Want Want
 	// Reached is set by the stream. Only what was reached lingers, so a chunk that was passed
 	// before it loaded leaves the queue at once.
 	Reached Want
-	// Owner is the stream's. While it is set, the entry stays.
-	Owner any
+	// Handle is the stream's number for its chunk. While it is not zero, the entry stays.
+	Handle int32
+
+	planner *Planner
+	name    string
+	// number is the chunk's in the index numberedIn.
+	number     int
+	numberedIn *Index
 
 	claims   [2][Active + 1]int32
 	blocks   int32
@@ -54,11 +60,29 @@ type Entry struct {
 	position heap.Position
 }
 
+// Chunk returns an index into the level's chunks, or Gone.
+func (e *Entry) Chunk() int {
+	if index := e.planner.Index; e.numberedIn != index {
+		chunks := index.Level.Chunks
+		if e.number == Gone || e.number >= len(chunks) || chunks[e.number].Name != e.name {
+			number, known := index.Names.Chunk(e.name)
+			if !known {
+				number = Gone
+			}
+			e.number = number
+		}
+		e.numberedIn = index
+	}
+	return e.number
+}
+
 // latch is the last word of an event on a chunk.
 type latch struct {
 	cause *Cause
 	// want is None for an unload.
 	want Want
+	// replay is the planner's count of replays when it was set.
+	replay int
 }
 
 // Before orders lingering entries.
@@ -88,19 +112,20 @@ func (e *Entry) claimed(by strength) Want {
 }
 
 // Entry returns the entry of a chunk, or nil.
-func (p *Planner) Entry(chunk int) *Entry { return p.entries[chunk] }
+func (p *Planner) Entry(chunk int) *Entry { return p.entries[p.Index.Level.Chunks[chunk].Name] }
 
 func (p *Planner) enter(chunk int) *Entry {
-	entry := p.entries[chunk]
+	entry := p.Entry(chunk)
 	if entry == nil {
-		entry = &Entry{Chunk: chunk}
-		p.entries[chunk] = entry
+		entry = &Entry{planner: p, name: p.Index.Level.Chunks[chunk].Name, number: chunk, numberedIn: p.Index}
+		p.entries[entry.name] = entry
+		p.listed.Add(entry)
 	}
 	return entry
 }
 
 func (p *Planner) manual(entry *Entry) bool {
-	return p.Index.Rules.ReplaceRadii || p.Index.manual[entry.Chunk]
+	return p.Index.Rules.ReplaceRadii || p.Index.manual[entry.Chunk()]
 }
 
 // shift changes one claim on entry from one want to another. What it gives up lingers for grace.
@@ -121,7 +146,7 @@ func (p *Planner) shift(entry *Entry, by strength, from, to Want, grace time.Dur
 func (p *Planner) Settle(entry *Entry) {
 	demand := max(entry.claimed(strong), entry.latch.want)
 	switch {
-	case entry.bans > 0 || entry.Chunk == Gone:
+	case entry.bans > 0 || entry.Chunk() == Gone:
 		demand, entry.until = None, [Active + 1]time.Duration{}
 	case entry.blocks > 0 || entry.latch.cause != nil && entry.latch.want == None:
 		entry.until = [Active + 1]time.Duration{}
@@ -145,8 +170,9 @@ func (p *Planner) Settle(entry *Entry) {
 		entry.Want = want
 		p.listener.Wanted(entry)
 	}
-	if entry.Owner == nil && entry.claims == [2][Active + 1]int32{} && entry.blocks+entry.bans == 0 && entry.latch.cause == nil && want == None && p.entries[entry.Chunk] == entry {
-		delete(p.entries, entry.Chunk)
+	unclaimed := entry.claims == [2][Active + 1]int32{} && entry.blocks+entry.bans == 0 && entry.latch.cause == nil
+	if unclaimed && entry.Handle == 0 && want == None && p.listed.Remove(entry) {
+		delete(p.entries, entry.name)
 	}
 }
 
@@ -178,7 +204,7 @@ func (p *Planner) Expire(entry *Entry) {
 // is preloaded. What lies ahead of an observer counts as nearer.
 func (p *Planner) Remoteness(entry *Entry) float64 {
 	switch {
-	case entry.Lingering() || entry.Chunk == Gone:
+	case entry.Lingering() || entry.Chunk() == Gone:
 		return 1
 	case entry.standing > 0:
 		return 0
@@ -186,7 +212,7 @@ func (p *Planner) Remoteness(entry *Entry) float64 {
 	// A pin or a rule has no distance. It ranks with the middle of the radius of its want.
 	remoteness := [...]float64{None: 1, Preload: 0.75, Active: 0.25}[entry.Want]
 	if observer := entry.nearest; observer != nil {
-		measured := observer.remoteness(p.Index, entry.Chunk)
+		measured := observer.remoteness(p.Index, entry.Chunk())
 		if entry.claimed(strong) == None || measured < remoteness {
 			remoteness = measured
 		}

@@ -30,7 +30,6 @@ func (f *Firing) Undo() {
 	if turn < 0 {
 		return
 	}
-	touched := p.unlatch()
 	p.fired = slices.Delete(p.fired, turn, turn+1)
 	if earlier := slices.IndexFunc(f.before, func(each *Cause) bool { return *each == *f.cause }); earlier >= 0 {
 		turn = 0
@@ -39,7 +38,6 @@ func (f *Firing) Undo() {
 		}
 		p.fired = slices.Insert(p.fired, turn, f.before[earlier])
 	}
-	for _, entry := range append(touched, p.latchAll()...) {
-		p.Settle(entry)
-	}
+	p.begin()
+	p.replay()
 }

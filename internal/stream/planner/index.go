@@ -28,6 +28,8 @@ type Index struct {
 	// shape is equal for levels whose maps and chunks have the same names and places.
 	shape    uint64
 	flat     bool
+	all      []int
+	mapsByID map[string]int
 	manual   map[int]bool
 	events   map[string]*rules.Event
 	triggers map[string]*rules.Trigger
@@ -36,7 +38,7 @@ type Index struct {
 
 // Decoders returns the decoders of [Index] and [Layout], which every pipeline needs.
 func Decoders() []asset.Decoder {
-	const bytesPerChunk, bytesPerObject = 160, 90
+	const bytesPerChunk, bytesPerObject = 160, 12
 	return []asset.Decoder{
 		asset.Decoder(loader.NewDecoder(loader.DecoderConfig[Index]{
 			Decode: decodeIndex,
@@ -88,6 +90,14 @@ func NewIndex(level *world.Level, names *rules.Names, designed *rules.Rules) *In
 	index := &Index{
 		Level: level, Rules: designed, Names: names, Span: typicalSpan(level), tree: newTree(level), shape: shapeOf(level),
 		manual: map[int]bool{}, events: map[string]*rules.Event{}, triggers: map[string]*rules.Trigger{},
+	}
+	index.all = make([]int, len(level.Chunks))
+	for number := range index.all {
+		index.all[number] = number
+	}
+	index.mapsByID = make(map[string]int, len(level.Maps))
+	for number := range level.Maps {
+		index.mapsByID[MapID(&level.Maps[number])] = number
 	}
 	yUp := slices.ContainsFunc(level.Maps, func(place world.Map) bool { return place.YUp })
 	index.flat = !yUp && !slices.ContainsFunc(index.boxes, func(box world.Box) bool { return box.Min.Z != 0 || box.Max.Z != 0 })
@@ -142,8 +152,12 @@ func typicalSpan(level *world.Level) float64 {
 	return spans[len(spans)/2]
 }
 
-// Address returns the chunks that any of names addresses. Unknown names address none.
+// Address returns the chunks that any of names addresses. Unknown names address none. The slice must not be changed.
 func (x *Index) Address(names []string) []int {
+	if len(names) == 1 {
+		chunks, _ := x.Names.Address(names[0])
+		return chunks
+	}
 	var chunks []int
 	for _, name := range names {
 		addressed, _ := x.Names.Address(name)
@@ -177,7 +191,8 @@ const (
 func (x *Index) Locate(place Place) (spot Spot, known bool) {
 	number := AnyMap
 	if place.Map != "" {
-		if number, known = x.Names.Map(place.Map); !known {
+		number, known = x.Names.Map(place.Map)
+		if !known {
 			number = noMap
 		}
 	}
@@ -214,26 +229,21 @@ func (x *Index) Search(query Query, visit func(chunk int) bool) {
 // Around returns the chunks within radius of a spot, on its floor.
 func (x *Index) Around(spot Spot, radius float64) []int {
 	var chunks []int
-	x.search(&Query{cube(spot.Position, radius), spot.Floor, spot.Floor, spot.Map}, func(slot int32) bool {
-		if x.boxes[slot].Distance(spot.Position) <= radius {
-			chunks = append(chunks, int(x.chunkAt[slot]))
-		}
+	x.eachAround(spot, radius, func(chunk int) bool {
+		chunks = append(chunks, chunk)
 		return true
 	})
 	return chunks
 }
 
-// Containing returns a chunk that holds a spot, from the preferred map if that has one.
-func (x *Index) Containing(spot Spot, preferredMap string) (chunk int, found bool) {
-	x.Search(Query{cube(spot.Position, 0), spot.Floor, spot.Floor, spot.Map}, func(candidate int) bool {
-		preferred := x.Level.Maps[x.Level.Chunks[candidate].Map].Name == preferredMap
-		if preferred || !found {
-			chunk, found = candidate, true
-		}
-		return !preferred
+func (x *Index) eachAround(spot Spot, radius float64, visit func(chunk int) bool) {
+	x.search(&Query{cube(spot.Position, radius), spot.Floor, spot.Floor, spot.Map}, func(slot int32) bool {
+		return x.boxes[slot].Distance(spot.Position) > radius || visit(int(x.chunkAt[slot]))
 	})
-	return chunk, found
 }
+
+// All returns every chunk. The slice must not be changed.
+func (x *Index) All() []int { return x.all }
 
 // Flat reports that the level has two dimensions, so that the height of a place is ignored.
 func (x *Index) Flat() bool { return x.flat }

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/greenroom/greenroom/internal/base/partition"
 	"github.com/greenroom/greenroom/loader"
@@ -16,13 +17,16 @@ type Layout struct {
 	// Order lists every object: those that are linked stand together, and deferred ones come last.
 	Order []Turn
 
-	numbers map[world.ObjectID]int32
+	// byEditor has the indexes of Order, sorted by the editors' ids. It takes a twentieth of a map's memory.
+	byEditor []int32
 }
 
 // Turn is an object's place in a [Layout].
 type Turn struct {
 	// Object is an index into the chunk's objects.
 	Object int32
+	// Twin counts the earlier objects with the same editor's id, class, name and position.
+	Twin uint16
 	// Joined is set if the object activates together with the one before it.
 	Joined bool
 	// Deferred is set only if everything that the object is linked with is deferred too.
@@ -42,16 +46,42 @@ func decodeLayout(file *loader.File) (*Layout, error) {
 // NewLayout links the objects that refer to one another or share a group.
 func NewLayout(chunk *world.Chunk) Layout {
 	objects := chunk.Objects
-	layout := Layout{Chunk: chunk, Order: make([]Turn, len(objects)), numbers: make(map[world.ObjectID]int32, len(objects))}
-	sets := partition.New(len(objects))
+	layout := Layout{Chunk: chunk, Order: make([]Turn, len(objects)), byEditor: make([]int32, len(objects))}
 	for number := range objects {
-		layout.numbers[objects[number].ID] = int32(number)
+		layout.Order[number].Object = int32(number)
+		layout.byEditor[number] = int32(number)
 	}
-	groups := map[string]int{}
+	slices.SortFunc(layout.byEditor, func(a, b int32) int {
+		return cmp.Or(strings.Compare(objects[a].ID.Editor, objects[b].ID.Editor), cmp.Compare(a, b))
+	})
+	layout.countTwins()
+	layout.arrange(layout.link())
+	return layout
+}
+
+func (l *Layout) countTwins() {
+	type likeness struct {
+		editor, class, name string
+		position            world.Vec
+	}
+	seen := map[likeness]uint16{}
+	for number := range l.Chunk.Objects {
+		if object := &l.Chunk.Objects[number]; object.Repeated || object.ID.Ordinal > 0 {
+			key := likeness{object.ID.Editor, object.Class, object.Name, object.Transform.Position}
+			l.Order[number].Twin = seen[key]
+			seen[key]++
+		}
+	}
+}
+
+// link returns, for each object, the first of those that it is linked with.
+func (l *Layout) link() []int {
+	objects := l.Chunk.Objects
+	sets, groups := partition.New(len(objects)), map[string]int{}
 	for number := range objects {
 		for _, reference := range objects[number].References {
-			if target, ok := layout.numbers[reference]; ok {
-				sets.Join(number, int(target))
+			if target, found := l.Find(reference); found {
+				sets.Join(number, target)
 			}
 		}
 		if group := objects[number].Group; group != "" {
@@ -61,30 +91,60 @@ func NewLayout(chunk *world.Chunk) Layout {
 			groups[group] = number
 		}
 	}
-	urgent := make([]bool, len(objects))
 	for number := range objects {
 		sets[number] = sets.First(number)
-		urgent[sets[number]] = urgent[sets[number]] || !objects[number].Deferred
 	}
-	for number := range objects {
-		layout.Order[number] = Turn{Object: int32(number), Joined: sets[number] != number, Deferred: !urgent[sets[number]]}
-	}
-	slices.SortFunc(layout.Order, func(a, b Turn) int {
-		if a.Deferred != b.Deferred {
-			if a.Deferred {
-				return 1
-			}
-			return -1
-		}
-		return cmp.Or(cmp.Compare(sets[a.Object], sets[b.Object]), cmp.Compare(a.Object, b.Object))
-	})
-	return layout
+	return sets
 }
 
-// Find returns the object with that id, or nil.
-func (l *Layout) Find(id world.ObjectID) *world.Object {
-	if number, ok := l.numbers[id]; ok {
-		return &l.Chunk.Objects[number]
+func (l *Layout) arrange(firsts []int) {
+	urgent := make([]bool, len(firsts))
+	for number, first := range firsts {
+		urgent[first] = urgent[first] || !l.Chunk.Objects[number].Deferred
 	}
-	return nil
+	for number, first := range firsts {
+		l.Order[number].Joined = first != number
+		l.Order[number].Deferred = !urgent[first]
+	}
+	slices.SortFunc(l.Order, func(a, b Turn) int {
+		switch {
+		case a.Deferred && !b.Deferred:
+			return 1
+		case b.Deferred && !a.Deferred:
+			return -1
+		}
+		return cmp.Or(cmp.Compare(firsts[a.Object], firsts[b.Object]), cmp.Compare(a.Object, b.Object))
+	})
+	turnOf := make([]int32, len(l.Order))
+	for turn := range l.Order {
+		turnOf[l.Order[turn].Object] = int32(turn)
+	}
+	for at, object := range l.byEditor {
+		l.byEditor[at] = turnOf[object]
+	}
+}
+
+// Object returns the object whose turn it is.
+func (l *Layout) Object(turn int) *world.Object { return &l.Chunk.Objects[l.Order[turn].Object] }
+
+// WithEditor returns the turns of the objects with an editor's id. The slice must not be changed.
+func (l *Layout) WithEditor(editor string) []int32 {
+	first, _ := slices.BinarySearchFunc(l.byEditor, editor, func(turn int32, editor string) int {
+		return strings.Compare(l.Object(int(turn)).ID.Editor, editor)
+	})
+	end := first
+	for end < len(l.byEditor) && l.Object(int(l.byEditor[end])).ID.Editor == editor {
+		end++
+	}
+	return l.byEditor[first:end]
+}
+
+// Find returns the turn of the object with an id.
+func (l *Layout) Find(id world.ObjectID) (turn int, found bool) {
+	for _, turn := range l.WithEditor(id.Editor) {
+		if l.Object(int(turn)).ID == id {
+			return int(turn), true
+		}
+	}
+	return 0, false
 }

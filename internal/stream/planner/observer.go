@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"math"
-	"slices"
 
+	"github.com/greenroom/greenroom/internal/base/roster"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -15,9 +15,9 @@ import (
 // has used up that margin. For each it notes how far it can travel before anything could change,
 // so most moves touch no chunk at all.
 type Observer struct {
-	// Owner is the stream's.
-	Owner any
-	Name  string
+	Name string
+	// Reached hears that the observer has come to another chunk, or has left one.
+	Reached func()
 
 	planner *Planner
 	place   Place
@@ -25,9 +25,9 @@ type Observer struct {
 	queued  bool
 	// fresh is set when the neighbours must be searched for and looked at, wherever it is.
 	fresh bool
-	// renumbered is set while the neighbours' slots are those of another index.
-	renumbered bool
-	seated
+	// outdated is set while its map and radii are those of another index, and renumbered while its neighbours' slots are.
+	outdated, renumbered bool
+	roster.Index
 
 	spot Spot
 	// lead points along the recent movement. It is the end of a leash that the observer drags, so
@@ -56,24 +56,37 @@ type neighbour struct {
 // Observe adds an observer. Zero radii stand for the planner's.
 func (p *Planner) Observe(observer *Observer, place Place, radii Radii) {
 	observer.planner, observer.place = p, place
-	p.observers.add(observer)
+	p.observers.Add(observer)
 	observer.SetRadii(radii)
 	observer.Jump(place)
 }
 
 // Observers returns the planner's own slice.
-func (p *Planner) Observers() []*Observer { return p.observers.members }
+func (p *Planner) Observers() []*Observer { return p.observers.All() }
 
 // Place returns where the observer was last put.
 func (o *Observer) Place() Place { return o.place }
 
 // Spot returns the same in world coordinates, and whether its map exists.
 func (o *Observer) Spot() (spot Spot, known bool) {
+	o.fit()
 	return o.planner.Index.Spot(o.inMap, o.place.Position, o.place.Floor), o.inMap != noMap
 }
 
 // Radii returns the radii in force.
-func (o *Observer) Radii() Radii { return o.radii }
+func (o *Observer) Radii() Radii {
+	o.fit()
+	return o.radii
+}
+
+// fit takes up the planner's new index, if it has one.
+func (o *Observer) fit() {
+	if o.outdated {
+		o.outdated, o.renumbered = false, true
+		o.SetRadii(o.given)
+		o.Jump(o.place)
+	}
+}
 
 // SetRadii replaces the radii. Zero radii stand for the planner's.
 func (o *Observer) SetRadii(radii Radii) {
@@ -99,16 +112,18 @@ func (o *Observer) Jump(place Place) {
 }
 
 // Removed reports whether Remove has been called.
-func (o *Observer) Removed() bool { return o.fromOne == 0 }
+func (o *Observer) Removed() bool { return !o.Listed() }
 
 // Remove gives up the observer's claims, which linger.
 func (o *Observer) Remove() {
-	if !o.planner.observers.remove(o) {
+	if !o.planner.observers.Remove(o) {
 		return
 	}
-	for number := range o.neighbours {
-		o.hold(&o.neighbours[number], None, false)
+	if o.planner.look.observer == o {
+		o.planner.abandonLook()
 	}
+	o.planner.begin()
+	o.planner.start(o.letGo(o.neighbours))
 	for _, left := range o.zones {
 		o.leave(left)
 	}
@@ -116,7 +131,9 @@ func (o *Observer) Remove() {
 }
 
 // Located reports that the planner has seen the observer's last jump.
-func (o *Observer) Located() bool { return !o.fresh }
+func (o *Observer) Located() bool {
+	return !o.fresh && !(o.planner.look.observer == o && o.planner.look.fresh)
+}
 
 // Surroundings yields the chunks that the observer has reached, or all that it wants active.
 func (o *Observer) Surroundings(all bool) iter.Seq[*Entry] {
@@ -130,54 +147,26 @@ func (o *Observer) Surroundings(all bool) iter.Seq[*Entry] {
 	}
 }
 
+// Neighbours counts the chunks in and just beyond the observer's reach.
+func (o *Observer) Neighbours() int { return len(o.neighbours) }
+
+// Needed returns one of those if the observer wants it active, or else nil.
+func (o *Observer) Needed(number int) *Entry {
+	if near := &o.neighbours[number]; near.want == Active && near.entry.Want == Active {
+		return near.entry
+	}
+	return nil
+}
+
+// letGo returns the job of giving up the claims of some former neighbours.
+func (o *Observer) letGo(former []neighbour) job {
+	return over(o.planner, func() []neighbour { return former }, func(near neighbour) { o.hold(&near, None, false) })
+}
+
 func (o *Observer) queue() {
 	if !o.queued && !o.Removed() {
 		o.queued = true
-		o.planner.moved = append(o.planner.moved, o)
-	}
-}
-
-// renumber keeps the observer's claims across a change of index.
-func (o *Observer) renumber() {
-	index := o.planner.Index
-	kept := o.neighbours[:0]
-	for _, near := range o.neighbours {
-		if near.entry != nil && near.entry.Chunk != Gone {
-			near.slot = index.slotOf[near.entry.Chunk]
-			kept = append(kept, near)
-		} else {
-			o.hold(&near, None, false)
-		}
-	}
-	slices.SortFunc(kept, func(a, b neighbour) int { return int(a.slot - b.slot) })
-	o.neighbours, o.renumbered = kept, false
-}
-
-func (o *Observer) update() {
-	o.queued = false
-	if o.Removed() {
-		return
-	}
-	p := o.planner
-	if o.renumbered {
-		o.renumber()
-	}
-	o.travel(p.Index.Spot(o.inMap, o.place.Position, o.place.Floor))
-	if o.odometer >= o.search && !o.fresh {
-		o.search = o.odometer + o.margin() - o.spot.Position.Sub(o.searchedAt).Length()
-	}
-	if o.fresh || o.odometer >= o.search {
-		o.findNeighbours()
-	}
-	if o.odometer >= o.recheck {
-		o.checkNeighbours()
-	}
-	if len(o.zones) > 0 || p.Index.volumes.count+p.warpGrid.count > 0 {
-		o.checkZones()
-	}
-	if o.fresh {
-		o.fresh = false
-		p.listener.Reached(o)
+		o.planner.moved.Push(o)
 	}
 }
 
@@ -197,50 +186,6 @@ func (o *Observer) travel(to Spot) {
 }
 
 func (o *Observer) margin() float64 { return o.radii.reach() / 3 }
-
-func (o *Observer) findNeighbours() {
-	p, old, radius := o.planner, o.neighbours, o.radii.reach()+o.margin()
-	merged := p.merged[:0]
-	query := Query{cube(o.spot.Position, radius), o.spot.Floor - o.radii.FloorsBelow, o.spot.Floor + o.radii.FloorsAbove, o.spot.Map}
-	p.Index.search(&query, func(slot int32) bool {
-		for ; len(old) > 0 && old[0].slot < slot; old = old[1:] {
-			o.hold(&old[0], None, false)
-		}
-		near := neighbour{slot: slot}
-		if len(old) > 0 && old[0].slot == slot {
-			near, old = old[0], old[1:]
-		}
-		if o.fresh {
-			near.recheck = 0
-		}
-		merged = append(merged, near)
-		return true
-	})
-	for number := range old {
-		o.hold(&old[number], None, false)
-	}
-	if len(merged) > cap(o.neighbours) {
-		// The spare room spares an allocation as the count wavers from place to place.
-		o.neighbours = make([]neighbour, 0, 2*len(merged))
-	}
-	clear(o.neighbours)
-	o.neighbours = append(o.neighbours[:0], merged...)
-	clear(merged)
-	p.merged, o.searchedAt, o.search, o.recheck = merged, o.spot.Position, o.odometer+o.margin(), 0
-}
-
-func (o *Observer) checkNeighbours() {
-	o.recheck = math.Inf(1)
-	for number := range o.neighbours {
-		near := &o.neighbours[number]
-		if o.odometer >= near.recheck {
-			o.check(near)
-		}
-		if near.recheck < o.recheck {
-			o.recheck = near.recheck
-		}
-	}
-}
 
 func (o *Observer) check(near *neighbour) {
 	index, radii := o.planner.Index, &o.radii
@@ -302,11 +247,12 @@ func (o *Observer) hold(near *neighbour, want Want, standing bool) {
 	switch {
 	case want == None && entry.nearest == o:
 		entry.nearest = nil
-	case want > from && (entry.nearest == nil || entry.Reached < want && o.remoteness(p.Index, entry.Chunk) < entry.nearest.remoteness(p.Index, entry.Chunk)):
+	case want > from && (entry.nearest == nil || entry.Reached < want && o.remoteness(p.Index, entry.Chunk()) < entry.nearest.remoteness(p.Index, entry.Chunk())):
 		entry.nearest = o
 	}
 	stood := near.standing
-	if near.want, near.standing = want, standing; want == None {
+	near.want, near.standing = want, standing
+	if want == None {
 		near.entry = nil
 	}
 	// While the want changes, the chunk is underfoot only for those who won't hear of it otherwise.
@@ -320,7 +266,7 @@ func (o *Observer) hold(near *neighbour, want Want, standing bool) {
 		entry.standing++
 	}
 	if standing != stood {
-		p.listener.Reached(o)
+		o.Reached()
 	}
 }
 

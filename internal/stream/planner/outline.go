@@ -45,7 +45,7 @@ func (o *outliner) descend(number int32) bool {
 		missed := at.highFloor < o.query.LowFloor || at.lowFloor > o.query.HighFloor || !touch(&at.box, &o.query.Box)
 		return missed || o.descend(at.first) && o.descend(at.second)
 	}
-	x.descend(number, &o.query, func(slot int32) bool {
+	x.descend(number, 0, &o.query, func(slot int32) bool {
 		block := Block{x.boxes[slot], int(x.chunkAt[slot])}
 		if whole {
 			block.Box = at.box

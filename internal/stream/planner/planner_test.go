@@ -16,8 +16,7 @@ import (
 type eager struct{}
 
 func (eager) Wanted(entry *Entry) { entry.Reached = entry.Want }
-func (eager) Reached(*Observer)   {}
-func (eager) Neared(*Warp)        {}
+func (eager) Fired(Cause)         {}
 
 func randomIndex(random *rand.Rand, depth float64) *Index {
 	level := &world.Level{Maps: []world.Map{{Name: "a"}, {Name: "b", Origin: world.Vec{X: 7}}, {Name: "empty"}}}
@@ -50,9 +49,12 @@ func TestPlannerAgreesWithBruteForce(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		depth := float64(seed % 2)
 		p := New(Radii{Active: 8, Preload: 12, Unload: 10 + float64(seed), FloorsAbove: int(seed % 3)}, eager{})
+		// A small slice makes every look take several steps.
+		p.slice = []int{sliceSize, 3}[seed/2%2]
 		p.Rebase(randomIndex(random, depth))
 		observers, wants := make([]Observer, 3), [3][400]Want{}
 		for number := range observers {
+			observers[number].Reached = func() {}
 			p.Observe(&observers[number], Place{Position: world.Vec{X: 50, Y: 50}}, Radii{})
 		}
 		for tick := range 300 {
@@ -89,6 +91,7 @@ func TestPlannerAgreesWithBruteForce(t *testing.T) {
 		for number := range observers {
 			observers[number].Remove()
 		}
+		p.Finish()
 		if len(p.entries) != 0 {
 			t.Fatalf("seed %d: %d entries are left", seed, len(p.entries))
 		}
@@ -103,9 +106,9 @@ func TestWhyNamesEveryClaim(t *testing.T) {
 		t.Fatal(errs)
 	}
 	p := New(Radii{Grace: time.Second}, eager{})
-	observer := &Observer{Name: "scout"}
+	observer := &Observer{Name: "scout", Reached: func() {}}
 	p.Observe(observer, Place{}, Radii{})
-	p.AddWarp(&Warp{Name: "well"})
+	p.AddWarp(&Warp{Name: "well", Neared: func() {}})
 	pin := p.Pin("boss", Activates, func(index *Index) []int { return index.Address([]string{"map"}) })
 	p.Fire(Cause{ByEvent, "go"})
 	p.Rebase(NewIndex(level, names, designed))

@@ -47,6 +47,10 @@ func (r Radii) Check() error {
 
 func (r Radii) resolve(span float64) Radii {
 	const maxGrace = 1 << 61
+	// Beyond this, the sums and squares of radii would overflow. It is far more than any level's size.
+	const farthest = 1e100
+	r.Active, r.Preload, r.Unload = min(r.Active, farthest), min(r.Preload, farthest), min(r.Unload, farthest)
+	r.LookAhead, r.Stall = min(r.LookAhead, farthest), min(r.Stall, farthest)
 	r.Active = cmp.Or(r.Active, span/2)
 	r.Preload = cmp.Or(r.Preload, 1.5*r.Active)
 	r.Unload = cmp.Or(r.Unload, r.Preload+r.Active/2)

@@ -31,7 +31,9 @@ type node struct {
 	lowFloor, highFloor int
 	// first and second are the children, or in a leaf the first slot and the one after the last.
 	first, second int32
-	leaf          bool
+	// end is the slot after the last beneath it.
+	end  int32
+	leaf bool
 }
 
 // coded is a map or a chunk with its position on a space-filling curve.
@@ -106,7 +108,7 @@ func (t *tree) divide(items []coded, size int, leaf func([]coded) int32) int32 {
 	a, b := &t.nodes[first], &t.nodes[second]
 	t.nodes = append(t.nodes, node{
 		box: a.box.Union(b.box), lowFloor: min(a.lowFloor, b.lowFloor), highFloor: max(a.highFloor, b.highFloor),
-		first: first, second: second,
+		first: first, second: second, end: b.end,
 	})
 	return int32(len(t.nodes) - 1)
 }
@@ -121,29 +123,33 @@ func (t *tree) addLeaf(level *world.Level, chunks []coded) int32 {
 		leaf.box, leaf.lowFloor, leaf.highFloor = leaf.box.Union(chunk.Bounds), min(leaf.lowFloor, chunk.Floor), max(leaf.highFloor, chunk.Floor)
 	}
 	leaf.second = int32(len(t.boxes))
+	leaf.end = leaf.second
 	t.nodes = append(t.nodes, leaf)
 	return int32(len(t.nodes) - 1)
 }
 
-func (t *tree) search(query *Query, visit func(slot int32) bool) {
+func (t *tree) search(query *Query, visit func(slot int32) bool) { t.searchFrom(0, query, visit) }
+
+// searchFrom leaves out the slots before one, so that a search can go on where it stopped.
+func (t *tree) searchFrom(from int32, query *Query, visit func(slot int32) bool) {
 	root := t.root
 	if query.Map >= 0 {
 		root = t.mapRoots[query.Map]
 	}
 	if root >= 0 && query.Map != noMap {
-		t.descend(root, query, visit)
+		t.descend(root, from, query, visit)
 	}
 }
 
-func (t *tree) descend(number int32, query *Query, visit func(slot int32) bool) (more bool) {
+func (t *tree) descend(number, from int32, query *Query, visit func(slot int32) bool) (more bool) {
 	at := &t.nodes[number]
-	if at.highFloor < query.LowFloor || at.lowFloor > query.HighFloor || !touch(&at.box, &query.Box) {
+	if at.end <= from || at.highFloor < query.LowFloor || at.lowFloor > query.HighFloor || !touch(&at.box, &query.Box) {
 		return true
 	}
 	if !at.leaf {
-		return t.descend(at.first, query, visit) && t.descend(at.second, query, visit)
+		return t.descend(at.first, from, query, visit) && t.descend(at.second, from, query, visit)
 	}
-	for slot := at.first; slot < at.second; slot++ {
+	for slot := max(at.first, from); slot < at.second; slot++ {
 		if floor := t.floors[slot]; floor >= query.LowFloor && floor <= query.HighFloor && touch(&t.boxes[slot], &query.Box) && !visit(slot) {
 			return false
 		}

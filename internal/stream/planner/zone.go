@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/base/roster"
 	"github.com/greenroom/greenroom/internal/level/rules"
 	"github.com/greenroom/greenroom/world"
 )
@@ -78,7 +79,8 @@ func (g *grid) edit(z *zone, change func([]*zone) []*zone) {
 	for x := low[0]; x <= high[0]; x++ {
 		for y := low[1]; y <= high[1]; y++ {
 			cell := [2]int32{x, y}
-			if g.cells[cell] = change(g.cells[cell]); len(g.cells[cell]) == 0 {
+			g.cells[cell] = change(g.cells[cell])
+			if len(g.cells[cell]) == 0 {
 				delete(g.cells, cell)
 			}
 		}
@@ -103,7 +105,7 @@ func (g *grid) at(point world.Vec) iter.Seq[*zone] {
 // visit is what a zone claims while observers are in it.
 type visit struct {
 	observers int
-	claims    []claim
+	claims    []*claim
 }
 
 func (o *Observer) checkZones() {
@@ -130,7 +132,7 @@ func (o *Observer) checkZones() {
 func (o *Observer) enter(z *zone) {
 	p := o.planner
 	if z.trigger != nil && z.trigger.Keep {
-		p.Fire(Cause{ByTrigger, z.trigger.Name})
+		p.fire(Cause{ByTrigger, z.trigger.Name})
 		return
 	}
 	if p.visits[z] == nil {
@@ -138,8 +140,9 @@ func (o *Observer) enter(z *zone) {
 	}
 	p.visits[z].observers++
 	if z.warp != nil {
-		if z.warp.observers++; z.warp.observers == 1 {
-			p.listener.Neared(z.warp)
+		z.warp.observers++
+		if z.warp.observers == 1 {
+			z.warp.Neared()
 		}
 	}
 }
@@ -150,24 +153,26 @@ func (o *Observer) leave(z *zone) {
 	if visited == nil {
 		return
 	}
-	if visited.observers--; visited.observers == 0 {
+	visited.observers--
+	if visited.observers == 0 {
 		delete(p.visits, z)
 		for _, held := range visited.claims {
 			p.drop(held, o.radii.Grace)
 		}
 	}
 	if z.warp != nil {
-		if z.warp.observers--; z.warp.observers == 0 {
+		z.warp.observers--
+		if z.warp.observers == 0 {
 			z.warp.Until = p.now + o.radii.Grace
-			p.listener.Neared(z.warp)
+			z.warp.Neared()
 		}
 	}
 }
 
-func (p *Planner) claimsOf(z *zone) []claim {
+func (p *Planner) claimsOf(z *zone) []*claim {
 	if trigger := z.trigger; trigger != nil {
 		cause := Cause{ByTrigger, trigger.Name}
-		return []claim{
+		return []*claim{
 			p.claim(cause, Activates, p.Index.Address(trigger.Activate)),
 			p.claim(cause, Preloads, p.Index.Address(trigger.Preload)),
 			p.claim(cause, blocks, p.Index.Address(trigger.Unload)),
@@ -176,7 +181,7 @@ func (p *Planner) claimsOf(z *zone) []claim {
 	if z.warp.Outside {
 		return nil
 	}
-	return []claim{p.claim(Cause{ByWarp, z.warp.Name}, suggests, z.warp.To.Chunks(p.Index))}
+	return []*claim{p.claim(Cause{ByWarp, z.warp.Name}, suggests, z.warp.To.Chunks(p.Index))}
 }
 
 // Area is the chunks within Radius of a place, on its floor.
@@ -194,11 +199,27 @@ func (a Area) Chunks(index *Index) []int {
 	return index.Around(spot, a.Radius)
 }
 
+// Each visits the same chunks until visit returns false, and reports whether the area's map exists.
+func (a Area) Each(index *Index, visit func(chunk int) bool) (known bool) {
+	spot, known := index.Locate(a.Place)
+	if !known || a.Radius != 0 || a.Map == "" {
+		index.eachAround(spot, a.Radius, visit)
+		return known
+	}
+	chunks, _ := index.Names.Address(a.Map)
+	for _, chunk := range chunks {
+		if !visit(chunk) {
+			break
+		}
+	}
+	return true
+}
+
 // Warp preloads To while an observer is in From. The caller sets the exported fields but Until.
 type Warp struct {
-	// Owner is the stream's.
-	Owner any
-	Name  string
+	Name string
+	// Neared hears that the warp has gained its first observer, or lost its last.
+	Neared func()
 	// From has the planner's active radius if it has none.
 	From, To Area
 	// Outside leaves the destination, which is in another level, to the listener.
@@ -206,7 +227,7 @@ type Warp struct {
 	// Until is when the grace time of the last observer to leave ends.
 	Until time.Duration
 
-	seated
+	roster.Index
 	planner   *Planner
 	zone      *zone
 	observers int
@@ -215,21 +236,21 @@ type Warp struct {
 // AddWarp takes effect in the next steps.
 func (p *Planner) AddWarp(warp *Warp) {
 	warp.planner = p
-	p.warps.add(warp)
+	p.warps.Add(warp)
 	if p.Index != emptyIndex {
 		warp.place()
 	}
 }
 
 // Warps returns the planner's own slice.
-func (p *Planner) Warps() []*Warp { return p.warps.members }
+func (p *Planner) Warps() []*Warp { return p.warps.All() }
 
 // Near reports that an observer is near the warp.
 func (w *Warp) Near() bool { return w.observers > 0 }
 
 // Remove takes effect in the next steps.
 func (w *Warp) Remove() {
-	if p := w.planner; p.warps.remove(w) && w.zone != nil {
+	if p := w.planner; p.warps.Remove(w) && w.zone != nil {
 		p.warpGrid.remove(w.zone)
 		w.zone, p.surveyAll = nil, p.surveyAll || w.Near()
 	}

@@ -1,0 +1,256 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/base/inbox"
+	"github.com/greenroom/greenroom/internal/frame"
+	"github.com/greenroom/greenroom/internal/stream/saving"
+	"github.com/greenroom/greenroom/messages"
+)
+
+// Saver is the way to the actor that commits every stream's changes. Its methods are safe on any goroutine.
+type Saver struct {
+	system *System
+	pid    *actor.PID
+	// inbox can be sealed, so that a sender knows whether its last changes will be saved.
+	inbox   inbox.Inbox[func(*saver)]
+	stopped chan struct{}
+	// err is readable once stopped is closed.
+	err error
+}
+
+// StartSaver spawns the saver. It has no timer and no goroutine until a stream has a store.
+func StartSaver(system *System, clock *frame.Clock) *Saver {
+	way := &Saver{system: system, stopped: make(chan struct{})}
+	way.pid = system.spawn("saver", &saver{way: way, clock: clock, drivers: map[*saving.Session]*sessionDriver{}})
+	return way
+}
+
+func (s *Saver) post(work func(*saver)) bool {
+	accepted, first := s.inbox.Push(work)
+	if first {
+		s.system.send(s.pid, messages.SaverMail{})
+	}
+	return accepted
+}
+
+// Post passes on a stream's message. After the saver has stopped, it answers in its place.
+func (s *Saver) Post(message messages.ForSaver) {
+	if s.post(func(actor *saver) { actor.obey(message) }) {
+		return
+	}
+	// The session is nobody's now, and only its stream's room sends these.
+	switch message.Order.(type) {
+	case messages.StartSaving:
+		message.Session.Refuse()
+	case messages.SaveTick, messages.AwaitCommit, messages.StopSaving:
+		<-s.stopped
+		obey(message)
+	}
+}
+
+// Backlogs returns what each room has yet to save, by its id.
+func (s *Saver) Backlogs(ctx context.Context) (map[uint64]messages.Unsaved, error) {
+	reply := make(chan map[uint64]messages.Unsaved, 1)
+	if !s.post(func(actor *saver) { reply <- actor.backlogs() }) {
+		return nil, fault.ErrClosed
+	}
+	select {
+	case backlogs := <-reply:
+		return backlogs, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Close waits until every stream's last whole tick is saved, and says what was not. If ctx ends
+// first, it gives up on the rest.
+func (s *Saver) Close(ctx context.Context) error {
+	s.post((*saver).close)
+	select {
+	case <-s.stopped:
+		return s.err
+	case <-ctx.Done():
+	}
+	aborted := make(chan error, 1)
+	if !s.post(func(actor *saver) { aborted <- actor.abort(ctx.Err()) }) {
+		<-s.stopped
+		return s.err
+	}
+	return <-aborted
+}
+
+// saver runs the sessions. A store is the game's code and does I/O, so each call to one has a goroutine of its own.
+type saver struct {
+	way     *Saver
+	clock   *frame.Clock
+	drivers map[*saving.Session]*sessionDriver
+	// calls counts those that are under way.
+	calls int
+	// failures are those of streams that ended with changes unsaved.
+	failures         []error
+	closing, stopped bool
+}
+
+func (s *saver) Receive(ctx actor.Context) {
+	switch ctx.Message().(type) {
+	case messages.SaverMail:
+		s.readMail(ctx)
+	case *actor.Stopped:
+		close(s.way.stopped)
+	}
+}
+
+func (s *saver) readMail(ctx actor.Context) {
+	if s.stopped {
+		return
+	}
+	for work := range s.way.inbox.Drain() {
+		work(s)
+	}
+	if !s.closing || len(s.drivers)+s.calls > 0 {
+		return
+	}
+	s.stopped = true
+	for work := range s.way.inbox.Seal() {
+		work(s)
+	}
+	s.way.err = errors.Join(s.failures...)
+	ctx.Stop(ctx.Self())
+}
+
+func (s *saver) obey(message messages.ForSaver) {
+	if _, starts := message.Order.(messages.StartSaving); !starts {
+		obey(message)
+		return
+	}
+	if s.closing {
+		message.Session.Refuse()
+		return
+	}
+	driver := &sessionDriver{saver: s, session: message.Session}
+	driver.life, driver.end = context.WithCancel(context.Background())
+	s.drivers[message.Session] = driver
+	message.Session.Start(driver)
+}
+
+func obey(message messages.ForSaver) {
+	session := message.Session
+	switch order := message.Order.(type) {
+	case messages.SaveTick:
+		session.Save(order.Log, order.Since, order.Urgent)
+	case messages.AwaitCommit:
+		session.Commit(order.Tick, order.Outcome)
+	case messages.ClaimKey:
+		session.Claim(order.Key, order.Serial, order.Watch)
+	case messages.ReleaseKey:
+		session.Release(order.Key, order.After)
+	case messages.ReadRecords:
+		session.Read(order.Read)
+	case messages.CancelRead:
+		session.CancelRead(order.Number)
+	case messages.AskOwners:
+		session.AskOwners(order.Number)
+	case messages.CancelSaving:
+		session.Cancel()
+	case messages.StopSaving:
+		session.Close(order.Outcome)
+	}
+}
+
+func (s *saver) backlogs() map[uint64]messages.Unsaved {
+	backlogs := map[uint64]messages.Unsaved{}
+	for session := range s.drivers {
+		records, age := session.Backlog()
+		sum := backlogs[session.Room()]
+		backlogs[session.Room()] = messages.Unsaved{Records: sum.Records + records, Age: max(sum.Age, age)}
+	}
+	return backlogs
+}
+
+func (s *saver) close() {
+	s.closing = true
+	for session := range s.drivers {
+		session.Close(nil)
+	}
+}
+
+func (s *saver) abort(cause error) error {
+	for session := range s.drivers {
+		session.Abort(cause)
+	}
+	return errors.Join(s.failures...)
+}
+
+// sessionDriver gives one session its clock, its timer and its goroutines.
+type sessionDriver struct {
+	saver   *saver
+	session *saving.Session
+	// life is that of the calls which began before the session ended.
+	life   context.Context
+	end    context.CancelFunc
+	timer  *time.Timer
+	wakeAt time.Duration
+}
+
+func (d *sessionDriver) Now() time.Duration { return d.saver.clock.Now() }
+
+func (d *sessionDriver) Call(limit time.Duration, call func(context.Context) error, done func(error)) {
+	s := d.saver
+	if s.stopped {
+		return
+	}
+	ctx, cancel := d.life, context.CancelFunc(func() {})
+	if ctx.Err() != nil {
+		ctx = context.Background()
+	}
+	if limit > 0 {
+		ctx, cancel = context.WithTimeout(ctx, limit)
+	}
+	s.calls++
+	finish := func(err error) {
+		cancel()
+		s.way.post(func(*saver) {
+			s.calls--
+			done(err)
+		})
+	}
+	go fault.Try(func() { finish(call(ctx)) }, func(err error) { finish(fmt.Errorf("the store: %w", err)) })
+}
+
+func (d *sessionDriver) WakeAt(at time.Duration) {
+	if at == d.wakeAt {
+		return
+	}
+	d.wakeAt = at
+	if d.timer != nil {
+		d.timer.Stop()
+	}
+	if at == math.MaxInt64 {
+		return
+	}
+	d.timer = time.AfterFunc(at-d.Now(), func() {
+		d.saver.way.post(func(*saver) {
+			d.wakeAt = 0
+			d.session.Advance()
+		})
+	})
+}
+
+func (d *sessionDriver) Ended(err error, closed bool) {
+	const maxFailures = 16
+	d.WakeAt(math.MaxInt64)
+	d.end()
+	delete(d.saver.drivers, d.session)
+	if err != nil && closed && len(d.saver.failures) < maxFailures {
+		d.saver.failures = append(d.saver.failures, err)
+	}
+}

@@ -1,0 +1,98 @@
+package greenroom
+
+import (
+	"iter"
+	"reflect"
+
+	"github.com/greenroom/greenroom/internal/stream"
+	"github.com/greenroom/greenroom/pool"
+	"github.com/greenroom/greenroom/store"
+	"github.com/greenroom/greenroom/world"
+)
+
+// ChunkState is how far a stream has brought a chunk.
+type ChunkState uint8
+
+// The states of a chunk.
+const (
+	// ChunkUnloaded is a chunk that the stream holds nothing of.
+	ChunkUnloaded = ChunkState(stream.ChunkUnloaded)
+	// ChunkLoading is waiting for its data.
+	ChunkLoading = ChunkState(stream.ChunkLoading)
+	// ChunkWarming has its data, and is waiting for its prefabs and their pools.
+	ChunkWarming = ChunkState(stream.ChunkWarming)
+	// ChunkPreloaded could activate at once, or with a store as soon as its records have been read.
+	ChunkPreloaded = ChunkState(stream.ChunkPreloaded)
+	// ChunkActivating is spawning its entities.
+	ChunkActivating = ChunkState(stream.ChunkActivating)
+	// ChunkActive is ready. Its deferred work may still be running.
+	ChunkActive = ChunkState(stream.ChunkActive)
+	// ChunkDeactivating is despawning its entities.
+	ChunkDeactivating = ChunkState(stream.ChunkDeactivating)
+	// ChunkFailed could not be loaded, and will be tried again.
+	ChunkFailed = ChunkState(stream.ChunkFailed)
+	// ChunkElsewhere is wanted active, but another server has its map, or this one may not claim it.
+	// It causes no stall, and activates if the map comes free.
+	ChunkElsewhere = ChunkState(stream.ChunkElsewhere)
+)
+
+// String returns the state's name in lower case.
+func (s ChunkState) String() string { return stream.ChunkState(s).String() }
+
+// Chunk is a chunk that a stream holds. Use it on the room's goroutine; no method blocks. Once it
+// has been unloaded it stays so, and the stream makes another if the chunk is wanted again.
+type Chunk stream.Chunk
+
+func (c *Chunk) inner() *stream.Chunk { return (*stream.Chunk)(c) }
+
+// Name returns the chunk's name in its level.
+func (c *Chunk) Name() string { return c.inner().Name() }
+
+// Info returns the chunk's entry in the level. It is shared and must not be changed.
+func (c *Chunk) Info() *world.ChunkInfo { return c.inner().Info() }
+
+// Map returns the chunk's map. It is shared and must not be changed.
+func (c *Chunk) Map() *world.Map { return c.inner().Map() }
+
+// Content returns the chunk's objects and layers, or nil while they aren't loaded. They are shared
+// and must not be changed.
+func (c *Chunk) Content() *world.Chunk { return c.inner().Content() }
+
+// State returns how far the chunk has come. A nil chunk is unloaded.
+func (c *Chunk) State() ChunkState { return ChunkState(c.inner().State()) }
+
+// Complete reports that the chunk is active and that its deferred work is done as well.
+func (c *Chunk) Complete() bool { return c.inner().Complete() }
+
+// Err returns why the chunk failed to load, why some of its entities are missing, or why it is
+// elsewhere, which is a [store.ErrOwned].
+func (c *Chunk) Err() error { return c.inner().Err() }
+
+// Owner returns the server that has the map of a chunk which is [ChunkElsewhere], if one is known to.
+func (c *Chunk) Owner() (server store.Server, known bool) { return c.inner().Owner() }
+
+// Group returns a group that is released when the chunk is deactivated, after its entities: for the
+// game's own objects and jobs. For a chunk that is not active, it has ended already.
+func (c *Chunk) Group() *pool.Group { return (*pool.Group)(c.inner().Group()) }
+
+// Entities yields the chunk's live entities. The loop may remove and move them.
+func (c *Chunk) Entities() iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		c.inner().Entities()(func(entity *stream.Entity) bool { return yield((*Entity)(entity)) })
+	}
+}
+
+// Respawn brings back, where the designer put them, those entities of one of the chunk's objects
+// that are neither live nor parked. They spawn within the budget, or with the chunk if it is not
+// active. Their saved state stays. With a store, the chunk must be active or about to be.
+func (c *Chunk) Respawn(id world.ObjectID) error { return c.inner().Respawn(id) }
+
+// Require has a T loaded with each chunk, before the chunk can activate: data such as a navigation
+// grid, from a decoder made by loader.Derive. [Derived] reads it. Call Require before the room's
+// next tick. It runs on the room's goroutine and does not block.
+func Require[T any](stream *Stream) error { return stream.inner().Require(reflect.TypeFor[T]()) }
+
+// Derived returns a chunk's T, or nil if the chunk isn't loaded or its stream doesn't [Require] one.
+// The value is shared by all rooms and must not be changed. Derived runs on the room's goroutine and
+// does not block.
+func Derived[T any](chunk *Chunk) *T { return stream.Derived[T](chunk.inner()) }

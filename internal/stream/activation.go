@@ -1,0 +1,350 @@
+package stream
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/greenroom/greenroom/internal/base/fifo"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+)
+
+const (
+	// maxCluster is the most linked entities that pass a stage in one step.
+	maxCluster = 256
+	// skipsPerStep is how many entities with nothing to do one step passes over.
+	skipsPerStep = 256
+)
+
+// activation is the progress of a chunk's entities. They go through one stage after another, each
+// in a pass over all of them; the first pass also creates them.
+type activation struct {
+	// round is whose records the entities have, and generation that of the stream's chunks when it began.
+	round      *round
+	generation int64
+	// entities has holes where some have despawned or left.
+	entities []*Entity
+	holes    []int32
+	live     int
+	memory   entityMemory
+
+	stage, cursor int
+	// planned and copies say which entity of the plan is created next.
+	planned     int
+	copies      int32
+	clusterSize int
+	// arrivals come after the passes, and go through all stages at once. missing ones wait for a retry.
+	arrivals, missing fifo.Queue[arrival]
+
+	group     *stash.Group
+	stagesRun int
+	// paused is set while a pool is being refilled, and told once the game has heard of the deactivation.
+	hasDeferred, paused, told bool
+}
+
+// arrival is one of three things that are not part of a pass. Guests have a queue of their own.
+type arrival struct {
+	// order is on the scale of the records' orders, by which arrivals and guests take turns.
+	order uint64
+	// entity is live already, and was handed over before it had passed every stage.
+	entity *Entity
+	// guest is one that its pool has failed before.
+	guest *resident
+	// recipe is the chunk's own, whose copies from index up to end come back.
+	recipe     *recipe
+	index, end int32
+}
+
+func (c *Chunk) hasArrivals() bool { return c.activation.arrivals.Len() > 0 || c.hasGuests() }
+
+func (c *Chunk) hasGuests() bool { return c.housing.waiting.Len() > 0 && !c.deadline.short }
+
+func (c *Chunk) expect(next arrival) {
+	next.order = c.activation.round.table.NextOrder()
+	c.activation.arrivals.Push(next)
+	c.reconsider()
+}
+
+// expectBack has some of a recipe's entities spawned again. What the passes have yet to create needs no help.
+func (c *Chunk) expectBack(made *recipe, index, end int32) {
+	a := &c.activation
+	if a.planned < len(c.plan.recipes) {
+		created := c.plan.recipes[a.planned].seat + a.copies - made.seat
+		end = min(end, made.first+max(min(created, made.count), 0))
+	}
+	if c.open() && index < end {
+		c.expect(arrival{recipe: made, index: index, end: end})
+	}
+}
+
+// riseStep does one step toward the chunk being ready, or takes in one arrival.
+func (c *Chunk) riseStep() {
+	s, a := c.stream, &c.activation
+	switch {
+	case c.life == ChunkUnloaded:
+		c.begin()
+	case c.life == ChunkActivating && c.passStep(s.classes.urgentStages, false):
+	case c.hasArrivals():
+		c.admitOne()
+	default:
+		c.life, c.timeline.ready = ChunkActive, s.clock()
+		a.stage, a.cursor = 0, 0
+		a.hasDeferred = a.planned < len(c.plan.recipes) || s.classes.urgentStages < len(s.classes.stages)
+		c.nameStep("activate")
+		c.reconsider()
+		s.notices.tell(c, "OnChunkReady", s.config.OnChunkReady)
+	}
+}
+
+func (c *Chunk) begin() {
+	s, a := c.stream, &c.activation
+	c.life, c.err, c.timeline.began = ChunkActivating, nil, s.clock()
+	a.round, a.generation = s.records.round, s.chunks.generation
+	if a.entities == nil {
+		a.entities = make([]*Entity, 0, len(c.plan.recipes))
+	}
+	s.totals.Activations++
+	s.nearby.activated(c)
+	s.records.orphans.release(c)
+	c.nameStep(s.classes.stages[0].Name)
+	c.reconsider()
+	s.notices.tell(c, "OnChunkActivate", s.config.OnChunkActivate)
+}
+
+func (c *Chunk) deferredStep() {
+	c.activation.hasDeferred = c.passStep(len(c.stream.classes.stages), true)
+}
+
+// passStep takes one entity, or one cluster of linked ones, through a stage. It reports false when
+// all have passed the given number of stages.
+func (c *Chunk) passStep(stages int, spare bool) bool {
+	a := &c.activation
+	for range skipsPerStep {
+		if a.stage == 0 && (a.cursor == len(a.entities) || a.clusterSize > 0) && c.createCluster(spare) {
+			if a.paused {
+				return true
+			}
+			if a.cursor == len(a.entities) {
+				continue
+			}
+		}
+		if a.cursor < len(a.entities) {
+			if c.advanceCluster(spare) {
+				break
+			}
+			continue
+		}
+		if a.stage >= stages-1 {
+			return false
+		}
+		a.stage++
+		a.cursor = 0
+		c.nameStep(c.stream.classes.stages[a.stage].Name)
+	}
+	return true
+}
+
+// advanceCluster reports whether any of the entities at the cursor had the pass's stage to go through.
+func (c *Chunk) advanceCluster(spare bool) (ran bool) {
+	a := &c.activation
+	for {
+		entity := a.entities[a.cursor]
+		a.cursor++
+		if entity != nil && int(entity.body.stage) == a.stage && (spare || !entity.body.deferred) {
+			entity.advance()
+			a.stagesRun++
+			ran = true
+		}
+		if a.cursor == len(a.entities) || a.entities[a.cursor] == nil || !a.entities[a.cursor].body.joined {
+			return ran
+		}
+	}
+}
+
+// createCluster creates the plan's next entity and those linked with it, so that each can find the
+// others from its first stage on. It reports false at the end of the plan.
+func (c *Chunk) createCluster(spare bool) bool {
+	a, recipes := &c.activation, c.plan.recipes
+	if a.planned == len(recipes) || recipes[a.planned].is(deferred) && !spare {
+		return false
+	}
+	follows := a.clusterSize > 0
+	for more := true; more; {
+		next := &recipes[a.planned]
+		created := c.createOwn(next, next.first+a.copies)
+		if a.paused {
+			return true
+		}
+		if created != nil {
+			created.body.joined, created.body.deferred = follows, next.is(deferred)
+			follows = true
+		}
+		more = next.is(linked)
+		a.copies++
+		if a.copies == next.count {
+			a.planned++
+			a.copies = 0
+			more = a.planned < len(recipes) && recipes[a.planned].is(joined)
+		}
+		a.clusterSize++
+		more = more && a.clusterSize < maxCluster
+	}
+	a.clusterSize = 0
+	return true
+}
+
+// createOwn makes an entity of the chunk's plan, unless it is live or its record says that it isn't here.
+func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
+	if c.plan.seated(made, index) != nil {
+		return nil
+	}
+	var kept *resident
+	if table := c.activation.round.table; table.Len() > 0 && table.Touched(c.place.ID) {
+		var here bool
+		kept, here = c.stream.records.atHome(c, made, index)
+		if !here {
+			return nil
+		}
+	}
+	lease, supplied := c.take(made.template.prefab, arrival{recipe: made, index: index, end: index + 1})
+	if !supplied {
+		return nil
+	}
+	entity := c.stream.entities.create(c, made, index, lease)
+	c.plan.seat(made, index, entity)
+	return entity.settle(kept, made.template.prefab)
+}
+
+func (c *Chunk) createGuest(guest *resident) *Entity {
+	made := guest.recipe
+	source := c.stream.reserves.prefabs[made.template.key]
+	lease, supplied := c.take(source, arrival{guest: guest})
+	if !supplied {
+		return nil
+	}
+	if guest.host != c || !guest.guest {
+		// The pool's hooks have removed it. The object was only just lent, so nothing else can fail.
+		_ = lease.Release()
+		return nil
+	}
+	entity := c.stream.entities.create(c, made, made.first, lease)
+	c.stream.entities.addAway(entity)
+	return entity.settle(guest, source)
+}
+
+// take gets an entity's object. If its prefab can't supply one, the chunk either pauses or goes on
+// and retries it later.
+func (c *Chunk) take(source *prefab, wanted arrival) (lease stash.Lease, supplied bool) {
+	var err error
+	switch {
+	case source == nil:
+		return lease, true
+	case source.pool != nil:
+		lease, err = source.pool.GetUnder(c.stream.entities.leases())
+		if err == nil {
+			// Init may have released it.
+			return lease, lease.Valid()
+		}
+	case source.supply.Loaded():
+		return lease, true
+	default:
+		err = cmp.Or(source.supply.Err(), stash.ErrNotLoaded)
+	}
+	c.lack(source, wanted, err)
+	return lease, false
+}
+
+func (c *Chunk) lack(source *prefab, wanted arrival, cause error) {
+	s, a := c.stream, &c.activation
+	if s.timing.pauses(cause) {
+		a.paused = true
+		source.paused = append(source.paused, c)
+		s.scheduler.streak = nil
+		return
+	}
+	if a.missing.Len() == 0 {
+		if wanted.guest != nil {
+			c.err = fmt.Errorf("%v: %w", wanted.guest.name(), cause)
+		} else {
+			c.err = fmt.Errorf("%v: %w", wanted.recipe.object.ID, cause)
+		}
+		s.notices.report(c.failure(c.err))
+	}
+	a.missing.Push(wanted)
+	s.timing.retryMissing(c)
+}
+
+// admitOne takes in the arrival or the guest whose turn it is.
+func (c *Chunk) admitOne() {
+	a := &c.activation
+	var entities []*Entity
+	var one [1]*Entity
+	if c.hasGuests() && (a.arrivals.Len() == 0 || c.housing.waiting.First().Order < a.arrivals.First().order) {
+		entities = c.wakeGuests(one[:0])
+	} else {
+		entities = append(one[:0], c.nextArrival())
+	}
+	if !c.hasArrivals() && a.missing.Len() == 0 {
+		c.err = nil
+		c.retry.succeeded()
+	}
+	stages := len(c.stream.classes.stages)
+	if c.life == ChunkActivating {
+		stages = c.stream.classes.urgentStages
+	}
+	for stage := range stages {
+		for _, entity := range entities {
+			if entity.Chunk() == c && int(entity.body.stage) == stage {
+				entity.advance()
+			}
+		}
+	}
+}
+
+func (c *Chunk) nextArrival() (entity *Entity) {
+	a := &c.activation
+	next := a.arrivals.First()
+	switch {
+	case next.entity != nil:
+		entity = next.entity
+	case next.guest == nil:
+		entity = c.createOwn(next.recipe, next.index)
+	case next.guest.host == c && next.guest.guest && next.guest.live == nil:
+		entity = c.createGuest(next.guest)
+	}
+	if a.paused {
+		return nil
+	}
+	next.index++
+	if next.index >= next.end {
+		a.arrivals.Pop()
+	}
+	return entity
+}
+
+// wakeGuests creates the first guest, and those of its group with it.
+func (c *Chunk) wakeGuests(entities []*Entity) []*Entity {
+	first := c.housing.waiting.First()
+	members := []*record{first.record}
+	if first.Group != "" {
+		members = append(members, c.activation.round.table.Group(first.Group)...)
+	}
+	for _, member := range members {
+		guest := member.Local
+		if guest == nil || guest.queue != &c.housing.waiting || len(entities) == maxCluster {
+			continue
+		}
+		guest.wait(&c.housing.resting)
+		if !c.stream.records.timers.admit(guest) || !guest.guest {
+			continue
+		}
+		entity := c.createGuest(guest)
+		if c.activation.paused {
+			if guest.host == c && guest.guest {
+				guest.wait(&c.housing.waiting)
+			}
+			break
+		}
+		entities = append(entities, entity)
+	}
+	return entities
+}

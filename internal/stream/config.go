@@ -1,0 +1,118 @@
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/store"
+	"github.com/greenroom/greenroom/world"
+)
+
+// The sentinels are documented in package greenroom.
+var (
+	ErrUnknownName = errors.New("not in the level")
+	ErrNotReady    = errors.New("not loaded yet")
+	ErrChunkFull   = errors.New("the chunk has as many spawned entities as it may")
+	ErrOutside     = errors.New("outside every chunk")
+	ErrExists      = errors.New("the entity exists already")
+	ErrLeaseLost   = errors.New("the server has lost its lease on the world")
+	ErrStored      = errors.New("the stream's world is kept in a store")
+)
+
+// Config has the fields of greenroom.StreamConfig, which documents them.
+type Config struct {
+	Radii    planner.Radii
+	Priority int
+
+	Prefabs   map[string]string
+	Resolve   func(object *world.Object, spawn func(prefab string, count int))
+	Start     func(object *world.Object, index int) world.Vec
+	Transient func(object *world.Object) bool
+
+	Spawn   func(*Entity) error
+	Despawn func(*Entity)
+	Stages  []Stage
+
+	OnChunkActivate, OnChunkReady, OnChunkDeactivate, OnElsewhere func(*Chunk)
+
+	OnReady     func()
+	OnStall     func(Stall)
+	LoadOnStall bool
+	OnOrphan    func(Orphan)
+	OnError     func(error)
+
+	ActivationDelay int
+	MaxSpawned      int
+	Renamed         map[string]string
+
+	Store        store.Store
+	World        string
+	SaveInterval time.Duration
+	MaxUnsaved   int
+	Server       store.Server
+	Lease        time.Duration
+	MayClaim     func(*world.Map) bool
+}
+
+// Stage has the fields of greenroom.Stage.
+type Stage struct {
+	Name       string
+	Activate   func(*Entity) error
+	Deactivate func(*Entity)
+	Deferred   bool
+}
+
+const (
+	// maxStages lets an entity count its stages in a byte.
+	maxStages = 254
+	// A shorter lease would run out between two renewals on any real network.
+	minLease = 100 * time.Millisecond
+)
+
+func (c *Config) check(lockstep bool) error {
+	switch {
+	case c.ActivationDelay < 0:
+		return fmt.Errorf("the ActivationDelay %d is negative", c.ActivationDelay)
+	case c.ActivationDelay > 0 && !lockstep:
+		return errors.New("an ActivationDelay needs a lockstep room")
+	case len(c.Stages) > maxStages:
+		return fmt.Errorf("there are more than %d Stages", maxStages)
+	case c.Priority != int(int32(c.Priority)):
+		return fmt.Errorf("the Priority %d does not fit 32 bits", c.Priority)
+	case c.MaxSpawned < 0 || c.MaxUnsaved < 0 || c.SaveInterval < 0:
+		return errors.New("MaxSpawned, MaxUnsaved and SaveInterval can't be negative")
+	case c.Lease != 0 && c.Lease < minLease:
+		return fmt.Errorf("the Lease %v is shorter than %v", c.Lease, minLease)
+	case c.Store == nil && c.World != "":
+		return fmt.Errorf("the World %q needs a Store", c.World)
+	}
+	for number := 1; number < len(c.Stages); number++ {
+		if c.Stages[number-1].Deferred && !c.Stages[number].Deferred {
+			return fmt.Errorf("of the Stages, %q follows a deferred one and is not deferred", c.Stages[number].Name)
+		}
+	}
+	return cmp.Or(state.CheckRenamed(c.Renamed), c.Radii.Check())
+}
+
+func (c Config) withDefaults() Config {
+	c.Prefabs = maps.Clone(c.Prefabs)
+	c.Renamed = maps.Clone(c.Renamed)
+	c.MaxSpawned = cmp.Or(c.MaxSpawned, 10_000)
+	c.World = cmp.Or(c.World, "default")
+	c.SaveInterval = cmp.Or(c.SaveInterval, time.Second)
+	c.MaxUnsaved = cmp.Or(c.MaxUnsaved, 1_000_000)
+	c.Lease = cmp.Or(c.Lease, 10*time.Second)
+	return c
+}
+
+func checkArea(area planner.Area) error {
+	if !state.Finite(area.Position) || !(area.Radius >= 0) {
+		return fmt.Errorf("the area's Position %v must be finite, and its Radius %v not negative", area.Position, area.Radius)
+	}
+	return nil
+}

@@ -1,0 +1,313 @@
+package stream
+
+import (
+	"cmp"
+	"hash/maphash"
+	"iter"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/world"
+)
+
+// entities makes, seats and finds a stream's live entities.
+type entities struct {
+	stream *Stream
+	// group has every entity's lease, so that each is heard of when it ends.
+	group     *stash.Group
+	directory directory
+	// away has, for each level object, a ring of its live entities that have no seat in their home's plan.
+	away map[world.ObjectID]*Entity
+	// serial counts the spawns.
+	serial uint64
+}
+
+func (es *entities) init(s *Stream) {
+	*es = entities{stream: s, away: map[world.ObjectID]*Entity{}}
+	es.directory = directory{seed: maphash.MakeSeed(), first: map[uint32]int32{}, more: map[uint32][]int32{}, files: map[string]string{}}
+}
+
+func (es *entities) leases() *stash.Group {
+	if es.group == nil {
+		es.group = es.stream.room.NewGroup()
+	}
+	return es.group
+}
+
+// entityMemory is what a loaded chunk keeps from one activation to the next.
+type entityMemory struct {
+	fresh []Entity
+	spare []*body
+}
+
+func (m *entityMemory) newEntity(expected int) *Entity {
+	// Up to 512 bytes, an allocation has no header and wastes little.
+	const atOnce = 21
+	if len(m.fresh) == 0 {
+		m.fresh = make([]Entity, min(max(expected, 1), atOnce))
+	}
+	entity := &m.fresh[0]
+	m.fresh = m.fresh[1:]
+	return entity
+}
+
+func (m *entityMemory) newBody() *body {
+	last := len(m.spare) - 1
+	if last < 0 {
+		return &body{}
+	}
+	found := m.spare[last]
+	m.spare[last] = nil
+	m.spare = m.spare[:last]
+	return found
+}
+
+// create makes an entity live in a chunk.
+func (es *entities) create(chunk *Chunk, made *recipe, index int32, lease stash.Lease) *Entity {
+	a := &chunk.activation
+	entity, b := a.memory.newEntity(chunk.plan.entities-len(a.entities)), a.memory.newBody()
+	es.serial++
+	entity.recipe, entity.body, entity.number = made, b, es.serial<<indexBits|uint64(index)
+	b.entity, b.lease, b.value = entity, lease, lease.Value()
+	lease.Watch(b)
+	chunk.admit(entity)
+	return entity
+}
+
+// destroy takes an entity out of everything that lists live ones.
+func (es *entities) destroy(entity *Entity) {
+	b := entity.body
+	chunk := b.chunk
+	es.unseat(entity)
+	chunk.dismiss(entity)
+	if b.details == nil {
+		*b = body{}
+		entity.body = nil
+		chunk.activation.memory.spare = append(chunk.activation.memory.spare, b)
+		return
+	}
+	b.value = nil
+	es.stream.nearby.space.Remove(&b.details.point)
+	if listening := b.details.listener; listening != nil {
+		listening.prefab.reload.listeners.Remove(listening)
+	}
+}
+
+func (c *Chunk) admit(entity *Entity) {
+	a, b := &c.activation, entity.body
+	b.chunk = c
+	a.live++
+	// Filling a hole during a pass could put the entity among linked ones.
+	if last := len(a.holes) - 1; last >= 0 && c.life == ChunkActive && !a.hasDeferred {
+		b.slot = a.holes[last]
+		a.holes = a.holes[:last]
+		a.entities[b.slot] = entity
+		return
+	}
+	b.slot = int32(len(a.entities))
+	a.entities = append(a.entities, entity)
+}
+
+func (c *Chunk) dismiss(entity *Entity) {
+	a, b := &c.activation, entity.body
+	a.entities[b.slot], b.chunk = nil, nil
+	a.live--
+	if c.life != ChunkDeactivating {
+		a.holes = append(a.holes, b.slot)
+	}
+}
+
+func (e *Entity) isAway() bool { return e.body.details != nil && e.body.details.next != nil }
+
+func (es *entities) addAway(entity *Entity) {
+	if entity.recipe.is(spawned) {
+		return
+	}
+	id, own := entity.recipe.object.ID, entity.details()
+	first := es.away[id]
+	if first == nil {
+		own.next, own.previous = entity, entity
+		es.away[id] = entity
+		return
+	}
+	own.next, own.previous = first, first.details().previous
+	own.previous.details().next = entity
+	first.details().previous = entity
+}
+
+// unseat makes an entity that is still in its chunk one that no level object leads to.
+func (es *entities) unseat(entity *Entity) {
+	switch {
+	case entity.recipe.is(spawned):
+	case !entity.isAway():
+		entity.body.chunk.plan.seat(entity.recipe, entity.index(), nil)
+	default:
+		id, own := entity.recipe.object.ID, entity.details()
+		own.previous.details().next, own.next.details().previous = own.next, own.previous
+		if own.next == entity {
+			delete(es.away, id)
+		} else if es.away[id] == entity {
+			es.away[id] = own.next
+		}
+		own.next, own.previous = nil, nil
+	}
+}
+
+// each visits the live entities of a level object, in no useful order.
+func (es *entities) each(id world.ObjectID, visit func(*Entity)) {
+	es.directory.each(es.stream, id, func(chunk *Chunk) {
+		turn, found := chunk.loading.layout.Find(id)
+		if !found {
+			return
+		}
+		first, end := chunk.plan.of(turn)
+		for _, made := range chunk.plan.recipes[first:end] {
+			seats := chunk.plan.seats
+			for _, entity := range seats[min(int(made.seat), len(seats)):min(int(made.seat+made.count), len(seats))] {
+				if entity.Live() {
+					visit(entity)
+				}
+			}
+		}
+	})
+	first := es.away[id]
+	for entity := first; entity != nil; {
+		if entity.Live() {
+			visit(entity)
+		}
+		entity = entity.details().next
+		if entity == first {
+			break
+		}
+	}
+}
+
+// Find returns the oldest live entity of a level object, or nil.
+func (s *Stream) Find(id world.ObjectID) (oldest *Entity) {
+	s.entities.each(id, func(entity *Entity) {
+		if oldest == nil || entity.number < oldest.number {
+			oldest = entity
+		}
+	})
+	return oldest
+}
+
+// FindAll returns every live entity of a level object, oldest first.
+func (s *Stream) FindAll(id world.ObjectID) (all []*Entity) {
+	s.entities.each(id, func(entity *Entity) { all = append(all, entity) })
+	slices.SortFunc(all, func(a, b *Entity) int { return cmp.Compare(a.number, b.number) })
+	return all
+}
+
+// Entity returns the live entity with an id, or nil.
+func (s *Stream) Entity(id string) *Entity {
+	var found *Entity
+	if kept := s.records.round.table.Get(id); kept != nil && kept.Local != nil {
+		found = kept.Local.live
+	}
+	if mapID, object, index, designed := state.Parse(id); designed && found == nil {
+		object.File = cmp.Or(object.File, s.entities.directory.files[mapID])
+		s.entities.directory.each(s, object, func(chunk *Chunk) {
+			for _, turn := range chunk.loading.layout.WithEditor(object.Editor) {
+				made := chunk.plan.making(int(turn), index)
+				if made != nil && chunk.plan.seated(made, index).ID() == id {
+					found = chunk.plan.seated(made, index)
+				}
+			}
+		})
+	}
+	if !found.Live() {
+		return nil
+	}
+	return found
+}
+
+// Entities yields the chunk's live entities. The loop may remove and move them.
+func (c *Chunk) Entities() iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		for slot := 0; c != nil && slot < len(c.activation.entities); slot++ {
+			if entity := c.activation.entities[slot]; entity.Live() && entity.body.stage > 0 && !yield(entity) {
+				return
+			}
+		}
+	}
+}
+
+// directory leads from a level object's id to the loaded chunks that may have it. It keeps only a
+// hash and a handle for each, since it has every loaded object.
+type directory struct {
+	seed  maphash.Seed
+	first map[uint32]int32
+	more  map[uint32][]int32
+	// files has the file of each map's objects, which their entities' ids leave out.
+	files map[string]string
+}
+
+func (d *directory) hash(id world.ObjectID) uint32 {
+	return uint32(maphash.String(d.seed, id.File)*31 + maphash.String(d.seed, id.Editor))
+}
+
+func (d *directory) add(chunk *Chunk, object *world.Object) {
+	if chunk.plan.listed == 0 {
+		d.files[chunk.place.ID] = object.ID.File
+	}
+	key := d.hash(object.ID)
+	if d.first[key] == 0 {
+		d.first[key] = chunk.entry.Handle
+	} else {
+		d.more[key] = append(d.more[key], chunk.entry.Handle)
+	}
+}
+
+func (d *directory) remove(chunk *Chunk, object *world.Object) {
+	key := d.hash(object.ID)
+	others := d.more[key]
+	last := len(others) - 1
+	if last < 0 {
+		delete(d.first, key)
+		return
+	}
+	if d.first[key] == chunk.entry.Handle {
+		d.first[key] = others[last]
+	} else if others[last] != chunk.entry.Handle {
+		others[slices.Index(others, chunk.entry.Handle)] = others[last]
+	}
+	d.more[key] = others[:last]
+	if last == 0 {
+		delete(d.more, key)
+	}
+}
+
+// each visits the candidates, each once.
+func (d *directory) each(s *Stream, id world.ObjectID, visit func(*Chunk)) {
+	key := d.hash(id)
+	first := d.first[key]
+	if first == 0 {
+		return
+	}
+	visit(s.chunks.handles[first])
+	others := d.more[key]
+	for number, handle := range others {
+		if handle != first && slices.Index(others, handle) == number {
+			visit(s.chunks.handles[handle])
+		}
+	}
+}
+
+// homeOf returns the chunk that gathers records and has a record's object, with its recipe.
+func (es *entities) homeOf(data *state.Data) (home *Chunk, made *recipe) {
+	id := data.Object
+	for _, file := range [...]string{id.File, es.directory.files[data.Home.Map]} {
+		id.File = file
+		es.directory.each(es.stream, id, func(chunk *Chunk) {
+			if found := chunk.recipeFor(data); found != nil && chunk.accepting() {
+				home, made = chunk, found
+			}
+		})
+		if home != nil {
+			break
+		}
+	}
+	return home, made
+}

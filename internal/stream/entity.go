@@ -1,0 +1,378 @@
+package stream
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/pooling/stash"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/internal/stream/space"
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/world"
+)
+
+// indexBits is enough for the most copies that one object can have.
+const indexBits = 24
+
+// Entity is one spawn. It is never reused, so it is all garbage once it has despawned, and is kept
+// small: what only a live entity needs is in its body, which is used again.
+type Entity struct {
+	recipe *recipe
+	// body is nil once an entity with no details has despawned.
+	body *body
+	// number has the index of the copy in its low bits, and above them the count of earlier spawns.
+	number uint64
+}
+
+type body struct {
+	entity *Entity
+	// chunk is nil once the entity has despawned.
+	chunk   *Chunk
+	lease   stash.Lease
+	value   any
+	details *details
+	slot    int32
+	// stage counts the stages that it has passed.
+	stage            uint8
+	joined, deferred bool
+	status           status
+}
+
+type status uint8
+
+const (
+	// An entity is busy inside its callbacks. A despawn that is asked for then leaves it doomed.
+	busy status = 1 << iota
+	doomed
+)
+
+// details are what most entities never need. They outlast the entity's life.
+type details struct {
+	point space.Point[*Entity]
+	kept  *resident
+	// steady is set while a move within the chunk changes nothing but the position.
+	steady bool
+	// table and record are kept's, and spare a steady move one cache miss.
+	table  *state.Table[resident]
+	record *record
+	// start is where the entity began, if that is not where its object is.
+	start *world.Vec
+	// next and previous are a ring of one object's entities that have no seat.
+	next, previous *Entity
+	listener       *listener
+}
+
+func (e *Entity) stream() *Stream { return e.recipe.template.stream }
+func (e *Entity) index() int32    { return int32(e.number & (1<<indexBits - 1)) }
+func (e *Entity) serial() uint64  { return e.number >> indexBits }
+
+// details returns those of a live entity, which it makes if need be.
+func (e *Entity) details() *details {
+	if e.body.details == nil {
+		e.body.details = &details{point: space.Point[*Entity]{Value: e, Order: e.number}}
+	}
+	return e.body.details
+}
+
+// kept returns the record that the entity was last known to have, or nil.
+func (e *Entity) kept() *resident {
+	if e.body == nil || e.body.details == nil {
+		return nil
+	}
+	return e.body.details.kept
+}
+
+// Object returns the level object, or one that describes a spawned entity.
+func (e *Entity) Object() *world.Object {
+	if made := e.recipe; made.object == nil {
+		data := e.kept().Data
+		made.object = &world.Object{
+			Class: data.Class, Group: state.GroupName(data.Group), Floor: made.template.floor,
+			Transform: world.Transform{Position: data.Home.Position, Rotation: world.Quat{W: 1}, Scale: world.Vec{X: 1, Y: 1, Z: 1}},
+		}
+		if state.IsName(data.ID) {
+			made.object.Name = data.ID
+		}
+	}
+	return e.recipe.object
+}
+
+// Class returns the class of the entity's object.
+func (e *Entity) Class() string { return e.recipe.template.class.name }
+
+// Index tells apart the entities of one level object.
+func (e *Entity) Index() int { return int(e.index()) }
+
+// Home returns the map that the entity began in.
+func (e *Entity) Home() *world.Map { return e.recipe.template.place.Map }
+
+// Prefab returns the location of the entity's prefab, or "".
+func (e *Entity) Prefab() string { return e.recipe.template.key.location }
+
+// ID returns the entity's stable id, or "" for a nil entity.
+func (e *Entity) ID() string {
+	if e == nil {
+		return ""
+	}
+	if kept := cmp.Or(e.kept(), e.resident()); kept != nil {
+		return kept.ID
+	}
+	return e.stream().records.round.table.IDFor(e.recipe.subject(e.index()))
+}
+
+// Chunk returns the chunk that owns the entity now, or nil once it has despawned.
+func (e *Entity) Chunk() *Chunk {
+	if e == nil || e.body == nil {
+		return nil
+	}
+	return e.body.chunk
+}
+
+// Live reports that the entity has not despawned, and is not about to.
+func (e *Entity) Live() bool { return e.Chunk() != nil && e.body.status&doomed == 0 }
+
+// Value returns the entity's pooled object, or the game's value, or nil.
+func (e *Entity) Value() any {
+	if e == nil || e.body == nil {
+		return nil
+	}
+	return e.body.value
+}
+
+// SetValue gives an entity that has no pooled object a value of the game's.
+func (e *Entity) SetValue(value any) { e.body.value = value }
+
+// Lease returns that of the entity's pooled object. Its Value must not be nil.
+func (e *Entity) Lease() stash.Lease { return e.body.lease }
+
+// Stream returns the entity's stream.
+func (e *Entity) Stream() *Stream { return e.stream() }
+
+// whereabouts returns the entity's map, its position in that, and its floor in the level.
+func (e *Entity) whereabouts() (place *state.Map, position world.Vec, floor int) {
+	from := e.recipe.template
+	kept := e.kept()
+	switch {
+	case kept != nil && kept.Flags.Has(state.Moved):
+		place = from.place
+		if chunk := e.Chunk(); chunk != nil && chunk.place.ID == kept.Storey.Map {
+			place = chunk.place
+		} else if atlas := from.stream.level.atlas; kept.Storey.Map != place.ID {
+			if number, known := atlas.Number(kept.Storey.Map); known {
+				place = atlas.Map(number)
+			}
+		}
+		return place, kept.Position, place.Floor + int(kept.Storey.Floor)
+	case e.body != nil && e.body.details != nil && e.body.details.start != nil:
+		return from.place, *e.body.details.start, from.floor
+	}
+	return from.place, e.Object().Transform.Position, from.floor
+}
+
+// Place returns where the entity is, in its map.
+func (e *Entity) Place() planner.Place {
+	place, position, floor := e.whereabouts()
+	return planner.Place{Map: place.Name, Position: position, Floor: floor}
+}
+
+// Position returns the same in the world's coordinates.
+func (e *Entity) Position() world.Vec {
+	place, position, _ := e.whereabouts()
+	return place.Origin.Add(position)
+}
+
+// settle ties a new entity to its record, if it has one, and to whatever else follows it. It returns
+// the entity, or nil if the game's code has ended it already.
+func (e *Entity) settle(kept *resident, source *prefab) *Entity {
+	s, from := e.stream(), e.recipe.template
+	if kept != nil {
+		e.details().kept = kept
+		kept.live = e
+		kept.wait(nil)
+	}
+	if from.class.Reloaded != nil && source != nil {
+		e.details().listener = source.listen(e)
+	}
+	if s.config.Start != nil && !e.recipe.is(spawned) {
+		e.chooseStart()
+	}
+	if e.Chunk() == nil {
+		return nil
+	}
+	return e
+}
+
+func (e *Entity) chooseStart() {
+	s, object := e.stream(), e.recipe.object
+	start := object.Transform.Position
+	s.notices.guard("Start", func() { start = s.config.Start(object, e.Index()) })
+	if err := s.level.checkPosition(start); err != nil {
+		s.notices.report(fmt.Errorf("the Start of %v: %w", object.ID, err))
+	} else if start != object.Transform.Position && e.Chunk() != nil {
+		e.details().start = &start
+	}
+}
+
+// LoanEnded hears that somebody else has ended the lease. It runs before the object is reset, so that
+// the entity's stages can still be undone.
+func (b *body) LoanEnded() {
+	entity := b.entity
+	entity.despawn()
+	if entity.body != nil {
+		entity.body.value = nil
+	}
+}
+
+// advance runs the entity's next stage.
+func (e *Entity) advance() {
+	s, b := e.stream(), e.body
+	activate := e.recipe.template.class.Spawn
+	if b.stage > 0 {
+		activate = s.classes.stages[b.stage].Activate
+	}
+	if activate == nil || e.call(activate, nil) {
+		b.stage++
+		if b.stage == 1 {
+			s.totals.Spawned++
+			s.nearby.spawned(e)
+		}
+	} else {
+		b.status |= doomed
+	}
+	if b.status&doomed != 0 {
+		e.despawn()
+	}
+}
+
+// retreat undoes the entity's last stage.
+func (e *Entity) retreat() {
+	e.undoStage()
+	if e.body.status&doomed != 0 {
+		e.despawn()
+	}
+}
+
+func (e *Entity) undoStage() {
+	s, b := e.stream(), e.body
+	b.stage--
+	deactivate := s.classes.stages[b.stage].Deactivate
+	if b.stage == 0 {
+		s.totals.Despawned++
+		deactivate = e.recipe.template.class.Despawn
+	}
+	if deactivate != nil {
+		e.call(nil, deactivate)
+	}
+}
+
+func (e *Entity) tellReloaded() {
+	if !e.Live() || e.body.stage == 0 {
+		return
+	}
+	e.body.status |= busy
+	e.stream().notices.guard("Reloaded", func() {
+		defer func() { e.body.status &^= busy }()
+		e.recipe.template.class.Reloaded(e)
+	})
+	if e.body.status&doomed != 0 {
+		e.despawn()
+	}
+}
+
+// call runs one of a stage's two callbacks, and reports its error or its panic.
+func (e *Entity) call(activate func(*Entity) error, deactivate func(*Entity)) (succeeded bool) {
+	b, meter := e.body, e.stream().meter
+	b.status |= busy
+	meter.EnterGame()
+	defer func() {
+		if b.status&busy != 0 {
+			meter.LeaveGame()
+			e.stageBroke(recover())
+		}
+	}()
+	var err error
+	if activate != nil {
+		err = activate(e)
+	} else {
+		deactivate(e)
+	}
+	meter.LeaveGame()
+	b.status &^= busy
+	if err != nil {
+		e.stageFailed(err)
+	}
+	return err == nil
+}
+
+// stageBroke follows a panic, or with no value a runtime.Goexit. The caller does not go on after that,
+// so a later step ends the entity.
+func (e *Entity) stageBroke(value any) {
+	e.body.status &^= busy
+	e.stageFailed(fault.Recovered(value))
+	if value == nil {
+		e.body.status |= doomed
+		e.stream().notices.add(e.despawn)
+	}
+}
+
+func (e *Entity) stageFailed(err error) {
+	s := e.stream()
+	s.notices.report(e.body.chunk.failure(fmt.Errorf("%s of %v: %w", s.classes.stages[e.body.stage].Name, e.name(), err)))
+}
+
+// name is what errors call the entity.
+func (e *Entity) name() string {
+	if e.recipe.is(spawned) {
+		return e.kept().ID
+	}
+	return e.recipe.object.ID.String()
+}
+
+// despawn undoes every stage and gives the object back. Inside one of the entity's own callbacks,
+// it waits for that to return.
+func (e *Entity) despawn() {
+	b := e.body
+	if b == nil || b.chunk == nil {
+		return
+	}
+	b.status |= doomed
+	if b.status&busy != 0 {
+		return
+	}
+	s := e.stream()
+	if !s.room.Ticking() {
+		s.room.AsInTick(e.despawn)
+		return
+	}
+	for b.stage > 0 {
+		e.undoStage()
+	}
+	chunk, lease, kept := b.chunk, b.lease, e.kept()
+	s.entities.destroy(e)
+	if lease.Valid() {
+		lease.Watch(nil)
+		if err := lease.Release(); err != nil {
+			s.notices.report(chunk.failure(err))
+		}
+	}
+	if kept != nil && kept.live == e {
+		s.records.despawned(kept, chunk)
+	}
+}
+
+// despawnWithGroup ends the members of a group that has moved in one step, so that no tick sees a part of it.
+func (e *Entity) despawnWithGroup() {
+	kept, chunk := e.kept(), e.body.chunk
+	e.despawn()
+	if kept == nil || kept.Group == "" || !kept.Flags.Has(state.Moved) {
+		return
+	}
+	members := kept.round.table.Group(kept.Group)
+	for _, member := range slices.Clone(members[:min(len(members), maxCluster)]) {
+		if member.Local != nil && member.Local.live.Chunk() == chunk {
+			member.Local.live.despawn()
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package stream
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/room"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Of returns a room's streams, oldest first.
+func Of(in *room.Room) (streams []*Stream) {
+	for _, each := range in.Participants() {
+		if stream, ok := each.(*Stream); ok {
+			streams = append(streams, stream)
+		}
+	}
+	return streams
+}
+
+// Inspected is what an inspector keeps in a stream.
+type Inspected interface {
+	// Number is what the inspector's routes call the stream.
+	Number() int
+}
+
+// Kept is the place for the inspector's own state, which ends with the stream.
+func (s *Stream) Kept() *Inspected { return &s.inspected }
+
+// Warming reports that the stream only warms a level, for a warp or for a room to come.
+func (s *Stream) Warming() bool { return s.warming != nil }
+
+// Planner has the warps and the entries. Its Index is immutable, and may be kept and searched on any goroutine.
+func (s *Stream) Planner() *planner.Planner { return s.planner }
+
+// Observers returns the stream's own slice, which is in the same order as the planner's.
+func (s *Stream) Observers() []*Observer { return s.stalls.observers.All() }
+
+// Held is the little of a chunk that a map shows.
+type Held struct {
+	// Info and Map are immutable.
+	Info     *world.ChunkInfo
+	Map      *world.Map
+	Chunk    *Chunk
+	State    ChunkState
+	Entities int32
+}
+
+func (c *Chunk) held() Held {
+	return Held{Info: c.info, Map: c.place.Map, Chunk: c, State: c.State(), Entities: int32(c.activation.live)}
+}
+
+// Held appends the chunks that the stream holds, unless they don't fit into's capacity.
+func (s *Stream) Held(into []Held) (held []Held, fits bool) {
+	if s.chunks.held.Len() > cap(into)-len(into) {
+		return into, false
+	}
+	for _, chunk := range s.chunks.held.All() {
+		into = append(into, chunk.held())
+	}
+	return into, true
+}
+
+// HeldAt returns the chunk with a number in the planner's level. Its Info is nil if it is unloaded.
+func (s *Stream) HeldAt(number int) Held {
+	if chunk := s.chunks.numbered(number); chunk != nil {
+		return chunk.held()
+	}
+	return Held{}
+}
+
+// Entities lists live entities with as little memory as the room can touch: most stand where their
+// objects do, which any goroutine can look up.
+type Entities struct {
+	Objects []*world.Object
+	// Moved are in the order of Objects.
+	Moved []Move
+}
+
+// Move is where one of the listed objects' entities is, in the world's coordinates.
+type Move struct {
+	Index    int
+	Position world.Vec
+}
+
+// Entities appends the entities that a Held counts, in the tick in which that was returned.
+func (s *Stream) Entities(of Held, into *Entities) {
+	for _, entity := range of.Chunk.activation.entities {
+		if entity == nil {
+			continue
+		}
+		if own := entity.body.details; own != nil && (own.kept != nil || own.start != nil) {
+			into.Moved = append(into.Moved, Move{Index: len(into.Objects), Position: entity.Position()})
+		}
+		into.Objects = append(into.Objects, entity.Object())
+	}
+}
+
+// Description is why a chunk is wanted, where its time went, and what it holds.
+type Description struct {
+	// State is the name of its ChunkState.
+	State   string
+	Err     error
+	Reasons []planner.Reason
+
+	// Timing is that of the chunk's file. The other durations run on while the chunk waits.
+	Timing asset.Timing
+	// Begun is set once a loader has taken the file up.
+	Begun bool
+	// Unrequested is the wait for a step that asks for the data, and Loading the wait for all of that.
+	Unrequested, Loading time.Duration
+	// Warming is the wait for the resolver's steps and the prefabs.
+	Warming time.Duration
+	// Unsliced is the wait for the activation's first step, and Activating from then until ready.
+	Unsliced, Activating time.Duration
+
+	// Bytes is what its data counts toward the memory limit. Rooms share it.
+	Bytes int64
+	// Objects are the level's, and Entities the live ones.
+	Objects, Entities int
+	Prefabs           []Reserved
+}
+
+// Reserved is how many objects of one pool a chunk reserves.
+type Reserved struct {
+	Location string
+	Count    int
+}
+
+// Describe describes the chunk with a number in the planner's level.
+func (s *Stream) Describe(number int) Description {
+	entry := s.planner.Entry(number)
+	chunk := s.chunks.of(entry)
+	view := Description{State: chunk.State().String(), Err: chunk.Err()}
+	if entry != nil {
+		view.Reasons = s.planner.Why(entry)
+	}
+	if chunk == nil {
+		return view
+	}
+	now, at := s.clock(), &chunk.timeline
+	between := func(start, end time.Duration) time.Duration {
+		if start == 0 {
+			return 0
+		}
+		return max(cmp.Or(end, now)-start, 0)
+	}
+	view.Unrequested = between(at.wanted, at.requested)
+	view.Loading = between(at.requested, at.loaded)
+	view.Warming = between(at.loaded, at.usable)
+	view.Unsliced = between(at.eligible, at.began)
+	view.Activating = between(at.began, at.ready)
+	view.Entities = chunk.activation.live
+	for number, part := range chunk.loading.holds {
+		// The chunk's own file follows its layout.
+		if number == 1 {
+			view.Timing, view.Begun = part.Timing(), part.State() != asset.Queued
+		}
+		if part.loaded != nil {
+			view.Bytes += part.loaded.Size
+		}
+	}
+	if layout := chunk.loading.layout; layout != nil {
+		view.Objects = len(layout.Order)
+	}
+	for _, each := range chunk.needs.list {
+		if each.count > 0 {
+			view.Prefabs = append(view.Prefabs, Reserved{Location: each.prefab.key.location, Count: each.count})
+		}
+	}
+	return view
+}

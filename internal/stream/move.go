@@ -1,0 +1,288 @@
+package stream
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/world"
+)
+
+// flatten drops the height of a position in a level that has none.
+func (l *level) flatten(position world.Vec) world.Vec {
+	if l.atlas.Index.Flat() {
+		position.Z = 0
+	}
+	return position
+}
+
+// Move records where the entity is, and hands it over if that is in another chunk.
+func (e *Entity) Move(to planner.Place) error {
+	chunk := e.Chunk()
+	if chunk == nil {
+		return nil
+	}
+	own := e.body.details
+	if own == nil || !own.steady || to.Floor != chunk.info.Floor {
+		return e.moveFar(to)
+	}
+	inWorld, inMap := to.Position, to.Position
+	switch to.Map {
+	case "":
+		inMap = inWorld.Sub(chunk.origin)
+	case chunk.place.Name:
+		inWorld = inMap.Add(chunk.origin)
+	default:
+		return e.moveFar(to)
+	}
+	s := chunk.stream
+	if s.nearby.flat {
+		inWorld.Z, inMap.Z = 0*inWorld.Z, to.Position.Z
+	}
+	if box := &chunk.footing; !(inWorld.X >= box.Min.X && inWorld.X <= box.Max.X && inWorld.Y >= box.Min.Y && inWorld.Y <= box.Max.Y &&
+		inWorld.Z >= box.Min.Z && inWorld.Z <= box.Max.Z) {
+		return e.moveFar(to)
+	}
+	own.table.Move(own.record, inMap)
+	s.nearby.space.Move(&own.point, inWorld)
+	s.nearby.stir()
+	return nil
+}
+
+// destination is where a move or a spawn ends.
+type destination struct {
+	site state.Site
+	// chunk is the name of the chunk that it is in, or "" outside every chunk.
+	chunk string
+	info  *world.ChunkInfo
+}
+
+// destinationOf finds a place's chunk. An entity that has one prefers that, and then its map.
+func (l *level) destinationOf(to planner.Place, from *Chunk) (found destination, err error) {
+	spot, err := l.locate(to)
+	if err != nil {
+		return found, err
+	}
+	var place *state.Map
+	preferred := planner.AnyMap
+	if from != nil {
+		place = from.place
+		if number, known := l.atlas.Number(place.ID); known {
+			preferred = number
+		}
+	}
+	if from != nil && (to.Map == "" || to.Map == place.Name) && spot.Floor == from.info.Floor && from.footing.Contains(spot.Position) {
+		found.info = from.info
+	} else if number, held := l.atlas.Index.Holder(spot, preferred); held {
+		found.info = &l.atlas.Index.Level.Chunks[number]
+		place = l.atlas.Map(found.info.Map)
+	}
+	if found.info != nil {
+		found.chunk = found.info.Name
+	}
+	if place == nil {
+		return found, nil
+	}
+	inMap := to.Position
+	if to.Map != place.Name {
+		inMap = spot.Position.Sub(place.Origin)
+	}
+	if l.atlas.Index.Flat() {
+		inMap.Z = to.Position.Z
+	}
+	found.site = place.Site(inMap, spot.Floor)
+	return found, nil
+}
+
+func (l *level) chunkAt(site state.Site) string {
+	if number, held := l.atlas.Holder(site); held {
+		return l.atlas.Index.Level.Chunks[number].Name
+	}
+	return ""
+}
+
+func (l *level) outside(place planner.Place) error {
+	return l.stream.fail(fmt.Errorf("the position %v on floor %d is %w", place.Position, place.Floor, ErrOutside))
+}
+
+// moveFar is a move that may change more than the position.
+func (e *Entity) moveFar(to planner.Place) error {
+	s, from := e.stream(), e.body.chunk
+	goal, err := s.level.destinationOf(to, from)
+	if err != nil {
+		return err
+	}
+	if goal.chunk == "" && e.recipe.is(spawned) {
+		return s.level.outside(to)
+	}
+	kept, err := e.remember()
+	if err != nil || kept.Flags.Has(state.Removed|state.Parked) && e.recipe.is(spawned) {
+		// It is on its way out of the world.
+		return nil
+	}
+	crosses := goal.chunk != "" && goal.chunk != from.info.Name && !kept.Flags.Has(state.Transient) && kept.round == s.records.round
+	if crosses && kept.Group != "" {
+		// A member that is already across the border doesn't pull its group back and forth.
+		crosses = s.level.chunkAt(e.site()) != goal.chunk
+	}
+	if !crosses && !kept.unsettled {
+		e.stay(kept, goal)
+		return nil
+	}
+	if goal.chunk == "" {
+		return nil
+	}
+	followers := e.followers(kept)
+	kept.edit(goal.site.Position, func(data *state.Data) { relocate(data, goal.site, nil, kept.round.table.NextOrder()) })
+	for _, follower := range followers {
+		follower.follow(goal)
+	}
+	for _, moved := range slices.Insert(followers, 0, kept) {
+		s.records.handOver(moved)
+	}
+	return nil
+}
+
+func (e *Entity) site() state.Site {
+	place, position, floor := e.whereabouts()
+	return place.Site(position, floor)
+}
+
+func relocate(data *state.Data, to state.Site, anchor *state.Site, order uint64) {
+	data.Flags = data.Flags&^state.Stays | state.Moved
+	data.Storey, data.Anchor, data.Order = to.Storey, anchor, order
+}
+
+// stay moves an entity that keeps its chunk, wherever it goes.
+func (e *Entity) stay(kept *resident, goal destination) {
+	s, chunk := e.stream(), e.body.chunk
+	inside := goal.chunk == chunk.info.Name
+	atHome := kept.Kind == state.Designed && e.recipe.template.chunk == chunk.info.Name
+	var anchor *state.Site
+	stays := false
+	switch {
+	case kept.Flags.Has(state.Transient):
+		anchor, stays = kept.Anchor, atHome
+	case atHome:
+		// A chunk that the designer named has no ground, and keeps what is its own.
+		stays = !inside || !planner.HasGround(chunk.info) && s.level.chunkAt(goal.site) != goal.chunk && !chunk.onBorder(goal.site)
+	case !inside && kept.Anchor != nil:
+		anchor = kept.Anchor
+	case !inside:
+		anchor = new(kept.Site())
+	}
+	kept.edit(goal.site.Position, func(data *state.Data) {
+		relocate(data, goal.site, anchor, data.Order)
+		if stays {
+			data.Flags |= state.Stays
+		}
+	})
+	if kept.round == s.records.round && kept.Placed() != (kept.host != nil) {
+		if kept.Placed() {
+			s.records.house(kept, chunk)
+		} else {
+			s.records.house(kept, nil)
+		}
+	}
+	s.nearby.put(e)
+	own := e.details()
+	own.steady = inside && (anchor == nil || kept.Flags.Has(state.Transient)) && !kept.Flags.Has(state.Removed|state.Parked)
+	own.table, own.record = kept.round.table, kept.record
+}
+
+// onBorder reports that a site is on a side of the chunk, which a neighbour may share.
+func (c *Chunk) onBorder(site state.Site) bool {
+	at, box := site.Position.Add(c.origin), c.footing
+	if site.YUp {
+		return at.X == box.Min.X || at.X == box.Max.X || at.Z == box.Min.Z || at.Z == box.Max.Z
+	}
+	return at.X == box.Min.X || at.X == box.Max.X || at.Y == box.Min.Y || at.Y == box.Max.Y
+}
+
+// followers returns the other members of an entity's group that its chunk has.
+func (e *Entity) followers(kept *resident) (others []*resident) {
+	if kept.Group == "" {
+		return nil
+	}
+	chunk := e.body.chunk
+	if kept.Kind == state.Designed && e.recipe.template.chunk == chunk.info.Name {
+		chunk.recordGroup(e.recipe.object.Group)
+	}
+	for _, member := range kept.round.table.Group(kept.Group) {
+		other := kept.round.residentOf(member)
+		with := other.host == chunk || !other.Placed() && chunk.recipeFor(other.Data) != nil
+		if other != kept && with && !other.Flags.Has(state.Removed|state.Parked|state.Transient) && e.stream().saving.owns(other) {
+			others = append(others, other)
+		}
+	}
+	slices.SortFunc(others, func(a, b *resident) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.ID, b.ID)) })
+	return others
+}
+
+// recordGroup gives every entity of one of the chunk's own groups a record, live or not.
+func (c *Chunk) recordGroup(name string) {
+	round := c.activation.round
+	for number := range c.plan.recipes {
+		made := &c.plan.recipes[number]
+		if !made.is(linked) || made.is(transient) || made.object.Group != name {
+			continue
+		}
+		for index := made.first; index < made.first+made.count; index++ {
+			if live := c.plan.seated(made, index); live != nil && live.kept() == nil {
+				live.describe(round)
+			} else if round.table.Match(made.subject(index)) == nil {
+				round.describe(made, index)
+			}
+		}
+	}
+}
+
+// follow gives a member of a group to the chunk that another has entered. It keeps its own position.
+func (r *resident) follow(goal destination) {
+	site := state.Site{Storey: r.Storey, Position: r.Position}
+	if r.live != nil {
+		site = r.live.site()
+	}
+	var anchor *state.Site
+	if r.round.stream.level.chunkAt(site) != goal.chunk {
+		anchor = &goal.site
+	}
+	r.edit(site.Position, func(data *state.Data) { relocate(data, site, anchor, r.round.table.NextOrder()) })
+}
+
+// handOver gives a record to the chunk that it has moved to. Its entity lives on if that is active.
+func (r *records) handOver(kept *resident) {
+	s, entity := r.stream, kept.live
+	if entity.Chunk() == nil {
+		r.changed(kept)
+		return
+	}
+	b := entity.body
+	from := b.chunk
+	if !entity.recipe.is(spawned) && !entity.isAway() {
+		s.entities.unseat(entity)
+		entity.recipe = entity.recipe.apart(entity.index())
+		s.entities.addAway(entity)
+		kept.recipe, kept.edition = entity.recipe, s.level.edition
+		if from.loading.stale || s.level.update.running {
+			kept.edition = 0
+		}
+	}
+	b.details.steady = false
+	s.totals.Handovers++
+	to := r.hostOf(kept)
+	if to == nil || !to.open() || b.status&doomed != 0 {
+		r.changed(kept)
+		return
+	}
+	from.dismiss(entity)
+	b.joined, b.deferred = false, false
+	to.admit(entity)
+	r.house(kept, to)
+	s.nearby.put(entity)
+	if int(b.stage) < len(s.classes.stages) {
+		to.expect(arrival{entity: entity})
+	}
+}

@@ -1,0 +1,96 @@
+package planner
+
+import (
+	"strings"
+
+	"github.com/greenroom/greenroom/world"
+)
+
+// Holder returns the chunk that an entity at a spot belongs to. The ground decides: a chunk's bounds
+// count only where there is none, and never if a large object alone has stretched them there. Where
+// maps overlap, the preferred one goes first and then the level's order, so that no bake changes the answer.
+func (x *Index) Holder(spot Spot, preferredMap int) (chunk int, found bool) {
+	best := 0
+	x.search(&Query{cube(spot.Position, 0), spot.Floor, spot.Floor, spot.Map}, func(slot int32) bool {
+		candidate := int(x.chunkAt[slot])
+		rank := x.holding(candidate, spot.Position, preferredMap)
+		if rank > best || rank == best && rank > 0 && x.goesBefore(candidate, chunk) {
+			chunk, best = candidate, rank
+		}
+		return true
+	})
+	return chunk, best > 0
+}
+
+// holding ranks a chunk whose bounds contain a position. Zero means that it can't hold it.
+func (x *Index) holding(chunk int, position world.Vec, preferredMap int) int {
+	info := &x.Level.Chunks[chunk]
+	if !Holds(info) || !Footing(info).Contains(position) {
+		return 0
+	}
+	rank := 1
+	if HasGround(info) {
+		rank++
+	}
+	if info.Map == preferredMap {
+		rank += 2
+	}
+	return rank
+}
+
+func (x *Index) goesBefore(a, b int) bool {
+	chunks := x.Level.Chunks
+	if chunks[a].Map != chunks[b].Map {
+		return chunks[a].Map < chunks[b].Map
+	}
+	return a < b
+}
+
+// HasGround reports that a chunk is responsible for a part of its map's own area.
+func HasGround(info *world.ChunkInfo) bool { return info.Ground != world.Box{} }
+
+// Footing returns a chunk's ground, or its bounds if it has none.
+func Footing(info *world.ChunkInfo) world.Box {
+	if HasGround(info) {
+		return info.Ground
+	}
+	return info.Bounds
+}
+
+// Holds is false for a baked piece of oversize objects, whose name ends like "@0,0x2". Nobody stands in it.
+func Holds(info *world.ChunkInfo) bool {
+	return HasGround(info) || !strings.Contains(CutSuffix(info), "x")
+}
+
+// CutSuffix returns the part of a chunk's name that names a square of a bake, or "".
+func CutSuffix(info *world.ChunkInfo) string {
+	if info.CutFrom == "" {
+		return ""
+	}
+	end := len(info.Name)
+	for {
+		at := strings.LastIndexByte(info.Name[:end], '@')
+		if at < 0 || !isSquare(info.Name[at+1:end]) {
+			return info.Name[end:]
+		}
+		end = at
+	}
+}
+
+func isSquare(text string) bool {
+	return strings.Contains(text, ",") && strings.Trim(text, "0123456789-,x") == ""
+}
+
+// MapID returns what a map is known by in saved state. A decoder that gives no id has only the name.
+func MapID(place *world.Map) string {
+	if place.ID == "" {
+		return place.Name
+	}
+	return place.ID
+}
+
+// MapByID returns the number of the map with a [MapID].
+func (x *Index) MapByID(id string) (number int, known bool) {
+	number, known = x.mapsByID[id]
+	return number, known
+}

@@ -1,0 +1,184 @@
+package planner
+
+import (
+	"math"
+	"slices"
+)
+
+// searchesPerChunk is how many slots a search may visit for the cost of claiming one chunk.
+const searchesPerChunk = 16
+
+// look is one observer's search for its neighbours and its check of them. Nearly all end in the step
+// in which they begin, but one with a huge radius goes on over many.
+type look struct {
+	observer *Observer
+	fresh    bool
+	// searching is set while the index is being searched, from the slot from on.
+	searching bool
+	query     Query
+	from      int32
+	// merged are the neighbours so far, and old the former ones that the search has yet to come to.
+	merged, old []neighbour
+	// checked counts the neighbours that have been checked, or is negative before that begins.
+	checked int
+	// former are a great many neighbours in another index, which are let go once the new ones are held.
+	former []neighbour
+}
+
+func (o *Observer) update() {
+	if o.Removed() {
+		o.queued = false
+		return
+	}
+	p, l := o.planner, &o.planner.look
+	o.fit()
+	o.queued = false
+	*l = look{observer: o, merged: l.merged, checked: -1}
+	if o.renumbered {
+		o.renumber()
+	}
+	o.travel(p.Index.Spot(o.inMap, o.place.Position, o.place.Floor))
+	l.fresh, o.fresh = o.fresh, false
+	if o.odometer >= o.search && !l.fresh {
+		o.search = o.odometer + o.margin() - o.spot.Position.Sub(o.searchedAt).Length()
+	}
+	if l.fresh || o.odometer >= o.search {
+		box := cube(o.spot.Position, o.radii.reach()+o.margin())
+		l.query = Query{box, o.spot.Floor - o.radii.FloorsBelow, o.spot.Floor + o.radii.FloorsAbove, o.spot.Map}
+		l.searching, l.old = true, o.neighbours
+		o.searchedAt, o.search, o.recheck = o.spot.Position, o.odometer+o.margin(), 0
+	}
+	p.lookOn()
+}
+
+// renumber keeps the observer's claims across a change of index.
+func (o *Observer) renumber() {
+	p := o.planner
+	o.renumbered = false
+	if len(o.neighbours) > sliceSize*searchesPerChunk && p.slice != math.MaxInt {
+		p.look.former, o.neighbours = o.neighbours, nil
+		return
+	}
+	kept := o.neighbours[:0]
+	for _, near := range o.neighbours {
+		if near.entry != nil && near.entry.Chunk() != Gone {
+			near.slot = p.Index.slotOf[near.entry.Chunk()]
+			kept = append(kept, near)
+		} else {
+			o.hold(&near, None, false)
+		}
+	}
+	slices.SortFunc(kept, func(a, b neighbour) int { return int(a.slot - b.slot) })
+	o.neighbours = kept
+}
+
+// lookOn goes on with the look that is under way, and reports whether none is left.
+func (p *Planner) lookOn() (done bool) {
+	l, o := &p.look, p.look.observer
+	if o == nil {
+		return true
+	}
+	if l.searching && !o.findNeighbours() || (l.checked >= 0 || o.odometer >= o.recheck) && !o.checkNeighbours() {
+		return false
+	}
+	if len(o.zones) > 0 || p.Index.volumes.count+p.warpGrid.count > 0 {
+		o.checkZones()
+	}
+	p.endLook()
+	if l.fresh {
+		o.Reached()
+	}
+	return true
+}
+
+func (p *Planner) endLook() {
+	l := &p.look
+	if l.former != nil {
+		p.follow(l.observer.letGo(l.former))
+	}
+	clear(l.merged)
+	l.observer, l.merged, l.old, l.former = nil, l.merged[:0], nil, nil
+}
+
+// abandonLook leaves the observer with the neighbours that it had, to be looked at afresh.
+func (p *Planner) abandonLook() {
+	if o := p.look.observer; o != nil {
+		p.endLook()
+		o.fresh = true
+		o.queue()
+	}
+}
+
+func (o *Observer) findNeighbours() (done bool) {
+	p, l := o.planner, &o.planner.look
+	done = true
+	p.Index.searchFrom(l.from, &l.query, func(slot int32) bool {
+		if !o.passOver(slot) || len(l.merged)%searchesPerChunk == searchesPerChunk-1 && !p.spend() {
+			l.from, done = slot, false
+			return false
+		}
+		near := neighbour{slot: slot}
+		if len(l.old) > 0 && l.old[0].slot == slot {
+			near, l.old = l.old[0], l.old[1:]
+		}
+		if l.fresh {
+			near.recheck = 0
+		}
+		l.merged = append(l.merged, near)
+		return true
+	})
+	if !done {
+		return false
+	}
+	l.from = math.MaxInt32
+	if !o.passOver(l.from) {
+		return false
+	}
+	l.searching = false
+	if len(l.merged) > sliceSize*searchesPerChunk {
+		o.neighbours, l.merged = l.merged, nil
+		return true
+	}
+	if len(l.merged) > cap(o.neighbours) {
+		// The spare room spares an allocation as the count wavers from place to place.
+		o.neighbours = make([]neighbour, 0, 2*len(l.merged))
+	}
+	clear(o.neighbours)
+	o.neighbours = append(o.neighbours[:0], l.merged...)
+	return true
+}
+
+// passOver lets go of the former neighbours before a slot, and reports whether the slice was enough.
+func (o *Observer) passOver(slot int32) bool {
+	l := &o.planner.look
+	for ; len(l.old) > 0 && l.old[0].slot < slot; l.old = l.old[1:] {
+		if l.old[0].want != None && !o.planner.spend() {
+			return false
+		}
+		o.hold(&l.old[0], None, false)
+	}
+	return true
+}
+
+func (o *Observer) checkNeighbours() (done bool) {
+	p, l := o.planner, &o.planner.look
+	if l.checked < 0 {
+		l.checked, o.recheck = 0, math.Inf(1)
+	}
+	for ; l.checked < len(o.neighbours); l.checked++ {
+		near := &o.neighbours[l.checked]
+		if p.budget == 0 || l.checked%searchesPerChunk == searchesPerChunk-1 && !p.spend() {
+			return false
+		}
+		if before := near.want; o.odometer >= near.recheck {
+			o.check(near)
+			if near.want != before {
+				p.spend()
+			}
+		}
+		if near.recheck < o.recheck {
+			o.recheck = near.recheck
+		}
+	}
+	return true
+}

@@ -1,0 +1,154 @@
+package saving
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/base/fault"
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/store"
+)
+
+// commits are the changes on their way to the store. One commit is in flight, and the next grows meanwhile.
+type commits struct {
+	lane    lane
+	backlog state.Backlog
+	// since is the clock's reading at the backlog's first change.
+	since time.Duration
+	// flight is nil unless a commit is under way or has failed.
+	flight   *flight
+	sequence uint64
+	// durable is the last tick that the store has, and urgent the last that must not wait for the interval.
+	durable, urgent uint64
+	waiters         []waiter
+	err             error
+}
+
+// flight is one commit. It is repeated as it is until it succeeds, since it may have landed already.
+type flight struct {
+	sequence, tick uint64
+	since          time.Duration
+	count          int
+	// Only the call touches these.
+	changes []state.Content
+	records []store.Record
+}
+
+type waiter struct {
+	tick    uint64
+	outcome *Outcome
+}
+
+func (c *commits) settled() bool { return c.flight == nil && c.backlog.Len() == 0 }
+
+func (c *commits) fail(err error) {
+	for _, each := range c.waiters {
+		each.outcome.End(err)
+	}
+	c.waiters = nil
+}
+
+// Backlog returns how many changes are not durable, and the age of the oldest. A record can count twice.
+func (s *Session) Backlog() (unsaved int, age time.Duration) {
+	progress := s.progress()
+	if progress.Unsaved == 0 {
+		return 0, 0
+	}
+	return progress.Unsaved, s.driver.Now() - progress.Oldest
+}
+
+func (s *Session) progress() Progress {
+	c := &s.commits
+	progress := Progress{Horizon: s.horizon(), Merged: c.backlog.Tick, Unsaved: c.backlog.Len(), Oldest: c.since, Err: c.err}
+	if c.flight != nil {
+		progress.Unsaved += c.flight.count
+		progress.Oldest = c.flight.since
+	}
+	return progress
+}
+
+// Save takes the changes of one tick, the first of which was made at since.
+func (s *Session) Save(log state.Log, since time.Duration, urgent bool) {
+	c := &s.commits
+	if s.ended || s.closing.busy {
+		late := fmt.Errorf("%d changes to the world %q came after its store was %w, and were not saved", log.Len, s.config.World, fault.ErrClosed)
+		if s.err == nil && s.closeAt != never {
+			s.complain(late)
+		}
+		s.err = cmp.Or(s.err, late)
+		return
+	}
+	before := c.backlog.Len()
+	if before == 0 {
+		c.since = since
+	}
+	c.backlog.Merge(log)
+	if urgent {
+		c.urgent = max(c.urgent, log.Tick)
+	}
+	if c.backlog.Len() != before {
+		s.config.Tell(s.progress())
+	}
+	s.Advance()
+}
+
+// Commit has a tick committed as soon as it has come. outcome, if set, ends when that is durable.
+func (s *Session) Commit(tick uint64, outcome *Outcome) {
+	c := &s.commits
+	c.urgent = max(c.urgent, tick)
+	switch {
+	case outcome == nil:
+	case tick <= c.durable:
+		outcome.End(nil)
+	case s.ended:
+		outcome.End(cmp.Or(s.err, errUnfinishedTick))
+	default:
+		c.waiters = append(c.waiters, waiter{tick, outcome})
+	}
+	s.Advance()
+}
+
+func (s *Session) commit() {
+	c := &s.commits
+	if c.settled() || s.claims.releasing || !s.ready(&c.lane) {
+		return
+	}
+	if c.flight == nil {
+		pressed := c.urgent > c.durable || c.backlog.Len() >= s.config.MaxUnsaved/2
+		if !pressed && !s.due(c.since+s.config.Interval) {
+			return
+		}
+		c.sequence++
+		c.flight = &flight{sequence: c.sequence, tick: c.backlog.Tick, since: c.since, count: c.backlog.Len()}
+		c.flight.changes = c.backlog.Take()
+	}
+	sent, open := c.flight, s.open
+	s.call(&c.lane, "saving", commitLimit, func(ctx context.Context) error {
+		if sent.records == nil {
+			sent.records, sent.changes = state.Encode(sent.changes), nil
+		}
+		return open.Commit(ctx, sent.sequence, sent.records)
+	}, s.committed)
+}
+
+func (s *Session) committed(err error) {
+	c := &s.commits
+	if err == nil && c.err != nil {
+		// The next outage is news again.
+		s.reportAt = 0
+	}
+	c.err = err
+	if err == nil {
+		c.durable, c.flight = c.flight.tick, nil
+		c.waiters = slices.DeleteFunc(c.waiters, func(each waiter) bool {
+			if each.tick <= c.durable {
+				each.outcome.End(nil)
+			}
+			return each.tick <= c.durable
+		})
+	}
+	s.config.Tell(s.progress())
+}

@@ -1,0 +1,165 @@
+package saving
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/store"
+)
+
+const (
+	// One query serves up to readsAtOnce requests, or fewer if they have objectsAtOnce between them.
+	readsAtOnce, objectsAtOnce = 64, 50_000
+	// Arrivals come arrivalsAtOnce at a time, and are asked for every arrivalInterval in case a hint was lost.
+	arrivalsAtOnce, arrivalInterval = 4096, time.Second
+)
+
+// reads are the records on their way to the stream.
+type reads struct {
+	queue             []Read
+	reading, arriving readLane
+	// hints is set by the call that opens the session.
+	hints  <-chan struct{}
+	hinted bool
+	pollAt time.Duration
+	// more is set while the store had more arrivals than one call returns. The rest are asked for once
+	// the stream has written the first back, which a commit after that shows.
+	more   bool
+	moreAt uint64
+}
+
+type readLane struct {
+	lane
+	// durable is the last tick that was when the call began.
+	durable uint64
+}
+
+func (s *Session) horizon() uint64 {
+	horizon := s.commits.durable
+	for _, each := range [...]*readLane{&s.reads.reading, &s.reads.arriving} {
+		if each.busy {
+			horizon = min(horizon, each.durable)
+		}
+	}
+	return horizon
+}
+
+// Read has some records sent to the stream.
+func (s *Session) Read(request Read) {
+	if !s.ended {
+		s.reads.queue = append(s.reads.queue, request)
+		s.commits.urgent = max(s.commits.urgent, request.After)
+		s.Advance()
+	}
+}
+
+// CancelRead drops a request that has not been sent, so that the queue is no longer than what is wanted.
+func (s *Session) CancelRead(number uint64) {
+	if at, found := slices.BinarySearchFunc(s.reads.queue, number, func(each Read, number uint64) int { return cmp.Compare(each.Number, number) }); found {
+		s.reads.queue = slices.Delete(s.reads.queue, at, at+1)
+	}
+}
+
+func (s *Session) read() {
+	r := &s.reads
+	if len(r.queue) == 0 || r.queue[0].After > s.commits.durable || s.progress().Unsaved >= s.config.MaxUnsaved || !s.ready(&r.reading.lane) {
+		return
+	}
+	count := 0
+	for objects := 0; count < min(len(r.queue), readsAtOnce) && objects < objectsAtOnce && r.queue[count].After <= s.commits.durable; count++ {
+		objects += len(r.queue[count].Objects)
+	}
+	sent, open := slices.Clone(r.queue[:count]), s.open
+	clear(r.queue[:count])
+	r.queue = r.queue[count:]
+	s.fetch(&r.reading, func(ctx context.Context) ([]store.Record, error) { return open.Read(ctx, merge(sent)) }, func(found Records, err error) {
+		if err != nil {
+			r.queue = append(sent, r.queue...)
+			return
+		}
+		for _, request := range sent {
+			found.Reads = append(found.Reads, request.Number)
+		}
+		s.config.Tell(found)
+	})
+}
+
+func merge(requests []Read) (query store.Query) {
+	var origin []byte
+	for _, request := range requests {
+		query.Areas = append(query.Areas, request.Query.Areas...)
+		query.IDs = append(query.IDs, request.Query.IDs...)
+		for number := range request.Objects {
+			origin = state.AppendOrigin(origin[:0], request.Map, request.Objects[number].ID)
+			query.Origins = append(query.Origins, string(origin))
+		}
+	}
+	return query
+}
+
+// fetch reads and decodes records, and marks those that the session had a claim on all the while.
+func (s *Session) fetch(in *readLane, call func(context.Context) ([]store.Record, error), done func(Records, error)) {
+	in.durable = s.commits.durable
+	found, began := Records{Durable: in.durable}, s.claims.events
+	s.call(&in.lane, "reading", callLimit, func(ctx context.Context) error {
+		records, err := call(ctx)
+		found.Loaded = state.Load(records)
+		return err
+	}, func(err error) {
+		for number := range found.Loaded {
+			loaded := &found.Loaded[number]
+			granted, held := s.claims.held[state.ClaimFor(loaded.ID, loaded.Map)]
+			loaded.Claimed = held && granted <= began
+		}
+		done(found, err)
+		if found.Durable < s.commits.durable {
+			s.config.Tell(s.progress())
+		}
+	})
+}
+
+// listen waits for the store's next hint.
+func (s *Session) listen() {
+	hints := s.reads.hints
+	if hints == nil {
+		return
+	}
+	open := false
+	s.driver.Call(0, func(ctx context.Context) error {
+		select {
+		case _, open = <-hints:
+		case <-ctx.Done():
+		}
+		return nil
+	}, func(error) {
+		if open && !s.ended {
+			s.reads.hinted = true
+			s.listen()
+			s.Advance()
+		}
+	})
+}
+
+func (s *Session) pollArrivals() {
+	r := &s.reads
+	if len(s.claims.held) == 0 || !s.ready(&r.arriving.lane) {
+		return
+	}
+	// Within one process no hint is lost, so an idle session needs no timer.
+	polls := s.safeUntil != never
+	if !r.hinted && !(r.more && s.commits.durable > r.moreAt) && !(polls && s.due(r.pollAt)) {
+		return
+	}
+	r.hinted, r.more, r.pollAt = false, false, s.now+arrivalInterval
+	open := s.open
+	s.fetch(&r.arriving, func(ctx context.Context) ([]store.Record, error) { return open.Arrivals(ctx, arrivalsAtOnce) }, func(found Records, err error) {
+		r.hinted = r.hinted || err != nil
+		r.more, r.moreAt = len(found.Loaded) == arrivalsAtOnce, s.commits.durable
+		if err == nil && len(found.Loaded) > 0 {
+			s.config.Tell(found)
+		}
+	})
+}

@@ -1,0 +1,141 @@
+// Package saving is the saver's state for one stream: the changes that wait for a commit, the claims
+// that it holds, and its lease. It starts no goroutine. Its driver makes the calls to the store.
+package saving
+
+import (
+	"context"
+	"time"
+
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/store"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Config is what a stream saves to.
+type Config struct {
+	Store  store.Store
+	World  string
+	Server store.Server
+	// Room is the id of the stream's room, for snapshots.
+	Room            uint64
+	Interval, Lease time.Duration
+	// MaxUnsaved is the backlog at which reads stop, so that no more chunks activate.
+	MaxUnsaved int
+	// Tell posts news to the stream. Complain is for a failure that no stream is left to hear of, and may block.
+	Tell     func(News)
+	Complain func(error)
+}
+
+// Driver runs a session. Everything but a call runs on its one goroutine.
+type Driver interface {
+	// Now reads the pipeline's clock.
+	Now() time.Duration
+	// Call runs call on another goroutine, with a time limit if there is one, and then done.
+	Call(limit time.Duration, call func(context.Context) error, done func(error))
+	// WakeAt has Advance called at a reading of the clock, in place of any earlier such request.
+	WakeAt(at time.Duration)
+	// Ended hears that the session has nothing more to do. It ends the calls that are under way. closed is
+	// false if the stream goes on, and so hears of err itself.
+	Ended(err error, closed bool)
+}
+
+// Outcome is the end of a commit, which any goroutine can wait for.
+type Outcome struct {
+	Done chan struct{}
+	// Err is readable once Done is closed.
+	Err error
+	// Signal, if set, wakes the room that asked.
+	Signal func()
+}
+
+// NewOutcome returns one that has not ended.
+func NewOutcome() *Outcome { return &Outcome{Done: make(chan struct{})} }
+
+// End must be called once.
+func (o *Outcome) End(err error) {
+	o.Err = err
+	close(o.Done)
+	if o.Signal != nil {
+		o.Signal()
+	}
+}
+
+// Read asks for records.
+type Read struct {
+	// Number is the stream's for the request.
+	Number uint64
+	// After is a tick that must be durable first.
+	After uint64
+	Query store.Query
+	// Objects are those of Map whose records are wanted too. Their origins are worked out off the room's goroutine.
+	Map     *state.Map
+	Objects []world.Object
+}
+
+// News is something that a session tells its stream. They arrive in order.
+type News interface{ news() }
+
+// Opened says that the store has begun a session.
+type Opened struct {
+	Number  uint64
+	Expires bool
+	// SafeUntil is the clock's reading by which the stream must stop simulating, unless it is Renewed.
+	SafeUntil time.Duration
+	// Shared are the records of the whole world.
+	Shared []state.Loaded
+}
+
+// Renewed extends the lease.
+type Renewed struct{ SafeUntil time.Duration }
+
+// Progress is the state of the backlog.
+type Progress struct {
+	// Horizon is the last tick whose records may be forgotten: they are durable, and no read that could
+	// have missed them is under way.
+	Horizon uint64
+	// Merged is the last tick that Unsaved includes.
+	Merged  uint64
+	Unsaved int
+	// Oldest is the clock's reading at the first unsaved change.
+	Oldest time.Duration
+	// Err is why the last commit failed, or nil.
+	Err error
+}
+
+// Answer is the end of a claim, or of a watch on a key. Without Granted, an Owner with no Key means nobody.
+type Answer struct {
+	Key     string
+	Serial  uint64
+	Granted bool
+	Owner   store.Owner
+}
+
+// Records are what some reads have found, or with no Reads those that have arrived from other servers.
+type Records struct {
+	Reads []uint64
+	// Durable is the last tick that was when the store was asked.
+	Durable uint64
+	Loaded  []state.Loaded
+}
+
+// Owners answers a question about who has what.
+type Owners struct {
+	Number uint64
+	Owners []store.Owner
+	Err    error
+}
+
+// Failed is a call to the store that will be tried again.
+type Failed struct{ Err error }
+
+// Lost ends a session whose maps another server has taken. What it had not committed is gone.
+type Lost struct{ Err error }
+
+func (Opened) news()   {}
+func (Renewed) news()  {}
+func (Progress) news() {}
+func (Answer) news()   {}
+func (Records) news()  {}
+func (Owners) news()   {}
+func (Failed) news()   {}
+func (Lost) news()     {}

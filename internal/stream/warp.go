@@ -1,0 +1,121 @@
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+)
+
+// WarpConfig has the fields of greenroom.WarpConfig.
+type WarpConfig struct {
+	Name     string
+	From, To planner.Area
+	Level    string
+}
+
+// Warp is a link whose destination is preloaded while an observer is near it.
+type Warp struct {
+	stream *Stream
+	config WarpConfig
+	inner  planner.Warp
+	// remote warms the destination in another level.
+	remote *Pin
+}
+
+// warps are those of a stream that warm another level.
+type warps struct {
+	stream *Stream
+	remote []*Warp
+}
+
+// Warp declares a link.
+func (s *Stream) Warp(config WarpConfig) (*Warp, error) {
+	if err := s.checkOpen(); err != nil {
+		return nil, err
+	}
+	outside := config.Level != "" && config.Level != s.location
+	err := errors.Join(checkArea(config.From), checkArea(config.To))
+	if outside && err == nil {
+		err = asset.At(config.Level, asset.CheckLocation(config.Level))
+	}
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	err = s.level.check(func() error {
+		if outside {
+			return s.level.checkArea(config.From)
+		}
+		return errors.Join(s.level.checkArea(config.From), s.level.checkArea(config.To))
+	})
+	if err != nil {
+		return nil, err
+	}
+	warp := &Warp{stream: s, config: config}
+	warp.inner = planner.Warp{Name: cmp.Or(config.Name, config.To.Map, config.Level), From: config.From, To: config.To, Outside: outside, Neared: warp.neared}
+	s.planner.AddWarp(&warp.inner)
+	s.scheduler.wake()
+	return warp, nil
+}
+
+// Ready reports that the destination is loaded, with its pools warm.
+func (w *Warp) Ready() bool {
+	s := w.stream
+	if w.inner.Outside {
+		return w.remote != nil && w.remote.stream.warming.handedBack() && w.remote.Ready()
+	}
+	ready := s.level.loaded()
+	w.inner.To.Each(s.planner.Index, func(number int) bool {
+		chunk := s.chunks.numbered(number)
+		ready = ready && chunk != nil && (chunk.loading.phase == warm || chunk.ready())
+		return ready
+	})
+	return ready
+}
+
+// Remove ends the link.
+func (w *Warp) Remove() {
+	w.inner.Remove()
+	w.stream.scheduler.wake()
+}
+
+func (w *Warp) neared() {
+	s := w.stream
+	if !w.inner.Outside || !w.inner.Near() || w.remote != nil || s.closing {
+		return
+	}
+	config := Config{Priority: s.config.Priority, Prefabs: s.classes.prefabs(), Resolve: s.config.Resolve, OnError: s.timing.report}
+	w.remote = Warm(s.room, w.config.Level, w.config.To, config)
+	w.remote.stream.level.derived = s.level.derived
+	s.warps.remote = append(s.warps.remote, w)
+}
+
+// tend stops warming where the last observer has left and its grace time is over.
+func (ws *warps) tend() {
+	s := ws.stream
+	ws.remote = slices.DeleteFunc(ws.remote, func(warp *Warp) bool {
+		switch {
+		case warp.inner.Near():
+			return false
+		case warp.inner.Until > s.room.Now() && !s.timing.overMemoryLimit():
+			s.room.WakeAt(warp.inner.Until)
+			return false
+		}
+		warp.closeRemote()
+		return true
+	})
+}
+
+func (ws *warps) close() {
+	for _, warp := range ws.remote {
+		warp.closeRemote()
+	}
+	ws.remote = nil
+}
+
+func (w *Warp) closeRemote() {
+	w.remote.stream.Close()
+	w.remote = nil
+}

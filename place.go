@@ -1,0 +1,65 @@
+package greenroom
+
+import (
+	"iter"
+
+	"github.com/greenroom/greenroom/internal/stream"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/world"
+)
+
+// Place is a point in a level.
+type Place struct {
+	// Map, if set, confines the place to one map: Position is in that map's coordinates, Floor is
+	// the nearest that it has, and maps that overlap it are ignored. By default the place is in the
+	// world's coordinates.
+	Map      string
+	Position world.Vec
+	Floor    int
+}
+
+// Within returns the area around the place. It is safe on any goroutine and does not block.
+func (p Place) Within(radius float64) Area {
+	return Area{Map: p.Map, Position: p.Position, Floor: p.Floor, Radius: radius}
+}
+
+// Area is what lies within Radius of a place, on its floor. With a Map and no Radius it is the whole map.
+type Area struct {
+	// Map, Position and Floor are as in a [Place].
+	Map      string
+	Position world.Vec
+	Floor    int
+	Radius   float64
+}
+
+func (a Area) inner() planner.Area {
+	return planner.Area{Place: planner.Place{Map: a.Map, Position: a.Position, Floor: a.Floor}, Radius: a.Radius}
+}
+
+// ChunkAt returns the chunk whose ground a place is on, or nil if the stream holds none there. Where
+// maps overlap and the place names none, the first in the level counts.
+func (s *Stream) ChunkAt(place Place) *Chunk {
+	return (*Chunk)(s.inner().ChunkAt(planner.Place(place)))
+}
+
+// CellAt returns the cell of a layer at a place, and that layer, for [world.Layer.Tile] and
+// [world.Layer.Collision]. An empty cell has a nil layer. known is false if a chunk that could hold
+// the cell is not loaded. The answer is the same whether or not the level is baked.
+func (s *Stream) CellAt(place Place, layer string) (cell world.PlacedCell, in *world.Layer, known bool) {
+	return s.inner().CellAt(planner.Place(place), layer)
+}
+
+// Near yields the live entities in an area, in no useful order. It allocates nothing. The loop may
+// move and remove entities, and ask again.
+func (s *Stream) Near(area Area) iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		s.inner().Near(area.inner(), func(entity *stream.Entity) bool { return yield((*Entity)(entity)) })
+	}
+}
+
+// InBox is [Stream.Near] for a box of some size, whose lowest corner is a place.
+func (s *Stream) InBox(corner Place, size world.Vec) iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		s.inner().InBox(planner.Place(corner), size, func(entity *stream.Entity) bool { return yield((*Entity)(entity)) })
+	}
+}

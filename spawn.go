@@ -1,0 +1,77 @@
+package greenroom
+
+import (
+	"time"
+
+	"github.com/greenroom/greenroom/internal/stream"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+	"github.com/greenroom/greenroom/internal/stream/state"
+)
+
+// SpawnConfig describes an entity that the game makes. It needs a Class or a Prefab, and a Place.
+type SpawnConfig struct {
+	// Class chooses the binding, and the prefab as it does for a level object.
+	Class string
+	// Prefab replaces the class's own. Without a Class, the stream's Spawn and Despawn are its first stage.
+	Prefab string
+	// Place must be in a chunk, which need not be loaded, or be this server's.
+	Place Place
+	// Name becomes the entity's id, which no other may have. It has up to 256 bytes of text, contains no
+	// '#', and begins with neither '@' nor '*'. By default the stream makes an id.
+	Name string
+	// Group ties the entity to the others that were spawned with the same: they share a chunk, and so
+	// sleep and wake together.
+	Group string
+	// State is what [LoadState] and [LoadSlot] find at first.
+	State []Slot
+	// Lifetime is the room time after which the entity is removed, awake or not. The default is none.
+	Lifetime time.Duration
+	// Transient entities leave no record, and end with their chunk, which must be active.
+	Transient bool
+	// Done hears whether the entity was made, in a later step, unless Spawn itself returns an error. Only
+	// a Name in a stream with a store can fail so late: with [ErrExists], or a store.ErrOwned while
+	// another server is trying the same. What Done changes is then committed together with the entity.
+	// By default a failure goes to OnError.
+	Done func(err error)
+}
+
+// Spawn makes an entity, which is like any other from then on. It goes through its stages in a later
+// step if its chunk is active, and otherwise when that activates. Until [Stream.Level] has loaded, and
+// while the server has no lease, Spawn fails with [ErrNotReady].
+func (s *Stream) Spawn(config SpawnConfig) (EntityID, error) {
+	inner := stream.SpawnConfig{
+		Class: config.Class, Prefab: config.Prefab, Place: planner.Place(config.Place), Name: config.Name, Group: config.Group,
+		Lifetime: config.Lifetime, Transient: config.Transient, Done: config.Done,
+	}
+	for _, slot := range config.State {
+		if slot.err != nil {
+			return "", slot.err
+		}
+		inner.State = append(inner.State, state.Slot{Name: slot.name, Value: slot.value})
+	}
+	id, err := s.inner().Spawn(inner)
+	return EntityID(id), err
+}
+
+// Summon puts a parked entity at a place, where it spawns like any other. done hears how that ended, in
+// a later step: [ErrUnknownName] if there is no such entity, and [ErrExists] if it is in the world. Of
+// two servers that summon one entity, one gets that or a store.ErrOwned. With a nil done, a failure
+// goes to OnError.
+func (s *Stream) Summon(id EntityID, place Place, done func(err error)) {
+	s.inner().Summon(string(id), planner.Place(place), done)
+}
+
+// Whereabouts is where an entity is, whether it is live or not.
+type Whereabouts struct {
+	// Place is the last that it had, if it is parked or removed.
+	Place           Place
+	Parked, Removed bool
+}
+
+// Locate tells done, in a later step, where an entity is that is live or has a record: asleep, parked,
+// or on another server as of that one's last commit. Any other id is an [ErrUnknownName].
+func (s *Stream) Locate(id EntityID, done func(at Whereabouts, err error)) {
+	s.inner().Locate(string(id), func(at stream.Whereabouts, err error) {
+		done(Whereabouts{Place: Place(at.Place), Parked: at.Parked, Removed: at.Removed}, err)
+	})
+}
