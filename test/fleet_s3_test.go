@@ -153,7 +153,8 @@ func measurePolls(t *testing.T, weed *seaweed) {
 		var tag string
 		var changed linkCost
 		fleetAwait(t, func() (err error) {
-			if tag, changed, err = get("channel.json", ""); err == nil && tag == "" {
+			tag, changed, err = get("channel.json", "")
+			if err == nil && tag == "" {
 				return errors.New("the pointer has no tag")
 			}
 			return err

@@ -308,6 +308,9 @@ func TestWebServersOfEveryKind(t *testing.T) {
 }
 
 func TestALargeIndexComesByBlocksUnlessTheFirstReleasePublishedIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a large case")
+	}
 	followingRanges(t, func(t *testing.T, store *rangedStore, s *server, _ channel.Config) {
 		files := fstest.MapFS{}
 		for number := range 3000 {

@@ -166,11 +166,12 @@ func (s *server) Swap(ctx context.Context, source fs.FS) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	edition, err := fs.ReadFile(source, "edition")
-	if err = errors.Join(err, s.refusal, source.(loader.CheckedSource).Check(ctx)); err != nil {
+	if err := errors.Join(err, s.refusal, source.(loader.CheckedSource).Check(ctx)); err != nil {
 		source.(loader.VersionSource).Release()
 		return err
 	}
-	s.editions, s.held = append(s.editions, string(edition)), append(s.held, source.(loader.VersionSource))
+	s.editions = append(s.editions, string(edition))
+	s.held = append(s.held, source.(loader.VersionSource))
 	if !s.keepOld {
 		s.releaseAllBut(1)
 	}
@@ -202,7 +203,8 @@ func tryFollow(t testing.TB, store channel.Store, config channel.Config) (*serve
 	}
 	config.OnError = func(err error) { s.change(func() { s.errors = append(s.errors, err) }) }
 	var err error
-	if s.Follower, err = channel.Follow(t.Context(), s, store, config); err == nil {
+	s.Follower, err = channel.Follow(t.Context(), s, store, config)
+	if err == nil {
 		t.Cleanup(s.stop)
 	}
 	return s, err

@@ -103,7 +103,8 @@ func (m *meddled) PutPointer(ctx context.Context, name string, content []byte, k
 	}
 	err := m.WritableStore.PutPointer(ctx, name, content, known)
 	if m.loseAnswer {
-		m.loseAnswer, err = false, errDown
+		m.loseAnswer = false
+		err = errDown
 	}
 	return err
 }

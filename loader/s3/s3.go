@@ -181,22 +181,21 @@ func (s *store) PutPack(ctx context.Context, name string, content io.Reader, siz
 		if first != nil {
 			return first
 		}
-		_, first = client.Client.PutObject(ctx, s.bucket, s.key(name), content, size, minio.PutObjectOptions{
-			ContentType: mediaType(name), CacheControl: packCaching, SendContentMd5: true,
-		})
+		_, first = client.Client.PutObject(ctx, s.bucket, s.key(name), content, size, putOptions(name, packCaching))
 		return first
 	}))
 }
 
-func mediaType(name string) string {
-	if path.Ext(name) == ".pack" {
-		return "application/zip"
-	}
-	return "application/octet-stream"
+var mediaTypes = map[string]string{".pack": "application/zip", ".json": "application/json"}
+
+// putOptions lets the signed MD5 protect the content, as minio does anyway over HTTPS. Over HTTP it
+// would also sign each chunk, with a reader that has a data race when the answer is a redirect.
+func putOptions(name, caching string) minio.PutObjectOptions {
+	return minio.PutObjectOptions{ContentType: mediaTypes[path.Ext(name)], CacheControl: caching, SendContentMd5: true, DisableContentSha256: true}
 }
 
 func (s *store) PutPointer(ctx context.Context, name string, content []byte, known string) error {
-	options := minio.PutObjectOptions{ContentType: "application/json", CacheControl: pointerCaching, SendContentMd5: true}
+	options := putOptions(name, pointerCaching)
 	if known == "" {
 		options.SetMatchETagExcept("*")
 	} else {

@@ -79,7 +79,11 @@ func assemble(t *testing.T, old, next, blocks []byte, have int) Cost {
 
 func TestAnyEditIsAssembledFromAnyByte(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(40) {
+	seeds := uint64(40)
+	if testing.Short() {
+		seeds = 3
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		count, maxSize := []int{1, 30, 800}[seed%3], []int{40_000, 20_000, 200}[seed%3]
 		entries := randomEntries(random, count, maxSize)
@@ -107,6 +111,9 @@ func TestAnyEditIsAssembledFromAnyByte(t *testing.T) {
 }
 
 func TestALargeIndexIsFetchedByBlocks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a large case")
+	}
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 0))
 	entries := randomEntries(random, 10_000, 1000)
