@@ -222,6 +222,8 @@ func (c *cellReader) setList(target reflect.Value, want *shape, text string) err
 	if err != nil {
 		return err
 	}
+	// The target may hold a default, whose items others share.
+	target.SetZero()
 	if want.kind == reflect.Slice {
 		target.Grow(count)
 		target.SetLen(count)
