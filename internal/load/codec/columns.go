@@ -92,7 +92,9 @@ func NewRowDecoder(typ reflect.Type, columns []Column, tableBytes int, marks fun
 		}
 		d.routes = append(d.routes, found)
 	}
-	if keyColumn >= 0 && d.keyLooksMistyped(columns[keyColumn].Header, claimed) {
+	// If no column but the key is there, it is more likely a title than a header.
+	isAlone := len(d.routes)+len(faults) == 0 && d.extends < 0 && len(d.row.fields) > 0
+	if keyColumn >= 0 && (isAlone || d.keyLooksMistyped(columns[keyColumn].Header, claimed)) {
 		_, err := d.route(keyColumn, columns[keyColumn].Header)
 		faults = slices.Insert(faults, 0, CellError{keyColumn, err})
 	}
@@ -119,7 +121,7 @@ func (d *RowDecoder) keyLooksMistyped(header string, claimed map[string]claim) b
 			unfilled = append(unfilled, candidate.name)
 		}
 	}
-	return len(d.routes) == 0 && d.extends < 0 && len(unfilled) > 0 || Nearest(header, unfilled) != ""
+	return Nearest(header, unfilled) != ""
 }
 
 func (d *RowDecoder) route(column int, header string) (route, error) {

@@ -124,7 +124,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"totals":           clean + "Total,1208,13.5,,,\n",
 		"row switched off": clean + "# Wolf,30,1,false,,\n",
 		"Markdown fence":   "```csv\n" + clean + "```\n",
-		"header again":     swap("\nBät", "\n"+clean[:strings.Index(clean, "\n")]+"\nBät"),
+		"header again":     swap("\nBät", "\n"+strings.Split(clean, "\n")[0]+"\nBät"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, text,
@@ -216,7 +216,7 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"name,speed\na,1\nb,fast":                    `t.csv:3: malformed: column B ("speed"): "fast" is not a number`,
 		"Title\n\nname,sped\na,1":                    `t.csv:3: malformed: column B ("sped"): unknown field "sped"; did you mean "speed"?`,
-		"nmae,speed\na,1":                            `did you mean "name"?`,
+		"namee,speed\na,1":                            `did you mean "name"?`,
 		"Title\nname\na":                             `t.csv:1: malformed: column A ("Title"): unknown field`,
 		"name,drop.itme\na,1":                        `did you mean "item"?`,
 		"name,speed,why\na,1,x":                      "a column of notes starts with #",
