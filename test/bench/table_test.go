@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -75,7 +76,14 @@ func BenchmarkTable(b *testing.B) {
 		text = fmt.Appendf(text, "monster-%d,%d,%d,%d.%d,%t,beast|tier%d,0.%02d,0.%d\n", index, index%99, index*7, index%40, index%97, index%3 == 0, index%5, index%100, index%10)
 	}
 	source := fstest.MapFS{"monsters.csv": {Data: text}}
-	b.Run("stdcsv", func(b *testing.B) {
+	compareTable(b, "", source, count)
+	quoted := regexp.MustCompile(`beast\|\w+`).ReplaceAll(text, []byte(`"$0"`))
+	compareTable(b, "-quoted", fstest.MapFS{"monsters.csv": {Data: quoted}}, count)
+	b.Run("rows", func(b *testing.B) { loadEachRow(b, source, count) })
+}
+
+func compareTable(b *testing.B, suffix string, source fs.FS, count int) {
+	b.Run("stdcsv"+suffix, func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
 			if rows, err := readTableByHand(source); err != nil || len(rows) != count {
@@ -83,7 +91,7 @@ func BenchmarkTable(b *testing.B) {
 			}
 		}
 	})
-	b.Run("load", func(b *testing.B) {
+	b.Run("load"+suffix, func(b *testing.B) {
 		b.ReportAllocs()
 		for round := range b.N {
 			b.StopTimer()
@@ -103,22 +111,23 @@ func BenchmarkTable(b *testing.B) {
 			closePipe()
 		}
 	})
-	b.Run("rows", func(b *testing.B) {
-		for b.Loop() {
-			pipe, closePipe := openLoaders(b, greenroom.Config{Source: source})
-			for index := range count {
-				row, err := greenroom.Load[tableRow](b.Context(), pipe, "monsters.csv//monster-"+strconv.Itoa(index))
-				if err != nil {
-					b.Fatal(err)
-				}
-				row.Release()
+}
+
+func loadEachRow(b *testing.B, source fs.FS, count int) {
+	for b.Loop() {
+		pipe, closePipe := openLoaders(b, greenroom.Config{Source: source})
+		for index := range count {
+			row, err := greenroom.Load[tableRow](b.Context(), pipe, "monsters.csv//monster-"+strconv.Itoa(index))
+			if err != nil {
+				b.Fatal(err)
 			}
-			snapshot, err := pipe.Snapshot(b.Context())
-			if err != nil || snapshot.Loads.Reads != 1 {
-				b.Fatalf("%d reads: %v", snapshot.Loads.Reads, err)
-			}
-			closePipe()
+			row.Release()
 		}
-		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/row")
-	})
+		snapshot, err := pipe.Snapshot(b.Context())
+		if err != nil || snapshot.Loads.Reads != 1 {
+			b.Fatalf("%d reads: %v", snapshot.Loads.Reads, err)
+		}
+		closePipe()
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/row")
 }

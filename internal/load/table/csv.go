@@ -2,21 +2,14 @@ package table
 
 import (
 	"bytes"
-	"encoding/csv"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 
 	"github.com/greenroom/greenroom/internal/load/codec"
 )
 
-const (
-	separators = ",;\t|"
-	// maxRowBytes bounds what encoding/csv holds at once, which is some forty bytes for each cell.
-	maxRowBytes = 1 << 20
-)
+const separators = ",;\t|"
 
 // separatorLine is the first line by which Excel is told the separator.
 var separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;\t|])"?[,;\t| ]*\r?\n`)
@@ -32,8 +25,12 @@ func ParseCSV(data []byte) (*Book, error) {
 	if bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
+	return parseText(string(text))
+}
+
+func parseText(text string) (book *Book, err error) {
 	var separator byte
-	if match := separatorLine.FindSubmatch(text); match != nil {
+	if match := separatorLine.FindStringSubmatch(text); match != nil {
 		separator = match[1][0]
 		text = text[len(match[0])-1:] // The line's end stays, so the others keep their numbers.
 	} else {
@@ -43,16 +40,11 @@ func ParseCSV(data []byte) (*Book, error) {
 		return nil, err
 	}
 	var builder Builder
-	lines := bytes.Count(text, []byte("\n")) + 1
+	lines := strings.Count(text, "\n") + 1
 	builder.rows = make([]row, 0, min(lines, MaxRows))
-	builder.ends = make([]int32, 0, min(lines+bytes.Count(text, []byte{separator}), MaxCells))
+	builder.ends = make([]int32, 0, min(lines+strings.Count(text, string(separator)), MaxCells))
 	builder.text.Grow(len(text))
-	if bytes.IndexByte(text, '"') < 0 {
-		err = builder.split(string(text), separator)
-	} else {
-		err = builder.read(text, separator, MaxRows+1)
-	}
-	if err != nil {
+	if err := builder.read(text, separator, MaxRows+1); err != nil {
 		return nil, err
 	}
 	var marks codec.Marks
@@ -62,71 +54,14 @@ func ParseCSV(data []byte) (*Book, error) {
 	return &Book{Sheets: []*Sheet{builder.finish("", marks)}}, nil
 }
 
-// split adds the rows of a text that has no quotes, in a third of the time that read takes.
-func (b *Builder) split(text string, separator byte) error {
-	var cells []string
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if len(line) > maxRowBytes {
-			return tooLarge(number, maxRowBytes, "bytes in a row")
-		}
-		cells = cells[:0]
-		start := 0
-		for index := range len(line) {
-			if line[index] == separator {
-				cells = append(cells, line[start:index])
-				start = index + 1
-			}
-		}
-		cells = append(cells, strings.TrimSuffix(strings.TrimSuffix(line[start:], "\n"), "\r"))
-		if err := b.Add(number, cells); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func newReader(source io.Reader, separator byte) *csv.Reader {
-	reader := csv.NewReader(source)
-	reader.Comma = rune(separator)
-	reader.FieldsPerRecord = -1
-	reader.ReuseRecord = true
-	// This lets a quote follow padding. It would also swallow tabs that divide empty cells.
-	reader.TrimLeadingSpace = separator != '\t'
-	return reader
-}
-
 // read adds the rows of text, until the sheet has limit of them.
-func (b *Builder) read(text []byte, separator byte, limit int) error {
-	source := &io.LimitedReader{R: bytes.NewReader(text)}
-	reader := newReader(source, separator)
-	for len(b.rows) < limit {
-		start := reader.InputOffset()
-		source.N = maxRowBytes
-		cells, err := reader.Read()
-		syntax, isSyntax := errors.AsType[*csv.ParseError](err)
-		var line int
-		switch {
-		case source.N == 0:
-			line = 1 + bytes.Count(text[:start], []byte("\n"))
-			return codec.Malformed(line, fmt.Errorf("%w: a row is longer than %d bytes, or a quote is not closed", codec.ErrTooLarge, maxRowBytes))
-		case errors.Is(err, io.EOF):
-			return nil
-		case err == nil:
-			line, _ = reader.FieldPos(0)
-		case isSyntax && errors.Is(err, csv.ErrBareQuote):
-			// A quote inside a cell, as in 6" nail, is text. Only this row is read so leniently, because
-			// that would let a quote that is not closed swallow the rest of the file.
-			lenient := newReader(bytes.NewReader(text[start:reader.InputOffset()]), separator)
-			lenient.LazyQuotes = true
-			line = syntax.StartLine
-			cells, _ = lenient.Read()
-		case isSyntax:
-			return codec.Malformed(syntax.StartLine, fmt.Errorf(
-				`column %s: its quote is not closed, or text follows the closing one; write "" for a quote inside quotes`, columnLetters(len(cells))))
-		default:
-			return err
+func (b *Builder) read(text string, separator byte, limit int) error {
+	rows := &rowReader{rest: text, separator: separator, line: 1}
+	for rows.rest != "" && len(b.rows) < limit {
+		line := rows.line
+		cells, err := rows.next()
+		if err != nil {
+			return codec.Malformed(line, err)
 		}
 		if err := b.Add(line, cells); err != nil {
 			return err
@@ -151,7 +86,7 @@ func (f fit) betterThan(other fit) bool {
 	return f.explained > other.explained
 }
 
-func findSeparator(text []byte) (byte, error) {
+func findSeparator(text string) (byte, error) {
 	var best fit
 	chosen, rival := byte(','), byte(0)
 	for _, separator := range []byte(separators) {
@@ -171,7 +106,7 @@ func findSeparator(text []byte) (byte, error) {
 	return chosen, nil
 }
 
-func fitOf(text []byte, separator byte) (found fit) {
+func fitOf(text string, separator byte) (found fit) {
 	var builder Builder
 	// The rows before a fault are enough. If this is the separator, the fault is met again.
 	_ = builder.read(text, separator, sampleRows)

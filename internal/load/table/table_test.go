@@ -216,7 +216,7 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"name,speed\na,1\nb,fast":                    `t.csv:3: malformed: column B ("speed"): "fast" is not a number`,
 		"Title\n\nname,sped\na,1":                    `t.csv:3: malformed: column B ("sped"): unknown field "sped"; did you mean "speed"?`,
-		"namee,speed\na,1":                            `did you mean "name"?`,
+		"namee,speed\na,1":                           `did you mean "name"?`,
 		"Title\nname\na":                             `t.csv:1: malformed: column A ("Title"): unknown field`,
 		"name,drop.itme\na,1":                        `did you mean "item"?`,
 		"name,speed,why\na,1,x":                      "a column of notes starts with #",
