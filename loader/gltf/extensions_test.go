@@ -81,7 +81,7 @@ func TestRulesGiveClasses(t *testing.T) {
 		leveltest.Equal(t, rules, strings.Join(classes, ","), want)
 	}
 	files := namedNodes()
-	files["s.rules.yaml"] = "class:\n  proprety: kind"
+	files["s.rules.yaml"] = "class:\n  properly: kind"
 	files.Refuses(t, "s.gltf", loader.ErrMalformed, "s.rules.yaml:2:", `did you mean "property"?`)
 }
 

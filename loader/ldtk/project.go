@@ -42,11 +42,7 @@ type levelEntry struct {
 }
 
 func decodeProject(file *loader.File) (*project, error) {
-	source, err := importer.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	root, err := source.JSON()
+	source, root, err := importer.OpenJSON(file)
 	if err != nil {
 		return nil, err
 	}

@@ -98,11 +98,7 @@ func withoutFolder(err error) error {
 type project struct{ classes classes }
 
 func decodeProject(file *loader.File) (*project, error) {
-	source, err := importer.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	root, err := source.JSON()
+	source, root, err := importer.OpenJSON(file)
 	if err != nil {
 		return nil, err
 	}

@@ -30,11 +30,7 @@ type worldEntry struct {
 }
 
 func decodeWorld(file *loader.File) (*world.Level, error) {
-	source, err := importer.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	root, err := source.JSON()
+	source, root, err := importer.OpenJSON(file)
 	if err != nil {
 		return nil, err
 	}

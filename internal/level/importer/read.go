@@ -35,6 +35,16 @@ func Open(file *loader.File) (*document.Document, error) {
 	return Document(file, file.Path(), data)
 }
 
+// OpenJSON is Open for a file that holds a JSON object, whose members it also returns.
+func OpenJSON(file *loader.File) (*document.Document, document.Fields, error) {
+	source, err := Open(file)
+	if err != nil {
+		return nil, document.Fields{}, err
+	}
+	root, err := source.JSON()
+	return source, root, err
+}
+
 // OpenOther is Open for another file than the one that was asked for.
 func OpenOther(file *loader.File, location string) (*document.Document, error) {
 	data, err := read(file, nil, location)
