@@ -79,6 +79,9 @@ func TestObjectTypesOfOldProjects(t *testing.T) {
 func TestABadProjectIsNamed(t *testing.T) {
 	withProject().Edit(t, "game.tiled-project", "30", `"many"`).Refuses(t, "maps/m.tmj", loader.ErrMalformed, `m.tmj:1: game.tiled-project:3: malformed: property "hp"`)
 	for count, want := range map[int]string{30: "property values", 200: "classes nest"} {
+		if testing.Short() && count == 30 {
+			continue // It counts 16 million values.
+		}
 		var classes []string
 		for index := range count {
 			member := fmt.Sprintf(`"type": "class", "propertyType": "C%d", "value": {}`, index+1)
