@@ -54,15 +54,19 @@ type housing struct {
 }
 
 // accepting reports that a chunk, which may be nil, takes the records that come to stand in it.
-func (c *Chunk) accepting() bool {
-	return c != nil && c.housing.phase >= reading && c.housing.phase <= housed && c.housing.round == c.stream.records.round
+func (c *Chunk) accepting() bool { return c != nil && c.accepts(c.stream.records.round) }
+
+func (c *Chunk) accepts(in *round) bool {
+	return c != nil && c.housing.phase >= reading && c.housing.phase <= housed && c.housing.round == in
 }
 
 // gathered reports that the chunk has every record that it could need.
 func (c *Chunk) gathered() bool { return c.accepting() && c.housing.phase >= gathering }
 
+// housed doesn't wait for guests while the whole stream does.
 func (c *Chunk) housed() bool {
-	return c.housing.phase == housed && c.housing.awaited == 0 && c.housing.generation == c.stream.chunks.generation
+	h := &c.housing
+	return h.phase == housed && (h.awaited == 0 || h.round.settling) && h.generation == c.stream.chunks.generation
 }
 
 func (c *Chunk) housingHasStep() bool {

@@ -122,7 +122,7 @@ func (e *Entity) moveFar(to planner.Place) error {
 		// It is on its way out of the world.
 		return nil
 	}
-	crosses := goal.chunk != "" && goal.chunk != from.info.Name && !kept.Flags.Has(state.Transient) && kept.round == s.records.round
+	crosses := goal.chunk != "" && goal.chunk != from.info.Name && !kept.Flags.Has(state.Transient)
 	if crosses && kept.Group != "" {
 		// A member that is already across the border doesn't pull its group back and forth.
 		crosses = s.level.chunkAt(e.site()) != goal.chunk
@@ -179,7 +179,7 @@ func (e *Entity) stay(kept *resident, goal destination) {
 			data.Flags |= state.Stays
 		}
 	})
-	if kept.round == s.records.round && kept.Placed() != (kept.host != nil) {
+	if chunk.accepts(kept.round) && kept.Placed() != (kept.host != nil) {
 		if kept.Placed() {
 			s.records.house(kept, chunk)
 		} else {

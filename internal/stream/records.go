@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"cmp"
+
 	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/base/roster"
 	"github.com/greenroom/greenroom/internal/stream/state"
@@ -49,7 +51,22 @@ type queued struct {
 }
 
 func (q *queued) Before(other *queued) bool {
-	return q.Order < other.Order || q.Order == other.Order && q.ID < other.ID
+	if q.turn()+other.turn() > 0 {
+		return cmp.Or(cmp.Compare(q.turn(), other.turn()), cmp.Compare(q.Order, other.Order), cmp.Compare(q.ID, other.ID)) < 0
+	}
+	return cmp.Or(
+		cmp.Compare(q.Chunk, other.Chunk), cmp.Compare(q.Object.File, other.Object.File), cmp.Compare(q.Object.Editor, other.Object.Editor),
+		cmp.Compare(q.Object.Ordinal, other.Object.Ordinal), cmp.Compare(q.Data.Index, other.Data.Index), cmp.Compare(q.ID, other.ID),
+	) < 0
+}
+
+// turn is zero for a restored level object. Those wake first, by their objects, as they do from an
+// export of any version.
+func (q *queued) turn() int {
+	if q.Kind == state.Designed && q.Order <= q.round.restored {
+		return 0
+	}
+	return 1
 }
 
 func (q *queued) Position() *heap.Position { return &q.at }

@@ -15,6 +15,8 @@ type round struct {
 	table  *state.Table[resident]
 	// serial counts the spawns before it began.
 	serial uint64
+	// restored is the highest order among the records that it began with.
+	restored uint64
 
 	// old is a version 1 export, of which upgraded records are in the table.
 	old      *saved.Version1
@@ -74,6 +76,10 @@ func (s *Stream) Restore(data []byte) error {
 	}
 	next := newRound(s, restored.Table)
 	next.old = restored.Old
+	if next.old != nil {
+		next.table.OrderFrom(uint64(next.old.Len()))
+	}
+	next.restored = next.table.NextOrder()
 	// Ids from before the restore are not given out again, in case the game still holds some.
 	if restored.Counter.Session == r.counter.Session {
 		restored.Counter.Made = max(restored.Counter.Made, r.counter.Made)

@@ -113,14 +113,25 @@ func playAtRandom(g *Game, random *rand.Rand, players []*greenroom.Observer, pin
 	}
 }
 
-// randomMatch returns every callback of a match with its tick, and how many ticks stalled.
-func randomMatch(t *testing.T, inputs, timing uint64, lockstep bool) (transcript []string, stalled int) {
+// match is every callback of one with its tick, its last state, and how many ticks stalled.
+type match struct {
+	transcript []string
+	export     []byte
+	stalled    int
+}
+
+func matchFiles() fstest.MapFS {
 	files := testworld.Grid{Columns: 6, Rows: 4, Objects: 3}.Files(testworld.Cell{Column: 1, Row: 1, Rocks: 3, Objects: []testworld.Object{
 		{Editor: "boss", Class: "troll", References: []string{"1,1/2"}}, {Editor: "moss", Class: "rock", Deferred: true},
 	}})
 	files["world.rules.yaml"] = textFile(`
 triggers: {hall: {min: [100, 100], max: [250, 250], activate: ["5,3"], unload: ["0,0"]}}
 events: {open: {activate: ["4,0", "4,1"]}, shut: {unload: ["4,0"], release: ["4,1"]}}`)
+	return files
+}
+
+func randomMatch(t *testing.T, inputs, timing uint64, lockstep bool) (played match) {
+	files := matchFiles()
 	config := greenroom.Config{Source: &lateSource{Source(files), timing}, Loaders: 1 + int(timing%4)}
 	if timing%2 == 1 {
 		config.MemoryLimit, config.Frames = 1, greenroom.FrameConfig{Budget: time.Nanosecond, MaxObjects: 2}
@@ -153,22 +164,23 @@ events: {open: {activate: ["4,0", "4,1"]}, shut: {unload: ["4,0"], release: ["4,
 			if !lockstep && random.IntN(12) == 0 {
 				swapInAnEdit(w, files, random, timing)
 			}
-			for logged := len(g.Log); g.Room.Tick(greenroom.Budget{Steps: 25}).Stalled; stalled++ {
+			for logged := len(g.Log); g.Room.Tick(greenroom.Budget{Steps: 25}).Stalled; played.stalled++ {
 				rig.Equal(w.T, "callbacks in a stalled tick", len(g.Log), logged)
 				time.Sleep(40 * time.Millisecond)
 			}
-			transcript = append(transcript, fmt.Sprint(tick, ": ", g.Logged()))
+			played.transcript = append(played.transcript, fmt.Sprint(tick, ": ", g.Logged()))
 			if tick%(1+int(timing%3)) == 0 {
 				time.Sleep(rig.TickInterval)
 				synctest.Wait()
 			}
 		}
+		played.export = rig.Must(g.Export())
 		for _, pin := range pins {
 			pin.Release()
 		}
 		checkEveryEntityIsSomewhere(g)
 	})
-	return transcript, stalled
+	return played
 }
 
 // swapInAnEdit changes a few chunks without changing what they spawn, and perhaps the index.
@@ -216,15 +228,16 @@ func checkEveryEntityIsSomewhere(g *Game) {
 
 func TestLockstepRoomsAgreeHoweverLoadsAreTimed(t *testing.T) {
 	for inputs := range uint64(matchSeeds) {
-		want, leastStalled := randomMatch(t, inputs, 0, true)
-		if calls := strings.Count(strings.Join(want, ";"), ";"); calls < 500 {
+		want := randomMatch(t, inputs, 0, true)
+		if calls := strings.Count(strings.Join(want.transcript, ";"), ";"); calls < 500 {
 			t.Fatalf("inputs %d: only %d callbacks", inputs, calls)
 		}
 		for timing := 3*inputs + 1; timing <= 3*inputs+3; timing++ {
-			got, stalled := randomMatch(t, inputs, timing, true)
-			if diff := cmp.Diff(want, got); diff != "" || stalled <= leastStalled {
-				t.Fatalf("inputs %d, timing %d: stalled %d times against %d\n%s", inputs, timing, stalled, leastStalled, diff)
+			got := randomMatch(t, inputs, timing, true)
+			if diff := cmp.Diff(want.transcript, got.transcript); diff != "" || got.stalled <= want.stalled {
+				t.Fatalf("inputs %d, timing %d: stalled %d times against %d\n%s", inputs, timing, got.stalled, want.stalled, diff)
 			}
+			rig.Equal(t, "the export", string(got.export), string(want.export))
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (p *Planner) Restart(fired []Cause) {
 	for _, cause := range fired {
 		p.fired = append(p.fired, &cause)
 	}
-	p.replay()
+	p.replay(func(*Entry) {})
 	p.follow(p.everyEntry(p.Expire))
 	for _, observer := range p.observers.All() {
 		observer.zones = slices.DeleteFunc(observer.zones, func(z *zone) bool { return z.trigger != nil && z.trigger.Keep })
@@ -60,7 +60,8 @@ func (p *Planner) Restart(fired []Cause) {
 }
 
 // replay applies the start and all that has been fired anew. No chunk hears of it until the last has spoken.
-func (p *Planner) replay() {
+// freed is given each entry that none of them speaks of any more, and must see that it is settled.
+func (p *Planner) replay(freed func(*Entry)) {
 	earlier, touched := &fifo.Queue[*Entry]{}, &fifo.Queue[*Entry]{}
 	p.follow(func() bool {
 		p.replays++
@@ -75,7 +76,7 @@ func (p *Planner) replay() {
 	p.drain(earlier, func(entry *Entry) {
 		if entry.latch.replay != p.replays {
 			entry.latch = latch{}
-			p.Settle(entry)
+			freed(entry)
 		}
 	})
 }

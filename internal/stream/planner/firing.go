@@ -39,5 +39,5 @@ func (f *Firing) Undo() {
 		p.fired = slices.Insert(p.fired, turn, f.before[earlier])
 	}
 	p.begin()
-	p.replay()
+	p.replay(p.Settle)
 }

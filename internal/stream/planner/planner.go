@@ -109,7 +109,7 @@ func (p *Planner) Rebase(index *Index) {
 		p.reshape()
 	}
 	p.surveyAll = p.surveyAll || old.volumes.count+index.volumes.count > 0
-	p.replay()
+	p.replay(p.Settle)
 	if reshaped || otherManual {
 		p.follow(p.everyEntry(p.Settle))
 	}
