@@ -29,7 +29,8 @@ type Binding[T any] struct {
 // tick, once per class. It runs on the room's goroutine and does not block.
 func Bind[T any](to *Stream, class string, binding Binding[T]) error {
 	return to.inner().Bind(class, stream.Binding{
-		Prefab: binding.Prefab, Transient: binding.Transient, Despawn: withValue(binding.Despawn), Reloaded: withValue(binding.Reloaded),
+		Prefab: binding.Prefab, Object: reflect.TypeFor[T](), Transient: binding.Transient,
+		Despawn: withValue(binding.Despawn), Reloaded: withValue(binding.Reloaded),
 		Spawn: func(entity *stream.Entity) error {
 			object, _ := entity.Value().(*T)
 			switch {

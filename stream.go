@@ -49,6 +49,12 @@ type StreamStats struct {
 // It runs on the room's goroutine and does not block. It fails for a bad config or a closed room; a
 // level that can't be loaded is reported to OnError and [Stream.Err], and tried again.
 func (r *Room) Stream(location string, config StreamConfig) (*Stream, error) {
+	if r.inner().ForCheck() {
+		// A check must not touch a live world, and its room is not in lockstep.
+		config.Store = nil
+		config.World = ""
+		config.ActivationDelay = 0
+	}
 	opened, err := stream.Open(stream.In(r.inner()), location, config.inner())
 	return (*Stream)(opened), err
 }

@@ -52,6 +52,8 @@ type Config struct {
 	Follow          bool
 	ManualFollow    bool
 	OnContentChange func(from, to *asset.Version)
+	// ForCheck marks a room that never ticks, in which a content check has the game open its streams.
+	ForCheck bool
 }
 
 // Room is one match or zone.
@@ -161,6 +163,9 @@ func (r *Room) Host() *Host { return r.host }
 
 // Clock reads the pipeline's clock.
 func (r *Room) Clock() time.Duration { return r.host.Env.Clock.Now() }
+
+// ForCheck reports that the room serves only a content check.
+func (r *Room) ForCheck() bool { return r.config.ForCheck }
 
 // Lockstep reports that the room's steps must depend on its inputs alone.
 func (r *Room) Lockstep() bool { return r.config.Lockstep }

@@ -20,6 +20,8 @@ import (
 // Binding is what the game has said of one class, with its types erased.
 type Binding struct {
 	Prefab string
+	// Object, if set, is the type that the prefab's pool must make.
+	Object reflect.Type
 	// Asset, if set, is the type that the prefab loads as, in place of a pool.
 	Asset     reflect.Type
 	Transient bool
@@ -161,6 +163,12 @@ func plain(name string) string {
 
 // resolve returns what an object of a class spawns. The next call reuses the slice.
 func (cs *classes) resolve(object *world.Object, of *class) ([]resolvedSpawn, error) {
+	spawns, err := cs.resolveAll(object, of)
+	return slices.DeleteFunc(spawns, func(spawned resolvedSpawn) bool { return spawned.count == 0 }), err
+}
+
+// resolveAll also returns the prefabs that have a count of 0.
+func (cs *classes) resolveAll(object *world.Object, of *class) ([]resolvedSpawn, error) {
 	cs.spawns = cs.spawns[:0]
 	resolver := cs.stream.config.Resolve
 	switch {
@@ -182,7 +190,7 @@ func (cs *classes) resolve(object *world.Object, of *class) ([]resolvedSpawn, er
 	if err != nil {
 		return nil, fmt.Errorf("resolving %v: %w", object.ID, err)
 	}
-	return slices.DeleteFunc(cs.spawns, func(spawned resolvedSpawn) bool { return spawned.count == 0 }), nil
+	return cs.spawns, nil
 }
 
 // transient reports that an object's entities leave no record.
