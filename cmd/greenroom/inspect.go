@@ -176,6 +176,18 @@ func printJSON(console *console, value any) error {
 	if err != nil {
 		return err
 	}
+	return printEncoded(console, encoded)
+}
+
+func printJSONLine(console *console, value any) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return printEncoded(console, encoded)
+}
+
+func printEncoded(console *console, encoded []byte) error {
 	var text strings.Builder
 	for _, character := range string(encoded) {
 		if character == '\n' || unicode.IsGraphic(character) {
@@ -186,6 +198,6 @@ func printJSON(console *console, value any) error {
 			fmt.Fprintf(&text, `\u%04x`, unit)
 		}
 	}
-	_, err = fmt.Fprintln(console.out, text.String())
+	_, err := fmt.Fprintln(console.out, text.String())
 	return err
 }

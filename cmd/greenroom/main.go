@@ -28,6 +28,8 @@ type commands struct {
 	Prune    pruneCommand    `cmd:"" help:"Delete the packs that a channel no longer lists."`
 	Keygen   keygenCommand   `cmd:"" help:"Make a pair of keys for signing a channel."`
 	Sign     signCommand     `cmd:"" help:"Sign a channel as it is, to start signing it or to change its keys."`
+
+	State stateCommands `cmd:"" help:"List, export, import and tidy the worlds in a store."`
 }
 
 // The exit statuses. The last is what a shell reports for a program that Ctrl-C ended.
@@ -56,7 +58,7 @@ func runOn(console *console, arguments []string) int {
 	)
 	command, err := parser.Parse(arguments)
 	if err != nil {
-		console.logf("greenroom: %v (see greenroom --help)", err)
+		console.logf("greenroom: %v (see greenroom --help)", withoutPasswords(err, arguments))
 		return exitUsage
 	}
 	switch err := command.Run(); {
@@ -66,7 +68,7 @@ func runOn(console *console, arguments []string) int {
 		console.logf("greenroom: interrupted")
 		return exitInterrupted
 	default:
-		console.logf("greenroom: %v", err)
+		console.logf("greenroom: %v", withoutPasswords(err, arguments))
 		return exitFailure
 	}
 }

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/storekit"
+	"github.com/greenroom/greenroom/internal/stream/saved"
+	"github.com/greenroom/greenroom/internal/stream/state"
+	"github.com/greenroom/greenroom/store"
+)
+
+type importCommand struct {
+	storeFlags
+	File    string `arg:"" help:"An export of any version. Version 1 may need --level."`
+	Replace bool   `help:"Delete the records that the world has, instead of failing."`
+	levelFlags
+}
+
+func (c *importCommand) Validate() error { return cmp.Or(checkFiles(c.File), c.check()) }
+
+func (c *importCommand) Run(ctx context.Context, console *console) error {
+	level, err := c.openLevel(ctx, console)
+	if err != nil {
+		return err
+	}
+	defer level.close()
+	// The export is read first, so that a bad one makes no store.
+	data, err := readExport(c.File)
+	if err != nil {
+		return err
+	}
+	records, lastSession, err := importedRecords(data, level)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+
+	db, err := c.openToWrite(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	world, err := c.target(ctx, db)
+	if err != nil {
+		return err
+	}
+	replaced := 0
+	write := rewrite{db: db, world: world, after: lastSession, plan: func(stored []store.Record) ([]store.Record, error) {
+		replaced = len(stored)
+		if replaced > 0 && !c.Replace {
+			return nil, fmt.Errorf("the world %q has %s; --replace deletes them, and --world imports into another", world, counted(replaced, "record"))
+		}
+		return replacing(stored, records), nil
+	}}
+	if err := write.run(ctx); err != nil {
+		return err
+	}
+	summary := fmt.Sprintf("imported %s into the world %q", counted(len(records), "record"), world)
+	if replaced > 0 {
+		summary += fmt.Sprintf(", in place of %d", replaced)
+	}
+	console.printf("%s", summary)
+	return nil
+}
+
+// target is the world to import into, which need not exist.
+func (c *importCommand) target(ctx context.Context, db database) (string, error) {
+	if c.World != "" {
+		return c.World, nil
+	}
+	if names, err := db.Worlds(ctx); err != nil || len(names) == 0 {
+		return defaultWorld, err
+	}
+	return c.oneWorld(ctx, db)
+}
+
+func readExport(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > saved.MaxBytes {
+		return nil, fmt.Errorf("%s has %d bytes, and an export may have %d", path, info.Size(), saved.MaxBytes)
+	}
+	return io.ReadAll(io.LimitReader(file, saved.MaxBytes+1))
+}
+
+// importedRecords returns an export in its stored form, and the highest session that it knows of.
+func importedRecords(data []byte, level *playedLevel) (records []store.Record, lastSession uint64, err error) {
+	whole, err := saved.Decode[struct{}](data, storeNow())
+	if err != nil {
+		return nil, 0, err
+	}
+	if whole.Old != nil {
+		if err := upgrade(whole, level); err != nil {
+			return nil, 0, err
+		}
+	}
+	contents := saved.Events(whole.Fired)
+	lastSession = whole.Counter.Session
+	for _, square := range whole.Table.Squares() {
+		for _, record := range square {
+			if err := state.CheckSize(record.Slots); err != nil {
+				return nil, 0, fmt.Errorf("%.80q: %w", record.ID, err)
+			}
+			contents = append(contents, record.Content)
+			lastSession = max(lastSession, state.SessionOf(record.ID))
+		}
+	}
+	if level != nil {
+		if err := level.checkFits(contents); err != nil {
+			return nil, 0, err
+		}
+	}
+	records = state.Encode(contents)
+	return records, lastSession, storekit.CheckCommit(1, records)
+}
+
+// upgrade fills the table of a version 1 export.
+func upgrade(whole wholeWorld, level *playedLevel) error {
+	var atlas *state.Atlas
+	if level != nil {
+		atlas = level.Atlas
+	}
+	for number := range whole.Old.Len() {
+		content, err := whole.Old.Upgrade(number, atlas)
+		if err != nil && level == nil {
+			return fmt.Errorf("%w; name it with --level", err)
+		}
+		if err != nil {
+			return err
+		}
+		if !whole.Table.Insert(&state.Record[struct{}]{Content: content}) {
+			return fmt.Errorf("it has %.80q twice", content.ID)
+		}
+	}
+	return nil
+}
+
+// replacing returns a commit that leaves the world with exactly the imported records.
+func replacing(stored, imported []store.Record) []store.Record {
+	if len(stored) == 0 {
+		return imported
+	}
+	kept := make(map[string]bool, len(imported))
+	for _, record := range imported {
+		kept[record.ID] = true
+	}
+	changes := slices.Clip(imported)
+	for _, record := range stored {
+		if !kept[record.ID] {
+			changes = append(changes, store.Record{ID: record.ID})
+		}
+	}
+	return changes
+}

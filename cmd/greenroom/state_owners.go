@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/greenroom/greenroom/store"
+)
+
+type ownersCommand struct {
+	storeFlags
+	JSON bool `name:"json" help:"Print one JSON object a line."`
+}
+
+// ownerRow is a claim on a map, or on a parked entity.
+type ownerRow struct {
+	World   string `json:"world"`
+	Map     string `json:"map,omitempty"`
+	Entity  string `json:"entity,omitempty"`
+	Server  string `json:"server"`
+	Address string `json:"address"`
+	Session uint64 `json:"session"`
+	// SecondsLeft is negative once the lease has run out.
+	SecondsLeft float64 `json:"secondsLeft"`
+}
+
+func (c *ownersCommand) Run(ctx context.Context, console *console) error {
+	return c.eachWorld(ctx, console, c.JSON, func(db database, world string) error {
+		owners, err := db.Owners(ctx, world)
+		if err != nil {
+			return err
+		}
+		if len(owners) == 0 && !c.JSON {
+			console.printf("no server has a map")
+		}
+		for _, owner := range owners {
+			if err := c.print(console, world, owner); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *ownersCommand) print(console *console, world string, owner store.Owner) error {
+	left := owner.Left.Round(time.Millisecond)
+	row := ownerRow{World: world, Server: owner.Server.Name, Address: owner.Server.Address, Session: owner.Session, SecondsLeft: left.Seconds()}
+	subject := owner.Key
+	if id, parked := strings.CutPrefix(owner.Key, store.ClaimOf("")); parked {
+		row.Entity = id
+		subject = "the entity " + id
+	} else {
+		row.Map = owner.Key
+	}
+	if c.JSON {
+		return printJSONLine(console, row)
+	}
+	server := row.Server
+	if row.Address != "" {
+		server += " at " + row.Address
+	}
+	lease := "lease " + left.String() + " more"
+	if owner.Left < 0 {
+		lease = "lease ran out " + left.Abs().String() + " ago"
+	}
+	console.printf("%s  %s  session %d  %s", subject, server, row.Session, lease)
+	return nil
+}
