@@ -68,32 +68,38 @@ func listsAndDropsOrphans(t stateTest) {
 	t.same("what is left", t.ids(t.succeeds("list", "--json", where)), []string{"@1.1", "@1.2", "keep.tmx#2:goblin", "player/42"})
 }
 
-func importsVersion1(t stateTest) {
-	type object = map[string]any
-	write := func(export object) string {
-		export["format"] = "greenroom-state"
-		export["version"] = 1
-		data, err := msgpack.Marshal(export)
-		t.must(err)
-		file := filepath.Join(t.TempDir(), "old.state")
-		t.must(os.WriteFile(file, data, 0o600))
-		return file
-	}
-	chest := object{"map": "keep", "file": "keep.tmx", "editor": "1", "home": "keep", "removed": true}
-	goblin := object{
-		"map": "keep", "file": "keep.tmx", "editor": "2", "home": "keep", "data": []byte("\x81\xa6health\x07"),
+// object is a part of a version 1 export.
+type object = map[string]any
+
+var (
+	oldChest  = object{"map": "keep", "file": "keep.tmx", "editor": "1", "home": "keep", "removed": true}
+	oldGoblin = object{
+		"map": "keep", "file": "keep.tmx", "editor": "2", "home": "keep", "data": []byte("\x81\xa6Health\x07"),
 		"moved": object{"map": "yard", "chunk": "yard", "position": []float64{9, 10, 0}},
 	}
+)
+
+func (t stateTest) version1(export object) string {
+	export["format"] = "greenroom-state"
+	export["version"] = 1
+	data, err := msgpack.Marshal(export)
+	t.must(err)
+	file := filepath.Join(t.TempDir(), "old.state")
+	t.must(os.WriteFile(file, data, 0o600))
+	return file
+}
+
+func importsVersion1(t stateTest) {
 	where := t.newStore(t)
-	t.succeeds("import", where, write(object{"entities": []object{chest}}))
+	t.succeeds("import", where, t.version1(object{"entities": []object{oldChest}}))
 	t.same("the chest", t.succeeds("list", where), "keep.tmx#1:?0  keep.tmx at 0,0,0  removed\n")
 
 	// No object says which file the yard is.
-	file := write(object{"entities": []object{chest, goblin}, "fired": []object{{"kind": "event", "name": "dawn"}}})
+	file := t.version1(object{"entities": []object{oldChest, oldGoblin}, "fired": []object{{"kind": "event", "name": "dawn"}}})
 	t.fails("--level", "import", where, file, "--replace")
 	t.succeeds("import", where, file, "--replace", "--level", t.level())
 	rows := jsonLines[recordRow](t, t.succeeds("list", "--json", where))
-	t.same("the goblin", []any{rows[1].Map, rows[1].Position, string(rows[1].State)}, []any{"yard.tmx", [3]float64{9, 10, 0}, `{"health":7}`})
+	t.same("the goblin", []any{rows[1].Map, rows[1].Position, string(rows[1].State)}, []any{"yard.tmx", [3]float64{9, 10, 0}, `{"Health":7}`})
 	t.same("the records", len(t.contents(where, defaultWorld)), 3)
 	t.same("the orphans", t.orphans(where, "--level", t.level()), map[string]string{})
 }
