@@ -118,9 +118,13 @@ func startGrid(t *testing.T, files fstest.MapFS, level string) *liveGame {
 
 func (g *liveGame) serve(handler http.Handler) { g.inspector.Store(&handler) }
 
-func (g *liveGame) open(name, level string) {
+func (g *liveGame) open(name, level string) { g.openWith(name, level, greenroom.StreamConfig{}) }
+
+func (g *liveGame) openWith(name, level string, config greenroom.StreamConfig) {
+	config.Prefabs = streamrig.Prefabs
+	config.Radii = greenroom.Radii{Active: 20, Preload: 30, Unload: 40}
 	g.room = g.pipe.NewRoom(context.Background(), greenroom.RoomConfig{Name: name})
-	g.stream = rig.Must(g.room.Stream(level, greenroom.StreamConfig{Prefabs: streamrig.Prefabs, Radii: greenroom.Radii{Active: 20, Preload: 30, Unload: 40}}))
+	g.stream = rig.Must(g.room.Stream(level, config))
 }
 
 func (g *liveGame) do(order func()) {

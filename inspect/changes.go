@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/probe"
-	"github.com/greenroom/greenroom/internal/stream/planner"
+	streaming "github.com/greenroom/greenroom/internal/stream"
 )
 
 // change is something that was done by hand, and is still in force.
@@ -21,7 +21,7 @@ type change struct {
 // firedEvent is an event that was fired by hand.
 type firedEvent struct {
 	name   string
-	firing *planner.Firing
+	firing *streaming.Firing
 }
 
 func (s *stream) appendChanges(changes []change) []change {

@@ -22,6 +22,8 @@ type chunkView struct {
 	Error         string `json:",omitempty"`
 	// Override is "pin" or "unload" if the inspector has the chunk so.
 	Override string `json:",omitempty"`
+	// Server is the other one that has the chunk's map.
+	Server string `json:",omitempty"`
 	// Manual is set if the rules keep the radii from loading it.
 	Manual bool
 
@@ -39,9 +41,7 @@ type chunkView struct {
 	// Loaded is set if the stream has the content. Until then Bytes is unknown, and so is Objects
 	// unless the level's index counts them.
 	Loaded bool
-	// Contents are the first objects that match the search, and Found is how many do.
-	Contents []listedObject
-	Found    int
+	objectList
 }
 
 type reason struct {
@@ -70,29 +70,34 @@ func (h *handler) chunk(asked *request) (any, error) {
 	name, match := asked.text("chunk"), readMatcher(asked)
 	limit := min(optional(asked, "limit", asked.integer, maxItems), maxDrawnObjects)
 	var (
-		index    *planner.Index
+		at       moment
 		number   int
 		inner    streaming.Description
-		content  *world.Chunk
+		loaded   loadedChunk
+		guests   []streaming.Sighting
 		override string
 	)
 	err := h.inStream(asked, func(s *stream) (err error) {
-		if number, err = s.chunkNumber(name); err != nil {
+		number, err = s.chunkNumber(name)
+		if err != nil {
 			return err
 		}
-		index, inner, override = s.index(), s.view.Describe(number), s.overrides[name].effect
-		if held := s.public.Chunk(name); held != nil {
-			content = held.Content()
-		}
+		held := s.view.HeldAt(number)
+		at = s.moment()
+		inner = s.view.Describe(number)
+		loaded = loadedOf(at.index, held)
+		guests = held.Chunk.SightGuests(maxItems)
+		override = s.overrides[name].effect
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	index := at.index
 	info := &index.Level.Chunks[number]
 	answer := chunkView{
 		namedRectangle: namedRectangle{name, rectangleOf(index, info.Bounds)}, Map: index.Level.Maps[info.Map].Name,
-		Location: info.Location, Floor: info.Floor, State: inner.State, Error: textOf(inner.Err), Override: override,
+		Location: info.Location, Floor: info.Floor, State: inner.State, Error: textOf(inner.Err), Override: override, Server: inner.Server,
 		Manual: index.Manual(number), ReasonCount: len(inner.Reasons), Phases: phasesOf(inner),
 		Bytes: inner.Bytes, Objects: cmp.Or(inner.Objects, info.Objects), Entities: inner.Entities, Prefabs: first(inner.Prefabs, maxListed),
 	}
@@ -103,9 +108,9 @@ func (h *handler) chunk(asked *request) (any, error) {
 	for _, each := range first(inner.Reasons, maxListed) {
 		answer.Reasons = append(answer.Reasons, reason{each.Kind, each.Name, wants[each.Want]})
 	}
-	if content != nil {
+	if content := loaded.content; content != nil {
 		answer.Loaded = true
-		answer.Contents, answer.Found = loadedChunk{index, info, content}.list(match, limit)
+		answer.objectList = loaded.list(guests, match, limit)
 		answer.Classes = first(classesOf(content), maxListed)
 		for _, layer := range first(content.Layers, maxListed) {
 			answer.Layers = append(answer.Layers, layer.Path)
@@ -116,7 +121,8 @@ func (h *handler) chunk(asked *request) (any, error) {
 
 // phasesOf leaves out the phases that the chunk has not come to.
 func phasesOf(chunk streaming.Description) []phase {
-	if chunk.State == greenroom.ChunkUnloaded.String() || chunk.State == greenroom.ChunkFailed.String() {
+	switch chunk.State {
+	case greenroom.ChunkUnloaded.String(), greenroom.ChunkFailed.String(), greenroom.ChunkElsewhere.String():
 		return nil
 	}
 	timing := chunk.Timing
@@ -139,13 +145,16 @@ func phasesOf(chunk streaming.Description) []phase {
 	}
 	active := chunk.State == greenroom.ChunkActive.String() || chunk.State == greenroom.ChunkDeactivating.String()
 	begun := active || chunk.State == greenroom.ChunkActivating.String()
+	if chunk.Claiming > 0 {
+		phases = append(phases, phase{Name: "waiting for the store", Time: chunk.Claiming})
+	}
 	if begun || chunk.Unsliced > 0 {
 		phases = append(phases, phase{Name: "waiting for a slice", Time: chunk.Unsliced})
 	}
 	if begun {
 		phases = append(phases, phase{Name: "activating", Time: chunk.Activating})
 	}
-	phases[len(phases)-1].Running = !active && (chunk.State != greenroom.ChunkPreloaded.String() || chunk.Unsliced > 0)
+	phases[len(phases)-1].Running = !active && (chunk.State != greenroom.ChunkPreloaded.String() || chunk.Unsliced > 0 || chunk.Unhoused)
 	return phases
 }
 

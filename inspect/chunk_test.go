@@ -2,6 +2,7 @@ package inspect_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,5 +90,32 @@ func TestAChunkThatFailedTellsWhy(t *testing.T) {
 			g.T.Errorf("%+v", failed)
 		}
 		wantAnswer(g.T, g.call("GET snapshot"), 200, `"Failures":[{"Location":"chunks/2,2.cell"`)
+	})
+}
+
+// wantBrief checks that no phase includes the seconds that the test has let pass.
+func wantBrief(g *inspected, chunk string) {
+	g.T.Helper()
+	phases := g.describe(chunk).Phases
+	if len(phases) == 0 || slices.ContainsFunc(phases, func(each phase) bool { return each.Time >= time.Second || each.Running }) {
+		g.T.Errorf("the phases of %s are %v", chunk, phases)
+	}
+}
+
+func TestAChunksTimeIsThatOfItsLastLoad(t *testing.T) {
+	inTown(t, func(g *inspected, _ *greenroom.Observer) {
+		g.passSecond()
+		g.save(testworld.Path("0,0"), string(testworld.Cell{Rocks: 3}.File().Data))
+		g.Until(func() bool { return g.Ready() && g.Entity("0,0/2") != nil })
+		wantBrief(g, "0,0")
+
+		intact := string(testworld.Cell{Column: 2, Row: 2}.File().Data)
+		g.Source.Set(testworld.Path("2,2"), "{")
+		g.Pin("2,2")
+		g.passSecond()
+		g.passSecond()
+		g.save(testworld.Path("2,2"), intact)
+		g.await("2,2", greenroom.ChunkActive)
+		wantBrief(g, "2,2")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"strconv"
 
+	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
@@ -29,23 +30,23 @@ func stampOf[T any](value *T, version int) string {
 type loadedChunk struct {
 	index   *planner.Index
 	info    *world.ChunkInfo
+	place   *world.Map
 	content *world.Chunk
 }
 
-func (c loadedChunk) origin() world.Vec { return c.index.Level.Maps[c.info.Map].Origin }
-
 // pointOf takes a position in the chunk's map.
 func (c loadedChunk) pointOf(position world.Vec) point {
-	return pointOf(c.index, c.origin().Add(position))
+	return pointOf(c.index, c.place.Origin.Add(position))
 }
 
 // loaded runs in the room's tick. The content is nil unless the stream has it.
-func (s *stream) loaded(name string) loadedChunk {
-	held := s.public.Chunk(name)
-	if held == nil {
+func (s *stream) loaded(name string) loadedChunk { return loadedOf(s.index(), s.held(name)) }
+
+func loadedOf(index *planner.Index, held streaming.Held) loadedChunk {
+	if held.Layout == nil {
 		return loadedChunk{}
 	}
-	return loadedChunk{s.index(), held.Info(), held.Content()}
+	return loadedChunk{index, held.Info, held.Map, held.Layout.Chunk}
 }
 
 // drawing is what the designer put in a chunk, in the world's coordinates.
@@ -194,5 +195,5 @@ func (c loadedChunk) outlineOf(object *world.Object) []point {
 }
 
 func (c loadedChunk) boundsOf(object *world.Object) rectangle {
-	return rectangleOf(c.index, object.Bounds().Translate(c.origin()))
+	return rectangleOf(c.index, object.Bounds().Translate(c.place.Origin))
 }

@@ -95,13 +95,16 @@ func TestAChunkListsAndSearchesItsObjects(t *testing.T) {
 func TestAnObjectTellsWhatItIs(t *testing.T) {
 	inVillages(t, func(g *inspected) {
 		type object struct {
-			Name, Layer, Shape string
-			Bounds             [4]float64
-			Properties         []struct{ Name, Type, Value string }
+			Name   string
+			Object struct {
+				Layer, Shape string
+				Bounds       [4]float64
+				Properties   []struct{ Name, Type, Value string }
+			}
 		}
 		wantPrinted(g.T, "object", get[object](g, "object?room=1&chunk=east-village&id=east-village.tmx%231"),
-			"{Teleport to Route 1 Events box [1010 210 1090 270] [{cost number 3} {target text route1}]}")
-		wantAnswer(g.T, g.call("GET object?room=1&chunk=east-village&id=9"), http.StatusNotFound, `has no object "9"`)
+			"{Teleport to Route 1 {Events box [1010 210 1090 270] [{cost number 3} {target text route1}]}}")
+		wantAnswer(g.T, g.call("GET object?room=1&chunk=east-village&id=9"), http.StatusNotFound, `has no object or entity "9"`)
 	})
 }
 

@@ -104,7 +104,7 @@ func (h *handler) fire(asked *request) error {
 	return h.inStream(asked, func(s *stream) error {
 		// Only the last firing of an event counts, so there is one to take back however often it is fired.
 		s.unfire(event)
-		firing, err := s.view.Planner().Undoable(func() error { return s.public.Fire(event) })
+		firing, err := s.view.FireUndoably(event)
 		if err == nil {
 			s.fired = append(s.fired, firedEvent{event, firing})
 		}

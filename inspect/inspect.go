@@ -75,6 +75,10 @@ var views = map[string]func(*handler, *request) (any, error){
 	"content":  (*handler).content,
 	"object":   (*handler).object,
 	"search":   (*handler).search,
+	"entities": (*handler).entities,
+	"timers":   (*handler).timers,
+	"orphans":  (*handler).orphans,
+	"servers":  (*handler).servers,
 }
 
 // ServeHTTP routes by the end of the path, since the prefix is unknown.
@@ -158,7 +162,7 @@ func answerWith(w http.ResponseWriter, r *http.Request, answer func(*request) (a
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), probe.Patience)
 	defer cancel()
-	return answer(&request{ctx: ctx, form: r.Form})
+	return answer(&request{ctx: ctx, browser: r.Context(), form: r.Form})
 }
 
 // inRoom runs a function in the next tick of the request's room, and waits for it. After an error

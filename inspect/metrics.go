@@ -22,11 +22,16 @@ func counter(name, help string, labels ...string) *family {
 var (
 	upFamily = gauge("up", "Whether the pipeline answered. If not, the other metrics are left out.")
 
-	roomsFamily     = gauge("rooms", "Open rooms. Silent ones did not tick in time, and are left out of chunks, entities and observers.", "state")
+	roomsFamily     = gauge("rooms", "Open rooms. Silent ones did not tick in time, and their streams are left out of the other metrics.", "state")
 	overrunsFamily  = counter("tick_overruns", "Ticks that went over their budget.")
 	chunksFamily    = gauge("chunks", "Chunks that streams hold.", "state")
 	entitiesFamily  = gauge("entities", "Live entities in all streams.")
 	observersFamily = gauge("observers", "Observers. Stalled ones have reached a chunk that is not ready.", "state")
+	orphansFamily   = gauge("orphans", "Records whose object, place or chunk the level no longer has, as far as open streams have found them.")
+
+	unsavedFamily    = gauge("unsaved_records", "Changed records that stores have yet to commit.")
+	unsavedAgeFamily = gauge("oldest_unsaved_seconds", "Age of the oldest change that a store has yet to commit, or 0.")
+	storedFamily     = gauge("stored_streams", "Streams with a store. Failing ones have an error, a slow commit, a full backlog or no lease.", "state")
 
 	addedFamily       = counter("objects_added", "Objects that were made for pools, or adopted by them.", "how")
 	removedFamily     = counter("objects_removed", "Objects that have left their pools.", "how")
@@ -58,6 +63,8 @@ type emitter func(family *family, value float64, labels ...string)
 // report emits every family but upFamily, given at least one pool.
 func report(emit emitter, taken *snapshot, pools poolSums) {
 	reportRooms(emit, taken)
+	reportStreams(emit, taken)
+	reportStores(emit, taken)
 	reportPools(emit, taken, pools)
 	reportLoads(emit, &taken.Loads)
 	emit(versionFamily, float64(taken.Content.Current.Number))
@@ -65,35 +72,58 @@ func report(emit emitter, taken *snapshot, pools poolSums) {
 }
 
 func reportRooms(emit emitter, taken *snapshot) {
-	var silent, entities, observers, stalled float64
-	var chunks [greenroom.ChunkFailed + 1]int
+	var silent float64
 	for _, room := range taken.Rooms {
 		if room.Summary == nil {
 			silent++
-			continue
-		}
-		for _, stream := range room.Summary.Streams {
-			stats := stream.Stats
-			for state, count := range [len(chunks)]int{
-				greenroom.ChunkLoading: stats.Loading, greenroom.ChunkWarming: stats.Warming, greenroom.ChunkPreloaded: stats.Preloaded,
-				greenroom.ChunkActivating: stats.Activating, greenroom.ChunkActive: stats.Active,
-				greenroom.ChunkDeactivating: stats.Deactivating, greenroom.ChunkFailed: stats.Failed,
-			} {
-				chunks[state] += count
-			}
-			entities += float64(stats.Spawned - stats.Despawned)
-			observers, stalled = observers+float64(stats.Observers), stalled+float64(stats.Stalled)
 		}
 	}
 	emit(roomsFamily, float64(len(taken.Rooms))-silent, "ticking")
 	emit(roomsFamily, silent, "silent")
 	emit(overrunsFamily, float64(taken.Overruns))
-	for state := greenroom.ChunkLoading; state <= greenroom.ChunkFailed; state++ {
+}
+
+func reportStreams(emit emitter, taken *snapshot) {
+	var entities, observers, stalled, orphans float64
+	var chunks [greenroom.ChunkElsewhere + 1]int
+	for stream := range taken.streams {
+		stats := stream.Stats
+		for state, count := range [len(chunks)]int{
+			greenroom.ChunkLoading: stats.Loading, greenroom.ChunkWarming: stats.Warming, greenroom.ChunkPreloaded: stats.Preloaded,
+			greenroom.ChunkActivating: stats.Activating, greenroom.ChunkActive: stats.Active,
+			greenroom.ChunkDeactivating: stats.Deactivating, greenroom.ChunkFailed: stats.Failed, greenroom.ChunkElsewhere: stats.Elsewhere,
+		} {
+			chunks[state] += count
+		}
+		entities += float64(stats.Spawned - stats.Despawned)
+		observers += float64(stats.Observers)
+		stalled += float64(stats.Stalled)
+		orphans += float64(stream.Orphans)
+	}
+	for state := greenroom.ChunkLoading; state <= greenroom.ChunkElsewhere; state++ {
 		emit(chunksFamily, float64(chunks[state]), state.String())
 	}
 	emit(entitiesFamily, entities)
 	emit(observersFamily, max(observers-stalled, 0), "free")
 	emit(observersFamily, stalled, "stalled")
+	emit(orphansFamily, orphans)
+}
+
+func reportStores(emit emitter, taken *snapshot) {
+	var working, failing float64
+	for stream := range taken.streams {
+		switch {
+		case stream.Saving == nil:
+		case stream.Saving.Error == "":
+			working++
+		default:
+			failing++
+		}
+	}
+	emit(storedFamily, working, "working")
+	emit(storedFamily, failing, "failing")
+	emit(unsavedFamily, float64(taken.Unsaved))
+	emit(unsavedAgeFamily, taken.UnsavedAge.Seconds())
 }
 
 func reportPools(emit emitter, taken *snapshot, pools poolSums) {

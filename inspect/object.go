@@ -4,15 +4,28 @@ import (
 	"net/http"
 	"slices"
 
+	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/world"
 )
 
-// objectView is a level object as it was designed, and what has become of it.
+// maxCopies is how many of one object's entities are described.
+const maxCopies = 20
+
+// objectView is a level object with its entities, or one entity with its object, if it has one.
 type objectView struct {
-	ID, Name, Class string
-	Chunk, Map      string
-	Layer, Shape    string
-	Group, Text     string `json:",omitempty"`
+	Name, Class string
+	Object      *designedObject `json:",omitempty"`
+	Entities    []entityView
+	// EntityCount includes those that the list leaves out.
+	EntityCount int
+}
+
+type designedObject struct {
+	ID string
+	// Chunk is left out when the object was reached through an entity.
+	Chunk             string `json:",omitempty"`
+	Map, Layer, Shape string
+	Group, Text       string `json:",omitempty"`
 	// At is in the world's coordinates, and InMap in the editor's.
 	At, InMap  point
 	Bounds     rectangle
@@ -26,48 +39,105 @@ var shapeNames = map[world.ShapeKind]string{
 	world.ShapePolygon: "polygon", world.ShapePolyline: "polyline",
 }
 
+// object takes an entity's id, or an object's together with its chunk.
 func (h *handler) object(asked *request) (any, error) {
-	name, id := asked.text("chunk"), asked.text("id")
-	var chunk loadedChunk
-	if err := h.inStream(asked, func(s *stream) error { chunk = s.loaded(name); return nil }); err != nil {
+	name, id := asked.form.Get("chunk"), asked.text("id")
+	var (
+		at       moment
+		chunk    loadedChunk
+		seen     streaming.Sighting
+		isEntity bool
+	)
+	err := h.inStream(asked, func(s *stream) error {
+		at = s.moment()
+		chunk = s.loaded(name)
+		seen, isEntity = s.view.Sight(id)
+		return nil
+	})
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if chunk.content == nil {
-		return nil, refusal(http.StatusNotFound, "the chunk %.200q is not loaded", name)
+	case isEntity:
+		return at.viewOfEntity(&seen), nil
+	case chunk.content == nil:
+		return nil, refusal(http.StatusNotFound, "%.200q has ended, or its chunk is not loaded", id)
 	}
 	number := slices.IndexFunc(chunk.content.Objects, func(object world.Object) bool { return object.ID.String() == id })
 	if number < 0 {
-		return nil, refusal(http.StatusNotFound, "the chunk %.200q has no object %.200q", name, id)
+		return nil, refusal(http.StatusNotFound, "the chunk %.200q has no object or entity %.200q", name, id)
 	}
-	return chunk.describe(&chunk.content.Objects[number]), nil
+	return h.viewOfObject(asked, chunk, &chunk.content.Objects[number])
 }
 
-func (c loadedChunk) describe(object *world.Object) objectView {
-	return objectView{
-		ID: object.ID.String(), Name: object.Name, Class: object.Class, Chunk: c.info.Name, Map: c.index.Level.Maps[c.info.Map].Name,
-		Layer: object.Layer, Shape: shapeNames[object.Shape.Kind], Group: object.Group, Text: object.Text,
+func (m moment) viewOfEntity(seen *streaming.Sighting) objectView {
+	view := objectView{Name: seen.ID, Class: seen.Class, Entities: []entityView{m.entityWithState(seen)}, EntityCount: 1}
+	if seen.Object != nil {
+		view.Name = seen.Object.Name
+		view.Object = loadedChunk{index: m.index, place: seen.Home}.describe(seen.Object)
+	}
+	return view
+}
+
+func (h *handler) viewOfObject(asked *request, chunk loadedChunk, object *world.Object) (objectView, error) {
+	view := objectView{Name: object.Name, Class: object.Class, Object: chunk.describe(object)}
+	view.Object.Chunk = chunk.info.Name
+	var (
+		at     moment
+		copies []streaming.Sighting
+	)
+	err := h.inStreamAgain(asked, func(s *stream) error {
+		at = s.moment()
+		copies, view.EntityCount = s.held(chunk.info.Name).Chunk.SightCopies(object, maxCopies)
+		return nil
+	})
+	for number := range copies {
+		view.Entities = append(view.Entities, at.entityWithState(&copies[number]))
+	}
+	return view, err
+}
+
+func (c loadedChunk) describe(object *world.Object) *designedObject {
+	return &designedObject{
+		ID: object.ID.String(), Map: c.place.Name, Layer: object.Layer, Shape: shapeNames[object.Shape.Kind], Group: object.Group, Text: object.Text,
 		At: c.pointOf(object.Transform.Position), InMap: pointOf(c.index, object.Transform.Position), Bounds: c.boundsOf(object),
 		Floor: object.Floor, Deferred: object.Deferred, Properties: propertiesOf(nil, "", object.Properties),
 	}
 }
 
-// listedObject is a line of a chunk's list of objects.
+// objectList is the entities that have come into a chunk, and then its own objects.
+type objectList struct {
+	// Contents are the first that match the search, and Found is how many do.
+	Contents []listedObject
+	Found    int
+}
+
 type listedObject struct {
 	ID, Name, Class string
 	At              point
+	Spawned         bool `json:",omitempty"`
 }
 
-// list returns the first objects that match, and how many do.
-func (c loadedChunk) list(match matcher, limit int) (listed []listedObject, found int) {
-	for number := range c.content.Objects {
-		object := &c.content.Objects[number]
-		if !match.contains(object.Name, object.Class, "#"+object.ID.Editor) {
-			continue
+func (c loadedChunk) list(guests []streaming.Sighting, match matcher, limit int) (list objectList) {
+	add := func(listed listedObject, id string) {
+		if !match.contains(listed.Name, listed.Class, id) {
+			return
 		}
-		found++
-		if len(listed) < limit {
-			listed = append(listed, listedObject{object.ID.String(), object.Name, object.Class, c.pointOf(object.Transform.Position)})
+		list.Found++
+		if len(list.Contents) < limit {
+			list.Contents = append(list.Contents, listed)
 		}
 	}
-	return listed, found
+	for _, guest := range guests {
+		listed := listedObject{guest.ID, guest.ID, guest.Class, pointOf(c.index, guest.Map.Origin.Add(guest.Position)), guest.Spawned}
+		if guest.Object != nil {
+			listed.Name = guest.Object.Name
+		}
+		add(listed, guest.ID)
+	}
+	for number := range c.content.Objects {
+		object := &c.content.Objects[number]
+		// The whole id has the file's name, which would match every object.
+		add(listedObject{ID: object.ID.String(), Name: object.Name, Class: object.Class, At: c.pointOf(object.Transform.Position)}, "#"+object.ID.Editor)
+	}
+	return list
 }

@@ -3,13 +3,19 @@ package inspect_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/inspect"
+	"github.com/greenroom/greenroom/internal/testkit/memstore"
 	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/internal/testkit/streamrig"
+	"github.com/greenroom/greenroom/internal/testkit/testworld"
+	"github.com/greenroom/greenroom/store"
+	"github.com/greenroom/greenroom/world"
 )
 
 // colourAt returns the map's pixel at a point of the level.
@@ -109,4 +115,49 @@ func pageNarrow(t *testing.T, open opener) {
 	inSight("#table td:nth-child(1)")
 	inSight("#table td:nth-child(3)")
 	page.holds(`document.documentElement.scrollWidth <= innerWidth`)
+}
+
+func pageLivingWorld(t *testing.T, open opener) {
+	const markup = "<b>hero</b>"
+	db := memstore.New(t, memstore.Config{})
+	g := startGrid(t, town(), testworld.Location)
+	g.do(func() {
+		g.room.Close()
+		g.openWith("realm", testworld.Location, greenroom.StreamConfig{Store: db, Server: store.Server{Name: "eu-1"}, SaveInterval: 50 * time.Millisecond})
+		rig.Must(g.stream.Observe(streamrig.At(0, 0)).Watch(greenroom.ViewConfig{Enter: 40}))
+	})
+	page := open(g)
+	page.inGame(g, "the stream ready", func() bool { return g.stream.Ready() })
+	g.do(func() {
+		g.stream.Find(testworld.ID("0,0/0")).RemoveFor(time.Hour)
+		rig.Must(g.stream.Spawn(greenroom.SpawnConfig{
+			Class: "troll", Name: markup, Place: greenroom.Place{Position: world.Vec{X: 25, Y: 70}},
+			State: []greenroom.Slot{greenroom.NewSlot("", &purse{Owner: markup, Coins: 7})},
+		}))
+	})
+	page.sees("#observers", "sees 2")
+	page.click("#tab-timers")
+	page.sees("#table", "min respawns rock")
+	page.click("#tab-servers")
+	page.sees("#table", "grid eu-1 (this one)")
+
+	page.act(chromedp.MouseEvent(chromedp.MouseMoved, 1, 1))
+	page.until("the hero under the pointer", func() (any, bool) {
+		x, y := page.pixel(25, 70)
+		page.act(chromedp.MouseEvent(chromedp.MouseMoved, x, y))
+		return page.text("#readout"), strings.Contains(page.text("#readout"), "troll: "+markup)
+	})
+	page.act(chromedp.MouseClickXY(page.pixel(25, 70)))
+	page.sees("#object", "spawned at run time")
+	page.sees("#object", "Prefab prefabs/troll.json")
+	page.sees("#object", `"Coins":7`)
+	page.click("#tab-entities")
+	page.sees("#table", markup+" troll live run time")
+
+	db.SetHook(failCommits)
+	g.do(func() { g.stream.Find(testworld.ID("0,0/1")).Remove() })
+	page.sees("#notices", "the disk is full")
+	page.sees("#notices", "1 record unsaved")
+	db.SetHook(nil)
+	page.lacks("#notices", "Store")
 }

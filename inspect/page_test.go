@@ -29,7 +29,7 @@ func TestPage(t *testing.T) {
 		"names stay text": pageNamesStayText, "large world": pageLargeWorld, "3D": page3D, "another origin": pageOtherOrigin,
 		"read only, and trouble": pageTrouble, "restart": pageRestart, "hidden tab": pageHiddenTab, "frozen server": pageFrozenServer,
 		"objects": pageObjects, "address": pageAddress, "broken file": pageBrokenFile, "narrow": pageNarrow,
-		"pools": pagePools, "steady rows": pageSteadyRows,
+		"pools": pagePools, "steady rows": pageSteadyRows, "living world": pageLivingWorld,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "map and controls" && name != "objects" {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/greenroom/greenroom"
@@ -33,11 +32,7 @@ func holderOf(item greenroom.ItemSnapshot) string { return cmp.Or(item.Holder, "
 // pool has the rooms list all of their objects only for a search or a sort.
 func (h *handler) pool(asked *request) (any, error) {
 	location, match := asked.text("location"), readMatcher(asked)
-	column, descending := strings.CutPrefix(asked.form.Get("sort"), "-")
-	order := itemOrders[column]
-	if column != "" && order == nil {
-		asked.refuse(`the parameter "sort" must be state, holder, uses, made or used, not %.80q`, column)
-	}
+	order := readOrder(asked, itemOrders)
 	if asked.err != nil {
 		return nil, asked.err
 	}
@@ -57,9 +52,6 @@ func (h *handler) pool(asked *request) (any, error) {
 	}
 	if order != nil {
 		slices.SortStableFunc(view.Items, order)
-	}
-	if descending {
-		slices.Reverse(view.Items)
 	}
 	view.Items = first(view.Items, maxItems)
 	return view, nil

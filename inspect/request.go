@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/asset"
@@ -19,9 +22,18 @@ import (
 
 // request reads parameters. It keeps the first fault in err, so that one check serves for all.
 type request struct {
-	ctx  context.Context
-	form url.Values
-	err  error
+	// ctx ends with the request's patience, and browser only when that has gone.
+	ctx, browser context.Context
+	form         url.Values
+	err          error
+}
+
+// renewed returns the same request with all of its patience, for an answer that takes many ticks.
+func (r *request) renewed() (*request, context.CancelFunc) {
+	again := *r
+	ctx, cancel := context.WithTimeout(r.browser, probe.Patience)
+	again.ctx = ctx
+	return &again, cancel
 }
 
 func (r *request) refuse(format string, arguments ...any) {
@@ -69,6 +81,19 @@ func (r *request) number(name string) float64 {
 		}
 		return number, err
 	})
+}
+
+// readOrder returns nil unless the parameter "sort" names an order, after a minus for its reverse.
+func readOrder[Row any](asked *request, orders map[string]func(a, b Row) int) func(a, b Row) int {
+	name, descending := strings.CutPrefix(asked.form.Get("sort"), "-")
+	order := orders[name]
+	if order == nil && name != "" {
+		asked.refuse(`the parameter "sort" must be one of %s, not %.80q`, strings.Join(slices.Sorted(maps.Keys(orders)), ", "), name)
+	}
+	if order == nil || !descending {
+		return order
+	}
+	return func(a, b Row) int { return order(b, a) }
 }
 
 // statusError is an error that knows its HTTP status.

@@ -32,6 +32,7 @@ type scene struct {
 	Chunks []heldChunk
 	// WithMarks is set if the entities of all chunks were asked for, and are few enough.
 	WithMarks bool
+	Respawns  []respawnMark
 	Observers []observerMark
 	Warps     []warpMark
 	Overrides []overrideMark
@@ -49,8 +50,23 @@ type heldChunk struct {
 type entityMark struct {
 	Class string
 	At    point
-	ID    string
-	Name  string `json:",omitempty"`
+	// ID is the entity's if it has a record, and Object is then its object's. Otherwise ID is the object's.
+	ID           string
+	Name, Object string `json:",omitempty"`
+	Spawned      bool   `json:",omitempty"`
+}
+
+// respawnMark is where a removed entity will come back.
+type respawnMark struct {
+	ID, Class string
+	At        point
+	Left      time.Duration
+}
+
+type viewMark struct {
+	Enter, Leave float64
+	// Seen counts the entities in the view.
+	Seen int
 }
 
 type observerMark struct {
@@ -61,6 +77,7 @@ type observerMark struct {
 	Floor                   int
 	Active, Preload, Unload float64
 	Stalled, Scout          bool
+	Views                   []viewMark `json:",omitempty"`
 }
 
 type warpMark struct {
@@ -120,7 +137,7 @@ func pauseAfter(cost time.Duration, ticks []probe.Tick, now time.Duration) time.
 func (s *sample) scene(version int) *scene {
 	shown := &scene{
 		Stream: s.stream.id, Stamp: stampOf(s.index, version), Merged: s.merged, WithMarks: s.withEntities,
-		Observers: slices.Clone(s.observers), Overrides: s.overrides,
+		Respawns: s.respawnMarks(), Observers: s.observerMarks(), Overrides: s.overrides,
 	}
 	slices.SortFunc(shown.Overrides, func(a, b overrideMark) int { return cmp.Compare(a.Chunk, b.Chunk) })
 	marks := s.marks()
@@ -134,7 +151,7 @@ func (s *sample) scene(version int) *scene {
 		} else {
 			chunk.namedRectangle = namedRectangle{held.Info.Name, rectangleOf(s.index, held.Info.Bounds)}
 			chunk.Entities = held.Entities
-			chunk.Stamp = stampOf(s.contents[number], version)
+			chunk.Stamp = stampOf(held.Layout, version)
 		}
 		shown.Chunks = append(shown.Chunks, chunk)
 	}
@@ -145,4 +162,23 @@ func (s *sample) scene(version int) *scene {
 		}
 	}
 	return shown
+}
+
+func (s *sample) respawnMarks() (marks []respawnMark) {
+	for _, each := range s.respawns {
+		if at := pointOf(s.index, each.Position); each.Floor == s.window.floor && s.window.reaches(at, 0) {
+			marks = append(marks, respawnMark{each.ID, each.Class, at, each.Left})
+		}
+	}
+	return marks
+}
+
+func (s *sample) observerMarks() []observerMark {
+	marks, sights := slices.Clone(s.observers), s.sights
+	for number := range marks {
+		for ; len(sights) > 0 && sights[0].Seat == marks[number].Seat; sights = sights[1:] {
+			marks[number].Views = append(marks[number].Views, viewMark{sights[0].Enter, bounded(sights[0].Leave), sights[0].Seen})
+		}
+	}
+	return marks
 }

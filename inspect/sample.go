@@ -19,7 +19,7 @@ const (
 )
 
 // sample is what a room copies out of a stream in its tick. All that it points to is immutable,
-// except for stream and the chunks' Public, which are for the room's goroutine.
+// except for stream and the held chunks' Chunk, which are for the room's goroutine.
 type sample struct {
 	window window
 	// withEntities asks for those of all chunks, and entitiesOf for those of some, by name.
@@ -40,7 +40,8 @@ type sample struct {
 // buffers have their full capacity beforehand, so that the tick allocates nothing for them.
 type buffers struct {
 	held      []streaming.Held
-	contents  []*world.Chunk
+	respawns  []streaming.Respawn
+	sights    []streaming.Sight
 	listed    []listing
 	entities  streaming.Entities
 	observers []observerMark
@@ -58,7 +59,8 @@ type listing struct{ held, end int }
 // spareBuffers keeps a viewer from feeding the garbage collector, whose work rooms share.
 var spareBuffers = sync.Pool{New: func() any {
 	return &buffers{
-		held: make([]streaming.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks), contents: make([]*world.Chunk, 0, maxChunks),
+		held: make([]streaming.Held, 0, maxChunks), listed: make([]listing, 0, maxChunks),
+		respawns: make([]streaming.Respawn, 0, maxMarks), sights: make([]streaming.Sight, 0, maxMarks),
 		entities:  streaming.Entities{Objects: make([]*world.Object, 0, maxEntities), Moved: make([]streaming.Move, 0, maxEntities)},
 		observers: make([]observerMark, 0, maxMarks), warps: make([]sampledWarp, 0, maxMarks),
 	}
@@ -73,7 +75,7 @@ func newSample(asked *request) *sample {
 
 func (s *sample) recycle() {
 	s.held, s.listed, s.observers, s.warps = emptied(s.held), emptied(s.listed), emptied(s.observers), emptied(s.warps)
-	s.contents = emptied(s.contents)
+	s.respawns, s.sights = emptied(s.respawns), emptied(s.sights)
 	s.entities = streaming.Entities{Objects: emptied(s.entities.Objects), Moved: emptied(s.entities.Moved)}
 	spareBuffers.Put(s.buffers)
 }
@@ -87,11 +89,12 @@ func emptied[T any](items []T) []T {
 func (s *sample) take(from *stream) {
 	s.stream, s.index = from, from.index()
 	s.query = s.window.query(s.index)
-	var fits bool
-	if s.held, fits = from.view.Held(s.held); fits {
+	held, fits := from.view.Held(s.held)
+	s.held = held
+	s.crowded = !fits
+	if fits {
 		s.takeEntities()
 	}
-	s.crowded = !fits
 	s.takeObservers()
 	for _, warp := range first(from.view.Planner().Warps(), maxMarks) {
 		s.warps = append(s.warps, sampledWarp{warp.Name, warp.From.Place})
@@ -117,51 +120,60 @@ func (s *sample) shows(held streaming.Held) bool {
 }
 
 func (s *sample) takeEntities() {
-	for _, held := range s.held {
-		var content *world.Chunk
-		if !s.merged && s.shows(held) {
-			content = (*greenroom.Chunk)(held.Chunk).Content()
-		}
-		s.contents = append(s.contents, content)
-	}
-	if s.withEntities = s.withEntities && !s.merged; s.merged || !s.withEntities && len(s.entitiesOf) == 0 {
+	s.withEntities = s.withEntities && !s.merged
+	if s.merged || !s.withEntities && len(s.entitiesOf) == 0 {
 		return
 	}
 	began, count := time.Now(), 0
-	named := make([]*greenroom.Chunk, 0, maxNamed)
-	for _, name := range s.entitiesOf {
-		named = append(named, s.stream.public.Chunk(name))
-	}
 	for number, held := range s.held {
-		if held.Entities > 0 && (s.withEntities || slices.Contains(named, (*greenroom.Chunk)(held.Chunk))) && s.shows(held) {
-			s.listed, count = append(s.listed, listing{held: number}), count+int(held.Entities)
+		if held.Entities > 0 && s.shows(held) && (s.withEntities || slices.Contains(s.entitiesOf, held.Info.Name)) {
+			s.listed = append(s.listed, listing{held: number})
+			count += int(held.Entities)
 		}
 	}
 	if count > maxEntities {
-		s.withEntities, s.listed = false, s.listed[:0]
+		s.withEntities = false
+		s.listed = s.listed[:0]
 	}
 	for number, each := range s.listed {
 		s.stream.view.Entities(s.held[each.held], &s.entities)
 		s.listed[number].end = len(s.entities.Objects)
+	}
+	if s.withEntities {
+		s.respawns = s.stream.view.Respawns(s.respawns)
 	}
 	s.entityTime = time.Since(began)
 }
 
 // marks returns the listed entities by their chunk's index in held.
 func (s *sample) marks() map[int][]entityMark {
-	marks, moved, next := map[int][]entityMark{}, s.entities.Moved, 0
+	marks, moves, next := map[int][]entityMark{}, s.entities.Moved, 0
 	for _, each := range s.listed {
-		origin := s.held[each.held].Map.Origin
 		for ; next < each.end; next++ {
-			object := s.entities.Objects[next]
-			position := origin.Add(object.Transform.Position)
-			if len(moved) > 0 && moved[0].Index == next {
-				position, moved = moved[0].Position, moved[1:]
+			var moved *streaming.Move
+			if len(moves) > 0 && moves[0].Index == next {
+				moved, moves = &moves[0], moves[1:]
 			}
-			marks[each.held] = append(marks[each.held], entityMark{object.Class, pointOf(s.index, position), object.ID.String(), object.Name})
+			marks[each.held] = append(marks[each.held], s.mark(s.held[each.held].Map, s.entities.Objects[next], moved))
 		}
 	}
 	return marks
+}
+
+// mark takes an entity that has an object, a move, or both.
+func (s *sample) mark(place *world.Map, object *world.Object, moved *streaming.Move) entityMark {
+	if object == nil {
+		return entityMark{Class: moved.Class, At: pointOf(s.index, moved.Position), ID: moved.ID, Name: nameIn(moved.ID), Spawned: true}
+	}
+	mark := entityMark{Class: object.Class, At: pointOf(s.index, place.Origin.Add(object.Transform.Position)), ID: object.ID.String(), Name: object.Name}
+	if moved != nil {
+		mark.At = pointOf(s.index, moved.Position)
+	}
+	if moved != nil && moved.ID != "" {
+		mark.Object = mark.ID
+		mark.ID = moved.ID
+	}
+	return mark
 }
 
 func (s *sample) takeObservers() {
@@ -176,6 +188,7 @@ func (s *sample) takeObservers() {
 			Seat: seat, Name: observer.Name, At: at, Floor: spot.Floor, Stalled: public.Stalled(), Scout: public == s.stream.scout,
 			Active: bounded(radii.Active), Preload: bounded(radii.Preload), Unload: bounded(radii.Unload),
 		})
+		s.sights = s.stream.view.Sights(seat, s.sights)
 		if len(s.observers) == maxMarks {
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
@@ -19,8 +20,9 @@ type suggestion struct {
 	Class string `json:",omitempty"`
 	// Chunk and ID say what to select, if anything.
 	Chunk, ID string `json:",omitempty"`
-	Bounds    rectangle
-	Floor     int
+	// Bounds is left out for an entity that has no place.
+	Bounds *rectangle `json:",omitempty"`
+	Floor  int
 
 	closeness closeness
 }
@@ -32,6 +34,8 @@ type searchView struct {
 	Suggestions []suggestion
 	// Found includes those that the list leaves out.
 	Found int
+	// Partial is set if there was no time to go through all entities.
+	Partial bool `json:",omitempty"`
 }
 
 // searched is what a room copies out of a stream for a search.
@@ -45,29 +49,69 @@ type searched struct {
 func (h *handler) search(asked *request) (any, error) {
 	match := readMatcher(asked)
 	var among searched
-	if err := h.inStream(asked, func(s *stream) error { among.take(s); return nil }); err != nil {
+	if err := h.inStream(asked, func(s *stream) error { among.take(s, match.typed); return nil }); err != nil {
 		return nil, err
 	}
-	found := among.find(asked.ctx, match.rate)
-	if found.Found == 0 {
-		found = among.find(asked.ctx, match.rateLoosely)
+	if err := h.takeChunks(asked, &among); err != nil {
+		return nil, err
 	}
-	return found, asked.ctx.Err()
+	whole, err := h.eachEntity(asked, searchPatience, func(entity entityView) {
+		// Those of the level are found by their objects.
+		if entity.Spawned && entity.ID != match.typed {
+			among.moving = append(among.moving, suggestEntity(entity))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	found := among.find(asked.browser, match.rate)
+	if found.Found == 0 {
+		found = among.find(asked.browser, match.rateLoosely)
+	}
+	found.Partial = !whole
+	return found, nil
 }
 
-// take runs in the room's tick.
-func (s *searched) take(from *stream) {
+// take runs in the room's tick. It finds the entity whose id was typed, however many there are.
+func (s *searched) take(from *stream, typed string) {
 	s.index = from.index()
-	for chunk := range from.public.Chunks() {
-		if content := chunk.Content(); content != nil {
-			s.chunks = append(s.chunks, loadedChunk{s.index, chunk.Info(), content})
-		}
-	}
 	for _, observer := range from.view.Planner().Observers() {
 		if spot, known := observer.Spot(); known {
-			s.moving = append(s.moving, suggestion{Kind: "observer", Name: observer.Name, Bounds: pointOf(s.index, spot.Position).box(), Floor: spot.Floor})
+			s.moving = append(s.moving, suggestion{Kind: "observer", Name: observer.Name, Bounds: new(pointOf(s.index, spot.Position).box()), Floor: spot.Floor})
 		}
 	}
+	if seen, found := from.view.Sight(typed); found {
+		s.moving = append(s.moving, suggestEntity(from.moment().entity(&seen)))
+	}
+}
+
+// takeChunks takes a tick for every maxChunks that the stream holds.
+func (h *handler) takeChunks(asked *request, into *searched) error {
+	batch := make([]streaming.Held, 0, maxChunks)
+	for start := 0; start == 0 || len(batch) == maxChunks; start += maxChunks {
+		err := h.inStreamAgain(asked, func(s *stream) error {
+			batch = s.view.HeldFrom(start, batch[:0])
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for _, held := range batch {
+			if held.Layout != nil {
+				into.chunks = append(into.chunks, loadedOf(into.index, held))
+			}
+		}
+	}
+	return nil
+}
+
+func suggestEntity(entity entityView) suggestion {
+	suggested := suggestion{Kind: "entity", Name: entity.ID, Class: entity.Class, Chunk: entity.Chunk, ID: entity.ID}
+	if entity.Place != nil {
+		suggested.Bounds = new(entity.Place.At.box())
+		suggested.Floor = entity.Place.Floor
+	}
+	return suggested
 }
 
 // find gives up when ctx ends.
@@ -84,7 +128,7 @@ func (s *searched) find(ctx context.Context, rate func(name string) closeness) (
 		// A chunk that is named as its map has been suggested with it.
 		if chunk.Name != level.Maps[chunk.Map].Name {
 			found.consider(rate(chunk.Name), func() suggestion {
-				return suggestion{Kind: "chunk", Name: chunk.Name, Chunk: chunk.Name, Bounds: rectangleOf(s.index, chunk.Bounds), Floor: chunk.Floor}
+				return suggestion{Kind: "chunk", Name: chunk.Name, Chunk: chunk.Name, Bounds: new(rectangleOf(s.index, chunk.Bounds)), Floor: chunk.Floor}
 			})
 		}
 	}
@@ -113,7 +157,7 @@ func rateBeside(rate func(string) closeness, class, id string) closeness {
 }
 
 func (s *searched) suggestMap(found *world.Map) suggestion {
-	suggested := suggestion{Kind: "map", Name: found.Name, Bounds: rectangleOf(s.index, found.Bounds), Floor: found.Floor}
+	suggested := suggestion{Kind: "map", Name: found.Name, Bounds: new(rectangleOf(s.index, found.Bounds)), Floor: found.Floor}
 	if _, named := s.index.Names.Chunk(found.Name); named {
 		suggested.Chunk = found.Name
 	}
@@ -123,7 +167,7 @@ func (s *searched) suggestMap(found *world.Map) suggestion {
 func (c loadedChunk) suggest(object *world.Object) suggestion {
 	return suggestion{
 		Kind: "object", Name: cmp.Or(object.Name, object.ID.String()), Class: object.Class, Chunk: c.info.Name, ID: object.ID.String(),
-		Bounds: c.boundsOf(object), Floor: c.info.Floor,
+		Bounds: new(c.boundsOf(object)), Floor: c.info.Floor,
 	}
 }
 

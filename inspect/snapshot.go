@@ -22,6 +22,10 @@ type snapshot struct {
 	Rooms    []roomSnapshot
 	Overruns int64
 	Controls bool
+	// Unsaved counts the records that stores have yet to commit, and UnsavedAge is the age of the oldest
+	// change. Both are over the rooms that have a Summary.
+	Unsaved    int
+	UnsavedAge time.Duration
 }
 
 type roomSnapshot struct {
@@ -50,6 +54,8 @@ type streamSummary struct {
 	Loaded, Ready, Warming bool
 	Error                  string `json:",omitempty"`
 	Stats                  greenroom.StreamStats
+	Orphans                int
+	Saving                 *savingSummary `json:",omitempty"`
 }
 
 func (h *handler) snapshot(asked *request) (any, error) {
@@ -90,7 +96,25 @@ func takeSnapshot(ctx context.Context, pipe *greenroom.Pipeline, summaries bool)
 		// A room that doesn't answer is left without a summary.
 		_ = visit.Wait(ctx)
 	}
+	for stream := range taken.streams {
+		taken.Unsaved += stream.Stats.Unsaved
+		taken.UnsavedAge = max(taken.UnsavedAge, stream.Stats.UnsavedAge)
+	}
 	return taken, nil
+}
+
+// streams yields those of the rooms that have answered.
+func (s *snapshot) streams(yield func(streamSummary) bool) {
+	for _, room := range s.Rooms {
+		if room.Summary == nil {
+			continue
+		}
+		for _, stream := range room.Summary.Streams {
+			if !yield(stream) {
+				return
+			}
+		}
+	}
 }
 
 // take runs in the room's tick.
@@ -105,9 +129,10 @@ func (s *roomSummary) take(room probe.Room) {
 	for _, view := range streamsOf(room) {
 		each := streamOf(room, view)
 		s.Changes = each.appendChanges(s.Changes)
+		_, orphans := view.Orphans()
 		s.Streams = append(s.Streams, streamSummary{
 			ID: each.id, Location: each.public.Location(), Loaded: each.public.Level() != nil, Ready: each.public.Ready(),
-			Warming: view.Warming(), Error: textOf(each.public.Err()), Stats: each.public.Stats(),
+			Warming: view.Warming(), Error: textOf(each.public.Err()), Stats: each.public.Stats(), Orphans: orphans, Saving: each.saving(),
 		})
 	}
 }

@@ -72,6 +72,22 @@ func (h *handler) inStream(asked *request, run func(*stream) error) error {
 	})
 }
 
+// inStreamAgain is inStream for one of a request's several visits, each of which may wait as long.
+func (h *handler) inStreamAgain(asked *request, run func(*stream) error) error {
+	again, cancel := asked.renewed()
+	defer cancel()
+	return h.inStream(again, run)
+}
+
+// held finds a chunk without the public method, which hurries the planner. Its Info is nil if it is unloaded.
+func (s *stream) held(name string) streaming.Held {
+	number, known := s.index().Names.Chunk(name)
+	if !known {
+		return streaming.Held{}
+	}
+	return s.view.HeldAt(number)
+}
+
 func (s *stream) index() *planner.Index { return s.view.Planner().Index }
 
 // chunkNumber leaves out the suggestion of a near name, which would take a large level's tick.

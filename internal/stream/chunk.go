@@ -79,6 +79,8 @@ type Chunk struct {
 // timeline has readings of the pipeline's clock. Each is zero until the chunk gets that far.
 type timeline struct {
 	wanted, requested, loaded, usable time.Duration
+	// claimed is when the chunk began to wait for its store, and housed when it had its records.
+	claimed, housed time.Duration
 	// eligible is when nothing but a slice was missing for the activation.
 	eligible, began, ready time.Duration
 }

@@ -100,6 +100,7 @@ func (c *Chunk) adjustHousing(want planner.Want) {
 		} else {
 			h.phase, h.claim = claiming, s.saving.claims.forMap(c.place)
 			h.claim.await(c)
+			c.timeline.claimed, c.timeline.housed = s.clock(), 0
 		}
 	}
 	if h.phase == claiming && h.claim.held {
@@ -121,6 +122,9 @@ func (c *Chunk) beginGathering() {
 
 func (c *Chunk) endGathering() {
 	c.housing.phase = housed
+	if c.timeline.claimed != 0 && c.timeline.housed == 0 {
+		c.timeline.housed = c.stream.clock()
+	}
 	c.stream.records.orphans.flushIfTimely()
 	c.noteRevised()
 }

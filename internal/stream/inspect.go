@@ -40,16 +40,17 @@ func (s *Stream) Observers() []*Observer { return s.stalls.observers.All() }
 
 // Held is the little of a chunk that a map shows.
 type Held struct {
-	// Info and Map are immutable.
+	// Info, Map and Layout are immutable. Layout is nil until the chunk has loaded.
 	Info     *world.ChunkInfo
 	Map      *world.Map
+	Layout   *planner.Layout
 	Chunk    *Chunk
 	State    ChunkState
 	Entities int32
 }
 
 func (c *Chunk) held() Held {
-	return Held{Info: c.info, Map: c.place.Map, Chunk: c, State: c.State(), Entities: int32(c.activation.live)}
+	return Held{Info: c.info, Map: c.place.Map, Layout: c.loading.layout, Chunk: c, State: c.State(), Entities: int32(c.activation.live)}
 }
 
 // Held appends the chunks that the stream holds, unless they don't fit into's capacity.
@@ -63,6 +64,15 @@ func (s *Stream) Held(into []Held) (held []Held, fits bool) {
 	return into, true
 }
 
+// HeldFrom appends as many chunks as fit into's capacity, leaving out the first ones.
+func (s *Stream) HeldFrom(start int, into []Held) []Held {
+	all := s.chunks.held.All()
+	for next := start; next < len(all) && len(into) < cap(into); next++ {
+		into = append(into, all[next].held())
+	}
+	return into
+}
+
 // HeldAt returns the chunk with a number in the planner's level. Its Info is nil if it is unloaded.
 func (s *Stream) HeldAt(number int) Held {
 	if chunk := s.chunks.numbered(number); chunk != nil {
@@ -74,6 +84,7 @@ func (s *Stream) HeldAt(number int) Held {
 // Entities lists live entities with as little memory as the room can touch: most stand where their
 // objects do, which any goroutine can look up.
 type Entities struct {
+	// Objects has nil for an entity that was spawned at run time.
 	Objects []*world.Object
 	// Moved are in the order of Objects.
 	Moved []Move
@@ -83,6 +94,8 @@ type Entities struct {
 type Move struct {
 	Index    int
 	Position world.Vec
+	// ID is empty unless the entity has a record.
+	ID, Class string
 }
 
 // Entities appends the entities that a Held counts, in the tick in which that was returned.
@@ -92,10 +105,36 @@ func (s *Stream) Entities(of Held, into *Entities) {
 			continue
 		}
 		if own := entity.body.details; own != nil && (own.kept != nil || own.start != nil) {
-			into.Moved = append(into.Moved, Move{Index: len(into.Objects), Position: entity.Position()})
+			moved := Move{Index: len(into.Objects), Position: entity.Position()}
+			if own.kept != nil {
+				moved.ID, moved.Class = own.kept.ID, own.kept.Class
+			}
+			into.Moved = append(into.Moved, moved)
 		}
-		into.Objects = append(into.Objects, entity.Object())
+		if entity.recipe.is(spawned) {
+			into.Objects = append(into.Objects, nil)
+		} else {
+			into.Objects = append(into.Objects, entity.recipe.object)
+		}
 	}
+}
+
+// Sight is one of an observer's views.
+type Sight struct {
+	// Seat is the observer's index in [Stream.Observers].
+	Seat         int
+	Enter, Leave float64
+	// Seen counts the entities in it.
+	Seen int
+}
+
+// Sights appends the views of the observer in a seat, as many as fit into's capacity.
+func (s *Stream) Sights(seat int, into []Sight) []Sight {
+	views := s.Observers()[seat].views
+	for _, view := range views[:min(len(views), cap(into)-len(into))] {
+		into = append(into, Sight{seat, view.config.Enter, view.config.Leave, view.sight.Len()})
+	}
+	return into
 }
 
 // Description is why a chunk is wanted, where its time went, and what it holds.
@@ -104,6 +143,8 @@ type Description struct {
 	State   string
 	Err     error
 	Reasons []planner.Reason
+	// Server is the other one that has the chunk's map, or empty.
+	Server string
 
 	// Timing is that of the chunk's file. The other durations run on while the chunk waits.
 	Timing asset.Timing
@@ -113,6 +154,10 @@ type Description struct {
 	Unrequested, Loading time.Duration
 	// Warming is the wait for the resolver's steps and the prefabs.
 	Warming time.Duration
+	// Claiming is the further wait for a store: for the claim on the map, and for the records.
+	// Unhoused is set until that has ended.
+	Claiming time.Duration
+	Unhoused bool
 	// Unsliced is the wait for the activation's first step, and Activating from then until ready.
 	Unsliced, Activating time.Duration
 
@@ -150,6 +195,13 @@ func (s *Stream) Describe(number int) Description {
 	view.Unrequested = between(at.wanted, at.requested)
 	view.Loading = between(at.requested, at.loaded)
 	view.Warming = between(at.loaded, at.usable)
+	view.Unhoused = chunk.housing.phase >= claiming && chunk.housing.phase < housed && at.claimed != 0 && at.housed == 0
+	if at.usable != 0 && (view.Unhoused || at.housed != 0) {
+		view.Claiming = between(max(at.claimed, at.usable), at.housed)
+	}
+	if server, known := chunk.Owner(); known {
+		view.Server = server.Name
+	}
 	view.Unsliced = between(at.eligible, at.began)
 	view.Activating = between(at.began, at.ready)
 	view.Entities = chunk.activation.live

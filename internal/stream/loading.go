@@ -95,6 +95,10 @@ func (c *Chunk) request(location string, done func(error)) []*load {
 func (c *Chunk) fetch() {
 	c.describe()
 	c.loading.phase = fetching
+	// The time of an attempt that failed is not this one's.
+	if c.timeline.requested != 0 {
+		c.timeline.wanted = c.stream.clock()
+	}
 	c.timeline = timeline{wanted: c.timeline.wanted, requested: c.stream.clock()}
 	c.stream.chunks.inFlight++
 	c.loading.holds = c.request(c.info.Location, c.fetched)

@@ -58,6 +58,9 @@ func (q *scheduler) assign(chunk *Chunk, to *lane) {
 		turn.lane.Remove(turn)
 	}
 	turn.lane = to
+	if to != &q.rising && chunk.life == ChunkUnloaded {
+		chunk.timeline.eligible = 0
+	}
 	if to == nil {
 		return
 	}

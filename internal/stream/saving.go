@@ -34,6 +34,10 @@ type saving struct {
 	expires, lapsed bool
 	safeUntil       time.Duration
 	draining        bool
+	// server is the name that the store knows. failure is the last call that failed, for the inspector.
+	server   string
+	failure  error
+	failedAt time.Duration
 
 	progress saver.Progress
 	// since is the clock's reading at this tick's first change, and cutSince that for the last cutLen that were handed over.
@@ -71,6 +75,7 @@ func (sv *saving) begin() {
 		host, _ := os.Hostname()
 		server.Name = fmt.Sprintf("%s/%d", host, os.Getpid())
 	}
+	sv.server = server.Name
 	room, log := s.room, s.notices.logger(false)
 	var session *saver.Session
 	session = saver.NewSession(saver.Config{
@@ -103,6 +108,7 @@ func (sv *saving) hear(from *saver.Session, news saver.News) {
 		sv.safeUntil = news.SafeUntil
 		sv.checkLease()
 	case saver.Failed:
+		sv.failure, sv.failedAt = news.Err, s.room.Clock()
 		if !sv.open {
 			sv.openErr = s.fail(news.Err)
 		}
@@ -121,6 +127,9 @@ func (sv *saving) hear(from *saver.Session, news saver.News) {
 
 func (sv *saving) progressed(news saver.Progress) {
 	wasFull, horizon := sv.full(), sv.progress.Horizon
+	if sv.progress.Err != nil && news.Err == nil {
+		sv.failure = nil
+	}
 	sv.progress = news
 	if sv.full() && !wasFull {
 		sv.stream.timing.report(sv.stream.fail(sv.fullError()))
@@ -133,7 +142,7 @@ func (sv *saving) progressed(news saver.Progress) {
 
 func (sv *saving) opened(news saver.Opened) {
 	s := sv.stream
-	sv.open, sv.openErr = true, nil
+	sv.open, sv.openErr, sv.failure = true, nil, nil
 	sv.expires, sv.safeUntil = news.Expires, news.SafeUntil
 	// This session's ids differ from every other's, and its orders are later than those of the earlier ones.
 	const ordersPerSession = 1 << 40
@@ -167,7 +176,7 @@ func (sv *saving) fired(cause planner.Cause) {
 		}
 	}
 	found := table.Get(event.ID)
-	if found == nil {
+	if found == nil || found.Flags.Has(state.Deleted) {
 		found = table.Create(event)
 	}
 	table.Edit(found, found.Position, func(data *state.Data) { data.Order = order })

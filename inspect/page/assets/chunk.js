@@ -11,7 +11,11 @@ import {SteadyOrder} from './steady.js';
 const shownReasons = 6, shownObjects = 200;
 
 /** @type {Record<string, string | undefined>} */
-const whyTitles = {unloaded: 'Why it is not loaded', failed: 'Who wants it', loading: 'Why it is being loaded', warming: 'Why it is being loaded'};
+const whyTitles = {
+  unloaded: 'Why it is not loaded', failed: 'Who wants it', elsewhere: 'Who wants it', loading: 'Why it is being loaded', warming: 'Why it is being loaded',
+};
+/** @type {Record<string, string | undefined>} */
+const errorTitles = {failed: 'Why it failed', elsewhere: 'Why it is not active here'};
 
 /** @param {Reason} reason */
 function describe({Kind, Name, Want}) {
@@ -132,8 +136,8 @@ export class ChunkPanel {
     label(byID('chunk-state'), chunk.State, chunk.State);
     for (const effect of ['pin', 'unload']) byID(effect).ariaPressed = String(chunk.Override === effect);
     fill(byID('chunk-body'),
-      remark(`${chunk.Location} · map ${chunk.Map} · floor ${chunk.Floor}`),
-      chunk.Error !== undefined && part('error', heading(chunk.State === 'failed' ? 'Why it failed' : 'What went wrong'), fault(chunk.Error)),
+      remark(`${chunk.Location} · map ${chunk.Map} · floor ${chunk.Floor}${chunk.Server ? ` · on ${chunk.Server}` : ''}`),
+      chunk.Error !== undefined && part('error', heading(errorTitles[chunk.State] ?? 'What went wrong'), fault(chunk.Error)),
       why(chunk), timeline(chunk), cost(chunk), contents(chunk));
     this.#showObjects(chunk);
   }
@@ -143,8 +147,8 @@ export class ChunkPanel {
     const listed = Contents ?? [], more = Found - listed.length;
     this.#search.hidden = !Loaded || Found === 0 && !this.#search.value;
     fill(byID('objects'),
-      ...this.#order.arrange(listed, shownObjects).map(({key, row: {ID, Name, Class}, gone}) => element('li', {'data-key': key, class: gone ? 'gone' : ''},
-        link('object', ID, Name || ID.slice(Math.max(ID.lastIndexOf('#'), 0))), element('span', {class: 'dim'}, Class))),
+      ...this.#order.arrange(listed, shownObjects).map(({key, row: {ID, Name, Class, Spawned}, gone}) => element('li', {'data-key': key, class: gone ? 'gone' : ''},
+        link('object', ID, Name || ID.slice(Math.max(ID.lastIndexOf('#'), 0))), element('span', {class: 'dim'}, Spawned ? `${Class}, run-time` : Class))),
       more > 0 && element('li', {class: 'dim'}, `and ${count(more)} more, which a search reaches`),
       Found === 0 && !this.#search.hidden && element('li', {class: 'dim'}, 'Nothing matches the search.'));
   }

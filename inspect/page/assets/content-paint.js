@@ -1,8 +1,9 @@
 // Paints what is in the chunks: cells, the level's objects, and live entities.
 
-import {areaOf, middleOf, overlap, widen} from './camera.js';
+import {areaOf, boxAt, encloses, middleOf, overlap, widen} from './camera.js';
 import {colour} from './canvas.js';
 import {bitmapsOf} from './cells.js';
+import {duration} from './format.js';
 import {classColour} from './palette.js';
 
 /** @import {Camera} from './camera.js' */
@@ -84,29 +85,65 @@ export class ContentPainter {
   entities({Marks = [], Bounds}) {
     const spacing = this.#camera.scale * Math.sqrt(areaOf(Bounds) / Marks.length);
     const pen = this.#pen, size = !spacing || spacing > 20 ? 5 : spacing > 12 ? 3 : spacing > 6 ? 2 : 1;
-    for (const {Class, At} of Marks) {
+    for (const {Class, At, Spawned} of Marks) {
       if (!this.#picture.filter.showsClass(Class)) continue;
       const [x, y] = this.#camera.toPixels(At);
       pen.fillStyle = classColour(Class);
       pen.beginPath();
-      pen.arc(x, y, size / 2, 0, 2 * Math.PI);
+      if (Spawned) pen.rect(x - size / 2 - 0.5, y - size / 2 - 0.5, size + 1, size + 1);
+      else pen.arc(x, y, size / 2, 0, 2 * Math.PI);
       pen.fill();
     }
   }
 
-  /** @param {Point} at */
-  highlight(at) {
+  #respawns() {
+    return (this.#picture.scene?.Respawns ?? []).filter(({Class}) => this.#picture.filter.showsClass(Class));
+  }
+
+  /** A cross marks where a removed entity will come back. */
+  respawns() {
     const pen = this.#pen;
+    pen.lineWidth = 1.5;
+    for (const {Class, At} of this.#respawns()) {
+      const [x, y] = this.#camera.toPixels(At);
+      pen.strokeStyle = classColour(Class);
+      pen.beginPath();
+      for (const slope of [-3, 3]) {
+        pen.moveTo(x - 3, y - slope);
+        pen.lineTo(x + 3, y + slope);
+      }
+      pen.stroke();
+    }
+  }
+
+  /** Rings the selected entities. The map hears of a move more often than the panel does. */
+  highlight() {
+    const pen = this.#pen, {scene, selectedObject} = this.#picture;
+    if (!selectedObject) return;
+    const marks = (scene?.Chunks ?? []).flatMap(({Marks = []}) => Marks.filter(mark => [mark.ID, mark.Object].includes(selectedObject.id)));
     pen.strokeStyle = colour('text');
     pen.lineWidth = 2;
-    pen.beginPath();
-    pen.arc(...this.#camera.toPixels(at), 9, 0, 2 * Math.PI);
-    pen.stroke();
+    for (const at of marks.length > 0 ? marks.map(({At}) => At) : selectedObject.live) {
+      if (selectedObject.Bounds && encloses(selectedObject.Bounds, boxAt(at))) continue;
+      pen.beginPath();
+      pen.arc(...this.#camera.toPixels(at), 9, 0, 2 * Math.PI);
+      pen.stroke();
+    }
   }
 
   /** @param {Labels} labels */
   names(labels) {
-    const camera = this.#camera;
+    const camera = this.#camera, {scene, backdrop, filter} = this.#picture;
+    const beside = (/** @type {string} */ text, /** @type {{At: Point, Class: string}} */ {At, Class}) => {
+      const [x, y] = camera.toPixels(At);
+      labels.line(text, [x + 8, y], classColour(Class));
+    };
+    if ((backdrop?.Span ?? 0) * camera.scale >= leastNamedSize) {
+      for (const respawn of this.#respawns()) beside(duration(Math.ceil(respawn.Left / 1e9) * 1e9), respawn);
+      for (const mark of (scene?.Chunks ?? []).flatMap(({Marks = []}) => Marks)) {
+        if (mark.Spawned && mark.Name && filter.showsClass(mark.Class)) beside(mark.Name, mark);
+      }
+    }
     for (const {chunk, drawing} of this.#picture.drawn) {
       if (camera.sizeOf(chunk.Bounds) < leastNamedSize) continue;
       for (const {Name, Class, Bounds} of this.#shown(drawing.Objects)) {

@@ -2,6 +2,7 @@
 
 import {amend, go, onAddress, read} from './address.js';
 import {explain, isGone, Poller} from './api.js';
+import {boxAt} from './camera.js';
 import {ChunkPanel} from './chunk.js';
 import {byID, onAction, toast} from './dom.js';
 import {showObject} from './object.js';
@@ -30,6 +31,7 @@ export class Details {
     onAction('close', () => this.#close());
     onAction('chunk', name => this.#goTo(name));
     onAction('object', object => go({object}));
+    onAction('entity', id => this.#goToEntity(id));
     document.addEventListener('keydown', event => {
       // A search field empties itself first.
       const searching = event.target instanceof HTMLInputElement && event.target.type === 'search' && event.target.value !== '';
@@ -116,10 +118,24 @@ export class Details {
     if (!object || asked !== selection()) return;
     const {picture} = this.#map;
     picture.selected = null;
-    picture.selectedObject = {Bounds: object.Bounds, live: []};
+    const live = (object.Entities ?? []).flatMap(({State, Place}) => State === 'live' && Place?.Floor === picture.floor ? [Place.At] : []);
+    picture.selectedObject = {id, Bounds: object.Object?.Floor === picture.floor ? object.Object.Bounds : null, live};
     showObject(object, picture.backdrop?.YUp ?? false);
     this.#open('object');
     this.#map.refresh();
+  }
+
+  /** @param {string} id */
+  async #goToEntity(id) {
+    try {
+      /** @type {ObjectView | null} */
+      const found = await this.#session.ask('object', {id});
+      const {Place, Chunk = null} = found?.Entities?.at(0) ?? {};
+      if (Place) this.#map.goTo(boxAt(Place.At), Place.Floor, {chunk: Chunk, object: id});
+      else if (found) go({chunk: null, object: id});
+    } catch (error) {
+      toast(explain(error), 'bad');
+    }
   }
 
   /** @param {string} name */

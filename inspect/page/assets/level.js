@@ -1,12 +1,12 @@
 // The panel of the stream as a whole, shown while nothing is selected.
 
 import {barRow, byID, element, fault, fill, heading, label, link, part, remark, rows, stateMark} from './dom.js';
-import {compareNames, count, plural, sum} from './format.js';
+import {compareNames, count, duration, plural, sum} from './format.js';
 import {SteadyOrder} from './steady.js';
 
 /** @import {Observer, Outline, Scene, Stream} from './types.js' */
 
-const states = /** @type {const} */ (['Loading', 'Warming', 'Preloaded', 'Activating', 'Active', 'Deactivating', 'Failed']);
+const states = /** @type {const} */ (['Loading', 'Warming', 'Preloaded', 'Activating', 'Active', 'Deactivating', 'Failed', 'Elsewhere']);
 const shownObservers = 40;
 
 /** @type {SteadyOrder<Observer>} */
@@ -20,7 +20,7 @@ function chunks(stream, level) {
   const {Stats} = stream, most = Math.max(...states.map(each => Stats[each]));
   return part('chunks',
     heading('Chunks', `${count(heldBy(stream))} held${level ? ` of ${count(level.ChunkCount)}` : ''}`),
-    element('ul', {class: 'bars short', id: 'states'}, ...states.map(each =>
+    element('ul', {class: 'bars short', id: 'states'}, ...states.filter(each => each !== 'Elsewhere' || stream.Saving).map(each =>
       barRow(stateMark(each.toLowerCase()), Stats[each] / most, count(Stats[each]), each.toLowerCase()))));
 }
 
@@ -29,16 +29,31 @@ function observers({Stats}, scene) {
   const inView = (scene?.Observers ?? []).toSorted((a, b) => compareNames(a.Name, b.Name));
   return part('observers',
     heading('Observers', `${count(inView.length)} in view of ${count(Stats.Observers)}`),
-    element('ul', {class: 'chips', id: 'observers'}, ...observerOrder.arrange(inView, shownObservers).map(({key, row: {Name, Stalled}, gone}) =>
-      element('li', {'data-key': key, class: gone ? 'gone' : ''}, link('observer', Name), Stalled && element('span', {class: 'bad'}, ' stalled')))));
+    element('ul', {class: 'chips', id: 'observers'}, ...observerOrder.arrange(inView, shownObservers).map(({key, row: {Name, Stalled, Views}, gone}) =>
+      element('li', {'data-key': key, class: gone ? 'gone' : ''}, link('observer', Name),
+        Views && element('span', {class: 'dim'}, ` sees ${Views.map(({Seen}) => count(Seen)).join(' and ')}`),
+        Stalled && element('span', {class: 'bad'}, ' stalled')))));
 }
 
 /** @param {Stream} stream */
-function totals({Stats}) {
+function saving({Saving, Stats}) {
+  return Saving && part('saving',
+    heading('Saving', Saving.State),
+    rows([
+      ['World, server', `${Saving.World}, ${Saving.Server}`],
+      ['Unsaved records', `${count(Stats.Unsaved)} of at most ${count(Saving.MaxUnsaved)}`],
+      ['Oldest unsaved change', Stats.Unsaved > 0 ? duration(Stats.UnsavedAge) : 'none'],
+      [link('tab', 'servers', 'Maps and entities claimed'), count(Saving.Claims)],
+      ['Entities sent, received', `${count(Stats.Sent)}, ${count(Stats.Received)}`],
+    ]));
+}
+
+/** @param {Stream} stream */
+function totals({Stats, Orphans}) {
   return part('totals', heading('Since it began'), rows([
     ['Chunks loaded, activated', `${count(Stats.Loads)}, ${count(Stats.Activations)}`],
     ['Entities spawned, still live', `${count(Stats.Spawned)}, ${count(Stats.Spawned - Stats.Despawned)}`],
-    ['Trouble', `${plural(Stats.Stalls, 'stall')}, ${plural(Stats.Errors, 'error')}`],
+    ['Trouble', `${plural(Stats.Stalls, 'stall')}, ${plural(Stats.Errors, 'error')}, ${plural(Orphans, 'orphan')}`],
   ]));
 }
 
@@ -58,5 +73,5 @@ export function showLevel(stream, level, scene) {
   fill(byID('level-body'),
     remark('Select a chunk to see why it is loaded or late. Zoom in on a loaded one for its cells and objects.'),
     part('faults', ...[stream.Error, ...level?.Problems ?? []].map(text => text !== undefined && fault(text))),
-    chunks(stream, level), observers(stream, scene), totals(stream));
+    saving(stream), chunks(stream, level), observers(stream, scene), totals(stream));
 }

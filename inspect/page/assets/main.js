@@ -12,6 +12,7 @@ import {failuresTab, loadsTab, poolsTab, preloadsTab, roomsTab, versionsTab} fro
 import {PoolDialog} from './pool.js';
 import {RoomFollower} from './room.js';
 import {Status} from './status.js';
+import {entitiesTab, orphansTab, serversTab, timersTab} from './stream-tabs.js';
 import {Tables} from './tables.js';
 
 /** @import {Command, Facts, Snapshot} from './types.js' */
@@ -90,7 +91,9 @@ const snapshots = new Poller(1000, refresh);
 const status = new Status(stateOfRoom);
 onAddress(followRoom);
 const room = new RoomFollower(command, show);
-const tables = new Tables([poolsTab, roomsTab, overrunsTab, loadsTab, preloadsTab, failuresTab, versionsTab], facts);
+const tables = new Tables([
+  poolsTab, roomsTab, overrunsTab, entitiesTab, timersTab, orphansTab, serversTab, loadsTab, preloadsTab, failuresTab, versionsTab,
+], facts);
 new PoolDialog(command);
 
 rooms.addEventListener('change', () => chooseRoom(rooms.value));

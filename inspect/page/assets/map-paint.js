@@ -19,7 +19,7 @@ import {abbreviating, Labels} from './labels.js';
  * @property {{chunk: HeldChunk, drawing: Drawing}[]} drawn The chunks whose cells and objects are shown.
  * @property {Filter} filter
  * @property {Rectangle | null} selected
- * @property {{Bounds: Rectangle | null, live: Point[]} | null} selectedObject Where it was designed, and where its entities are.
+ * @property {{id: string, Bounds: Rectangle | null, live: Point[]} | null} selectedObject Where it was designed, and where its entities are.
  * @property {Rectangle | null} hovered
  * @property {Observer | null} dragged An observer at the place that it is being dragged to.
  * @property {boolean} aiming Whether to mark the middle, for the keyboard.
@@ -54,13 +54,14 @@ export class MapPainter {
     this.#ground(content);
     content.objects();
     for (const chunk of scene?.Chunks ?? []) content.entities(chunk);
+    content.respawns();
     const observers = (scene?.Observers ?? []).map(observer => observer.Seat === dragged?.Seat ? dragged : observer);
     for (const observer of observers) if (observer.Floor === floor) this.#radii(observer, observers.length);
     for (const {At} of scene?.Warps ?? []) this.#warp(At);
     if (hovered) this.#frame(hovered, 'dim', 1);
     if (selected) this.#frame(selected, selectedObject ? 'dim' : 'text', 2);
     if (selectedObject?.Bounds) this.#frame(widen(selectedObject.Bounds, 5 / this.#camera.scale), 'text', 2);
-    for (const at of selectedObject?.live ?? []) content.highlight(at);
+    content.highlight();
     for (const observer of observers) this.#observer(observer, observer.Floor === floor);
     for (const observer of observers) this.#observerName(observer, observer.Floor === floor);
     for (const trigger of outline?.Triggers ?? []) this.#trigger(trigger);
@@ -143,6 +144,14 @@ export class MapPainter {
       pen.stroke();
     }
     pen.setLineDash([]);
+    pen.strokeStyle = colour('view');
+    for (const {Enter, Leave} of observer.Views ?? []) {
+      for (const [radius, alpha] of [[Enter, 0.9], [Leave, 0.35]]) {
+        pen.globalAlpha = alpha * strength;
+        this.#circle(pixel, Math.min(radius * this.#camera.scale, 1e5));
+        pen.stroke();
+      }
+    }
     pen.globalAlpha = 1;
   }
 

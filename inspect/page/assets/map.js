@@ -21,7 +21,10 @@ import {chunksAt, marksAt, objectsAt, reach} from './pick.js';
  * @property {(observer: Observer) => Promise<unknown>} dropped
  */
 
-const legend = ['unloaded', 'loading', 'warming', 'preloaded', 'activating', 'active', 'deactivating', 'failed', 'observer', 'entity', 'trigger', 'warp'];
+const legend = [
+  'unloaded', 'loading', 'warming', 'preloaded', 'activating', 'active', 'deactivating', 'failed', 'elsewhere',
+  'observer', 'view', 'entity', 'run-time', 'respawn', 'trigger', 'warp',
+];
 /** Browsers limit how often an address may change, so it follows a pan this late. */
 const addressDelay = 250;
 
@@ -220,7 +223,7 @@ export class WorldMap {
     const things = [...near.flatMap(({drawing}) => drawing.Objects ?? []), ...(scene?.Chunks ?? []).flatMap(({Marks}) => Marks ?? [])];
     /** @type {Map<string, number>} */
     const classes = new Map();
-    for (const name of new Map(things.map(({ID, Class}) => [ID, Class])).values()) classes.set(name, (classes.get(name) ?? 0) + 1);
+    for (const name of new Map(things.map(thing => ['Object' in thing && thing.Object || thing.ID, thing.Class])).values()) classes.set(name, (classes.get(name) ?? 0) + 1);
     /** @type {Map<string, Layer>} */
     const layers = new Map(near.flatMap(({drawing}) => drawing.Layers ?? []).map(layer => [layer.Path, layer]));
     return {classes, layers: [...layers.values()]};

@@ -2,10 +2,10 @@
 
 import {restarted} from './api.js';
 import {byID, element, fill, link, onAction} from './dom.js';
-import {compareNames, count, plural} from './format.js';
+import {compareNames, count, duration, plural} from './format.js';
 
 /** @import {Child} from './dom.js' */
-/** @import {Change, Command, Facts, RoomView, Snapshot} from './types.js' */
+/** @import {Change, Command, Facts, RoomView, Snapshot, Stream} from './types.js' */
 
 const shownFiles = 3, shownChanges = 12, restartNoticeTime = 8000;
 
@@ -21,6 +21,13 @@ function brokenFiles({Loads: {Broken, BrokenCount}}) {
       notice(`file ${File}`, 'bad', 'Broken file', error, LastGood && element('span', {class: 'dim'}, ' · its last good state is in use'))),
     more > 0 && notice('more files', 'bad', 'Broken files', link('tab', 'failures', `and ${plural(more, 'other')}`)),
   ];
+}
+
+/** @param {Stream} stream */
+function storeTrouble({ID, Saving, Stats}) {
+  if (!Saving?.Error) return null;
+  const backlog = Stats.Unsaved > 0 ? `${plural(Stats.Unsaved, 'record')} unsaved, the oldest for ${duration(Stats.UnsavedAge)}` : 'nothing is unsaved';
+  return notice(`store ${ID}`, 'bad', 'Store', Saving.Error, element('span', {class: 'dim'}, ` · ${backlog}`));
 }
 
 /** @param {Change} change @returns {Child[]} */
@@ -57,6 +64,7 @@ function showChanges(view) {
 export function showNotices({snapshot, view}) {
   fill(byID('notices'),
     restarted && performance.now() < restartNoticeTime && notice('restart', 'warn', 'The server has restarted', 'The page has started afresh.'),
+    ...(view?.Streams ?? []).map(storeTrouble),
     ...snapshot ? brokenFiles(snapshot) : []);
   showChanges(view);
 }

@@ -8,10 +8,13 @@ import {tab} from './tables.js';
 const waitingAdvice = 'The system ran other threads, or the garbage collector stopped this one. Give the server more cores or fewer rooms, '
   + 'lower Config.Loaders, or allocate less.';
 
+const lonePauseAdvice = 'One long tick alone is most often the garbage collector, or waiting that the system did not report.';
+
 /** By task, for time in the game's code. @type {Record<string, string | undefined>} */
 const gameAdvice = {
   'results and releases': 'Your callbacks for loads that arrived, or the Reset and Recalled hooks of released objects. Move slow work into a job.',
-  'activate chunk': 'Your Spawn, OnChunkActivate or OnChunkReady. Make one call shorter, move its slow part into a job, or defer the objects that can wait.',
+  'spawn chunk': 'Your Spawn, or OnChunkActivate. Make one call shorter, move its slow part into a job, or defer the objects that can wait.',
+  'activate chunk': 'Your OnChunkReady, or the Spawn of deferred objects and of entities that arrive. Move its slow part into a job.',
   'deactivate chunk': 'Your Despawn, OnChunkDeactivate or Reset hook. Make one call shorter, or save less in it.',
   'resolve chunk': 'Your StreamConfig.Resolve. Keep it to a lookup.',
   'update views': 'Your OnEnter or OnLeave. Queue the messages there, and send them elsewhere.',
@@ -23,7 +26,7 @@ const libraryAdvice = {
   'settle with pools': 'Returning objects to their pools, and asking for more. Larger reserves mean less of it.',
   'follow content': 'Moving to new content. It happens once for each version.',
   'plan': 'Working out which chunks are wanted. Use smaller radii, larger chunks or fewer observers.',
-  'activate chunk': 'Objects that are linked or grouped spawn in one step. Split large groups, or raise the budget.',
+  'spawn chunk': 'Objects that are linked or grouped spawn in one step, so split large groups. Ticks that are only just over mean that the budget is tight.',
 };
 
 /** @param {Cause} cause */
@@ -38,8 +41,8 @@ function adviceFor({Share, Task}) {
   switch (Share) {
     case 'waiting': return waitingAdvice;
     case 'other': return 'The room has met too many causes to tell more apart. Give jobs of one kind one name.';
-    case 'game': return gameAdvice[Task] ?? 'A step is never interrupted. Have this job, or callback, do less in each call.';
-    default: return libraryAdvice[Task] ?? 'A step is never interrupted, and the garbage collector can lengthen one. If it recurs, raise the budget, or bake smaller chunks.';
+    case 'game': return gameAdvice[Task] ?? 'A step is never interrupted. Have this job, stage or callback do less in each call.';
+    default: return `${libraryAdvice[Task] ?? 'A step is never interrupted. If this recurs, raise the budget, or bake smaller chunks.'} ${lonePauseAdvice}`;
   }
 }
 

@@ -19,10 +19,16 @@ function holdersOf({Holders}, search) {
 /** A room that has not answered has no figures. @param {(stream: Stream) => number} figure */
 const overStreams = figure => (/** @type {Room} */ {Summary}) => Summary && sum(Summary.Streams, figure);
 
+/** @param {Room} room */
+function oldestUnsaved({Summary}) {
+  const ages = (Summary?.Streams ?? []).filter(({Saving}) => Saving).map(({Stats}) => Stats.UnsavedAge);
+  return ages.length > 0 ? Math.max(...ages) : undefined;
+}
+
 /** @param {Room & {Age: number}} room */
 function stateOf({Stale, Age, Summary}) {
   const state = Stale ? `last ticked ${ago(Age)}` : Summary?.Loading ? 'loading mode' : 'ticking';
-  return Summary?.Changes ? `${state}, changed by hand` : state;
+  return [state, Summary?.Streams?.some(({Saving}) => Saving?.Error) && 'store failing', Summary?.Changes && 'changed by hand'].filter(Boolean).join(', ');
 }
 
 /** @type {Record<string, string | undefined>} */
@@ -69,6 +75,7 @@ export const roomsTab = tab('Rooms', ({snapshot}) => snapshot && {rows: snapshot
     {title: 'Entities', number: overStreams(({Stats}) => Stats.Spawned - Stats.Despawned)},
     {title: 'Observers', number: overStreams(({Stats}) => Stats.Observers)},
     {title: 'Stalled', number: overStreams(({Stats}) => Stats.Stalled), alarming: true},
+    {title: 'Oldest unsaved', name: 'unsaved', number: oldestUnsaved, format: duration},
   ],
 });
 

@@ -171,8 +171,8 @@ export class PoolDialog {
   /** @param {string} message */
   #empty(message) {
     this.#pool = null;
-    this.#holders.clear();
-    this.#items.clear();
+    this.#holders.clear('');
+    this.#items.clear('');
     fill(byID('pool-summary'), element('span', {class: 'warn'}, message));
     this.#enable(false);
   }

@@ -14,6 +14,7 @@ import {listenToChanges} from './notices.js';
 import {Outlines} from './outline.js';
 import {Search} from './search.js';
 import {Session} from './session.js';
+import {StreamLists} from './stream-tabs.js';
 
 /** @import {Command, RoomView, Scene} from './types.js' */
 
@@ -26,11 +27,12 @@ function outdatedIn(scene) {
   return chunks.filter(({Entities, Marks = []}) => Entities !== Marks.length).slice(0, 32).map(({Name = ''}) => Name);
 }
 
-/** All entities are asked for less often than the rest. @param {Scene} from @param {Scene} into */
-function keepMarks(from, into) {
+/** All entities are asked for less often than the rest. @param {Scene} from @param {Scene} into @param {number} elapsed */
+function keepMarks(from, into, elapsed) {
   const marks = new Map(from.Chunks?.map(({Name, Marks}) => [Name, Marks]));
   for (const chunk of into.Chunks ?? []) if (chunk.Entities > 0) chunk.Marks ??= marks.get(chunk.Name);
   into.WithMarks = from.WithMarks;
+  into.Respawns = (from.Respawns ?? []).map(each => ({...each, Left: each.Left - elapsed})).filter(({Left}) => Left > 0);
 }
 
 export class RoomFollower {
@@ -45,6 +47,7 @@ export class RoomFollower {
   #choice = new Choice(this.#streams, 'level', 'stream');
   #entitiesDue = 0;
   #frames;
+  #lists;
   #drawings = new Drawings(this.#session);
   #map;
   #outlines;
@@ -64,6 +67,7 @@ export class RoomFollower {
     };
     this.#changed = changed;
     this.#frames = new FrameChart(changed);
+    this.#lists = new StreamLists(this.#session, changed);
     this.#map = new WorldMap(this.#drawings, {
       moved: () => this.#moved(),
       dropped: ({Name, Seat, At: [x, y]}) => command('move', {observer: Name, seat: Seat, x, y}, `Moved ${Name}`),
@@ -88,6 +92,10 @@ export class RoomFollower {
       const on = !this.view?.HoldsLoading;
       command('loading', {on}, on ? 'Entered loading mode' : 'Left loading mode');
     });
+    onAction('area', area => {
+      const [bounds, floor] = JSON.parse(area);
+      this.#map.goTo(bounds, floor, {});
+    });
     onAction('observer', name => {
       const found = this.#map.picture.scene?.Observers?.find(({Name}) => Name === name);
       if (found) this.#map.goTo(widen(boxAt(found.At), found.Unload), found.Floor, {});
@@ -100,7 +108,7 @@ export class RoomFollower {
   }
 
   get facts() {
-    return {view: this.view, stream: this.#stream(), overruns: this.#frames.shown};
+    return {view: this.view, stream: this.#stream(), overruns: this.#frames.shown, listed: this.#lists.listed};
   }
 
   /** @param {number} id Zero if there is no room, or if the named one has ended. @param {string} name @param {boolean} controls */
@@ -138,6 +146,7 @@ export class RoomFollower {
   #showStream(id) {
     this.#session.stream = id;
     this.#drawings.clear();
+    this.#lists.clear();
     this.#map.setLevel(null);
     this.#details.reset();
     this.#render();
@@ -171,7 +180,7 @@ export class RoomFollower {
     const view = await this.#session.ask('room', {...this.#frames.query, entities, entitiesOf: outdatedIn(before), ...edgesOf(camera.view(sceneMargin))});
     if (!view) return;
     if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
-    else if (view.Scene && before) keepMarks(before, view.Scene);
+    else if (view.Scene && before) keepMarks(before, view.Scene, view.Now - (this.view?.Now ?? view.Now));
     this.view = view;
     this.trouble = '';
     picture.scene = view.Scene?.Stream === this.#session.stream ? view.Scene : null;

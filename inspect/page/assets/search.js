@@ -1,5 +1,6 @@
 // The one search, for maps, chunks, observers, entities and objects.
 
+import {go} from './address.js';
 import {explain, Poller} from './api.js';
 import {byID, element, fill, find, onAction} from './dom.js';
 import {count} from './format.js';
@@ -71,7 +72,7 @@ export class Search {
       /** @type {Found | null} */
       const found = await this.#session.ask('search', {search});
       const suggestions = found?.Suggestions ?? [], more = (found?.Found ?? 0) - suggestions.length;
-      if (suggestions.length === 0) return {suggestions, footnote: 'Nothing matches. Objects and entities are found in loaded chunks only.'};
+      if (suggestions.length === 0) return {suggestions, footnote: `Nothing matches. ${found?.Partial ? 'There are too many entities to search them all: try a whole id.' : 'Objects are found in loaded chunks only.'}`};
       return {suggestions, footnote: more > 0 ? `and ${count(more)} more` : ''};
     } catch (error) {
       return {suggestions: [], footnote: `No answer: ${explain(error)}.`};
@@ -85,7 +86,7 @@ export class Search {
     fill(this.#list,
       ...this.#suggestions.map(({Kind, Name, Class, Chunk, ID}, number) => element('li', {
         role: 'option', id: `suggestion-${number}`, 'aria-selected': String(number === this.#active), 'data-action': 'suggestion', 'data-subject': String(number),
-      }, element('span', {}, Name), element('span', {class: 'dim'}, ID ? `${Class || Kind} in ${Chunk}` : Kind))),
+      }, element('span', {}, Name), element('span', {class: 'dim'}, ID ? `${Class || Kind}${Chunk ? ` in ${Chunk}` : ''}` : Kind))),
       Boolean(this.#footnote) && element('li', {class: 'dim', role: 'status'}, this.#footnote));
     this.#list.querySelector('[aria-selected=true]')?.scrollIntoView({block: 'nearest'});
   }
@@ -104,7 +105,9 @@ export class Search {
     if (!chosen) return;
     this.#input.value = '';
     byID('map').focus();
-    this.#map.goTo(chosen.Bounds, chosen.Floor, {chunk: chosen.Chunk ?? null, object: chosen.ID ?? null});
+    const selection = {chunk: chosen.Chunk ?? null, object: chosen.ID ?? null};
+    if (chosen.Bounds) this.#map.goTo(chosen.Bounds, chosen.Floor, selection);
+    else go(selection);
   }
 
   /** @param {KeyboardEvent} event */

@@ -32,6 +32,7 @@ import {SteadyOrder} from './steady.js';
  * @property {string} sort A column's name, after a minus if the order is descending.
  * @property {number} [total] How many rows there are, if the server has left some out.
  * @property {boolean} [done] Whether the server has searched and sorted already.
+ * @property {string} [note] What to say under the rows, in place of the usual.
  */
 
 const maxRows = 200;
@@ -84,11 +85,11 @@ export class Table {
     this.root = element('div', {}, table, this.#note);
   }
 
-  /** Drops the rows, even those that are being pointed at. */
-  clear() {
+  /** Drops the rows, even those that are being pointed at. @param {string} note */
+  clear(note) {
     this.#order.forget();
     fill(this.#body);
-    fill(this.#note, 'Asking…');
+    fill(this.#note, note);
     this.#note.hidden = false;
   }
 
@@ -108,7 +109,7 @@ export class Table {
     if (sorted && !choice.done) found.sort(comparing(sorted, descending ? -1 : 1));
     fill(this.#body, ...this.#order.arrange(found, maxRows).map(({key, row, gone}) =>
       element('tr', {'data-key': key, class: gone ? 'gone' : ''}, ...columns.map(column => cell(column, row, search)))));
-    const note = this.#noteFor(found.length, rows.length, choice);
+    const note = choice.note ?? this.#noteFor(found.length, rows.length, choice);
     fill(this.#note, note);
     this.#note.hidden = !note;
   }

@@ -14,6 +14,7 @@ import {Table} from './table.js';
  * @property {Row[]} [rows] Left out until the server has been asked for them.
  * @property {number} [total] How many rows there are, if that may be more.
  * @property {boolean} [done] Whether the server has searched and sorted them.
+ * @property {string} [note] What to say under them.
  * @property {boolean} [alarming] Whether any row is bad news.
  */
 
@@ -29,13 +30,13 @@ export function tab(title, list, layout) {
 
   /** @param {Facts} facts @param {boolean} open */
   function show(facts, open) {
-    const {rows, total = rows?.length, done, alarming} = list(facts) ?? {};
-    button.hidden = total === undefined && !open;
+    const listing = list(facts), {rows, total = rows?.length, done, note, alarming} = listing ?? {};
+    button.hidden = !listing && !open;
     button.ariaSelected = String(open);
     button.tabIndex = open ? 0 : -1;
     fill(button, title, total !== undefined && element('span', {'data-tone': alarming && total > 0 ? 'bad' : ''}, count(total)));
-    if (open && rows) table.show(rows, {search: read('find'), sort: read('sort'), total, done});
-    else table.clear();
+    if (open && rows) table.show(rows, {search: read('find'), sort: read('sort'), total, done, note});
+    else table.clear(listing ? 'Asking…' : 'There is nothing to list here.');
   }
   return {name, button, root: table.root, show};
 }
@@ -76,6 +77,7 @@ export class Tables {
     const {open} = this, panel = byID('table'), facts = this.#facts();
     if (this.#search.value !== read('find')) this.#search.value = read('find');
     if (panel.firstChild !== open.root) panel.replaceChildren(open.root);
+    byID('manifest').hidden = open.name !== 'pools' && open.name !== 'preloads';
     panel.setAttribute('aria-labelledby', open.button.id);
     for (const each of this.#tabs) each.show(facts, each === open);
   }

@@ -55,10 +55,15 @@
 /**
  * @typedef {{Loading: number, Warming: number, Preloaded: number, Activating: number, Active: number, Deactivating: number,
  *   Failed: number, Observers: number, Stalled: number, Loads: number, Activations: number, Spawned: number, Despawned: number,
- *   Stalls: number, Errors: number}} Stats
+ *   Stalls: number, Errors: number, Elsewhere: number, Unsaved: number, UnsavedAge: number, Sent: number, Received: number}} Stats
  */
 
-/** @typedef {{ID: number, Location: string, Loaded: boolean, Ready: boolean, Warming: boolean, Error?: string, Stats: Stats}} Stream */
+/** @typedef {{World: string, Server: string, State: string, Claims: number, MaxUnsaved: number, Error?: string}} Saving */
+
+/**
+ * @typedef {{ID: number, Location: string, Loaded: boolean, Ready: boolean, Warming: boolean, Error?: string, Stats: Stats,
+ *   Orphans: number, Saving?: Saving}} Stream
+ */
 
 /**
  * @typedef {{Tick: number, Now: number, Loading: boolean, HoldsLoading: boolean, Overruns: number, OverBudget: number,
@@ -69,11 +74,12 @@
 
 /** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Causes?: Cause[], Pause: number, Scene?: Scene}} RoomView */
 /** @typedef {NamedRectangle & {State: string, Entities: number, Stamp?: string, Marks?: Mark[]}} HeldChunk */
-/** @typedef {{ID: string, Name?: string, Class: string, At: Point}} Mark */
+/** @typedef {{ID: string, Name?: string, Class: string, At: Point, Object?: string, Spawned?: boolean}} Mark */
+/** @typedef {{ID: string, Class: string, At: Point, Left: number}} Respawn */
 
 /**
  * @typedef {{Seat: number, Name: string, At: Point, Floor: number, Active: number, Preload: number, Unload: number,
- *   Stalled: boolean, Scout: boolean}} Observer
+ *   Stalled: boolean, Scout: boolean, Views?: {Enter: number, Leave: number, Seen: number}[]}} Observer
  */
 
 /**
@@ -83,6 +89,7 @@
  * @property {boolean} Merged
  * @property {HeldChunk[] | null} Chunks
  * @property {boolean} WithMarks Whether the chunks list their entities.
+ * @property {Respawn[] | null} Respawns They are listed with the entities.
  * @property {Observer[] | null} Observers
  * @property {{Name: string, At: Point}[] | null} Warps
  * @property {{Chunk: string, Effect: string}[] | null} Overrides
@@ -105,21 +112,38 @@
  *   Bounds: Rectangle}} DrawnObject
  */
 
-/** @typedef {{Kind: string, Name: string, Class?: string, Chunk?: string, ID?: string, Bounds: Rectangle, Floor: number}} Suggestion */
-/** @typedef {{Suggestions: Suggestion[] | null, Found: number}} Found */
-/** @typedef {{ID: string, Name: string, Class: string, At: Point}} ListedObject */
+/** @typedef {{Kind: string, Name: string, Class?: string, Chunk?: string, ID?: string, Bounds?: Rectangle, Floor: number}} Suggestion */
+/** @typedef {{Suggestions: Suggestion[] | null, Found: number, Partial?: boolean}} Found */
+/** @typedef {{ID: string, Name: string, Class: string, At: Point, Spawned?: boolean}} ListedObject */
 
 /**
- * @typedef {{ID: string, Name: string, Class: string, Chunk: string, Map: string, Layer: string, Shape: string, Group?: string,
- *   Text?: string, At: Point, InMap: Point, Bounds: Rectangle, Floor: number, Deferred: boolean,
- *   Properties: {Name: string, Type: string, Value: string}[] | null}} ObjectView
+ * @typedef {{ID: string, Chunk?: string, Map: string, Layer: string, Shape: string, Group?: string, Text?: string, At: Point,
+ *   InMap: Point, Bounds: Rectangle, Floor: number, Deferred: boolean,
+ *   Properties: {Name: string, Type: string, Value: string}[] | null}} DesignedObject
+ */
+
+/** @typedef {{Name: string, Value: string, Error?: string}} Slot */
+
+/**
+ * @typedef {{ID: string, Class: string, Prefab?: string, State: string, Spawned: boolean, Transient?: boolean, Chunk?: string,
+ *   Place?: {Map: string, At: Point, InMap: Point, Floor: number, YUp: boolean}, ReturnsIn?: number, ExpiresIn?: number,
+ *   SavedBytes: number, Slots?: Slot[]}} Entity
+ */
+
+/** @typedef {{Name: string, Class: string, Object?: DesignedObject, Entities: Entity[] | null, EntityCount: number}} ObjectView */
+/** @typedef {{Kind: string, Name: string, Chunk: string}} Orphan */
+/** @typedef {{Map: string, Bounds?: Rectangle, Floor: number, Server: string, Address: string, Own: boolean, Left: number}} Owner */
+
+/**
+ * The rows of one of a stream's tabs. The page adds what is in lower case.
+ * @typedef {{Rows: unknown[] | null, Found: number, Looked?: number, Partial?: boolean, tab: string, note?: string}} Listed
  */
 
 /** @typedef {{Kind: string, Name: string, Want: string}} Reason */
 
 /**
  * @typedef {{Name: string, Bounds: Rectangle, Map: string, Location: string, Floor: number, State: string, Error?: string,
- *   Override?: string, Manual: boolean, Reasons: Reason[] | null, ReasonCount: number,
+ *   Override?: string, Server?: string, Manual: boolean, Reasons: Reason[] | null, ReasonCount: number,
  *   Phases: {Name: string, Time: number, Running?: boolean}[] | null, Bytes: number, Objects: number, Entities: number,
  *   Classes: {Class: string, Count: number}[] | null, Layers: string[] | null, Prefabs: {Location: string, Count: number}[] | null,
  *   Loaded: boolean, Contents: ListedObject[] | null, Found: number}} Chunk
@@ -127,7 +151,8 @@
 
 /**
  * What the page knows.
- * @typedef {{snapshot: Snapshot | null, view: RoomView | null, stream: Stream | undefined, overruns: Overruns | null}} Facts
+ * @typedef {{snapshot: Snapshot | null, view: RoomView | null, stream: Stream | undefined, overruns: Overruns | null,
+ *   listed: Listed | null}} Facts
  */
 
 /** @typedef {Record<string, string | number | boolean | string[]>} Query */
