@@ -56,7 +56,8 @@ func (p *Pipeline) Version() Version { return versionOf(p.inner().Loads().Peek()
 // It first runs the check of a [loader.CheckedSource], and then loads from source every asset that
 // is in memory. What is unchanged is shared, not decoded again. An asset that fails refuses the
 // version, as does a level with a new problem. A file that is gone refuses it only if it is still
-// needed: by another asset, by a level, or, unless the source checks itself, by the game.
+// needed: by another asset, by a level, or, unless the source checks itself, by the game. A prefab
+// that a stream is using is needed unless the loaded chunks also lose every object of some class.
 //
 // Swap blocks until the version is current or refused, or ctx ends. After any error, the current
 // version is as it was. A [loader.VersionSource] is released in either case.

@@ -11,8 +11,12 @@ import (
 	"github.com/greenroom/greenroom/internal/base/inbox"
 )
 
-// maxQueuedRecords bounds the memory that a blocked log handler can cost, to a few megabytes.
-const maxQueuedRecords = 1 << 14
+const (
+	// maxQueuedRecords bounds the memory that a blocked log handler can cost, to a few megabytes.
+	maxQueuedRecords = 1 << 14
+	// flushGrace keeps a handler that is merely at work from being reported as stuck.
+	flushGrace = 100 * time.Millisecond
+)
 
 // logQueue carries the actors' log records to the game's handler, which is game code and may block.
 // A goroutine runs only while records are waiting.
@@ -83,6 +87,11 @@ func (q *logQueue) flush(ctx context.Context) error {
 	case <-flushed:
 		return nil
 	case <-ctx.Done():
+	}
+	select {
+	case <-flushed:
+		return nil
+	case <-time.After(flushGrace):
 		return fmt.Errorf("the log handler is still running: %w", ctx.Err())
 	}
 }

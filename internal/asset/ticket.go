@@ -43,6 +43,9 @@ type Ticket struct {
 	// Removable says that the asset is held only on behalf of other content, so a new version may
 	// leave its file out. Otherwise that refuses a source that can't check itself.
 	Removable bool
+	// Streamed says that a stream makes entities from the asset. A new version may then leave it out
+	// only together with some class of objects.
+	Streamed bool
 	// Done is called at most once, usually by the manager, and must not block. It is always
 	// called unless the ticket is released first.
 	Done func(*Loaded, error)

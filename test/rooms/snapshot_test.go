@@ -27,7 +27,7 @@ func TestSnapshotCountsAndSummary(t *testing.T) {
 		snapshot := rig.Must(b.pipe.Snapshot(b.Context()))
 		want := greenroom.PoolSnapshot{
 			Config: pool.Config{Location: "bullet", Count: 2, AutoExpand: true}, Idle: 3, InUse: 2, Total: 5, Peak: 5, Hits: 2, Misses: 3,
-			Holders: []greenroom.HolderSnapshot{{Name: "room-1", Held: 5, InUse: 2, Age: rig.TickInterval}},
+			Holders: []greenroom.HolderSnapshot{{Name: "room-1", Room: 1, Held: 5, InUse: 2, Age: rig.TickInterval}},
 		}
 		rig.Equal(b.T, "pool", cmp.Diff(want, snapshot.Pools[0]), "")
 		rig.Equal(b.T, "names", strings.Join(snapshot.Locations(), ","), "bullet,line\nbreak")

@@ -24,6 +24,8 @@ type entry struct {
 	users int
 	// required counts the tickets that a new version must not leave without their file.
 	required int
+	// streamed counts the tickets that streams make entities from.
+	streamed int
 	// parents counts the values that depend on it and have not been disposed of.
 	parents int
 	boundIn []*content

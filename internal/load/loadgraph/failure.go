@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/greenroom/greenroom/internal/asset"
 )
 
@@ -71,6 +73,7 @@ func shorten(text string) string {
 type failureRecord struct {
 	*failure
 	attempts    int
+	waits       backoff.ExponentialBackOff
 	at, retryAt time.Time
 	place       *list.Element
 }
@@ -82,12 +85,14 @@ type failureLog struct {
 }
 
 func (log *failureLog) add(cause *failure, now time.Time) {
-	attempts := 1
+	record := failureRecord{waits: backoff.ExponentialBackOff{InitialInterval: firstBackOff, Multiplier: 2, MaxInterval: lastBackOff}}
 	if earlier := log.byID[cause.trace.id]; earlier != nil {
-		attempts += earlier.attempts
+		record = *earlier
 	}
-	backOff := min(firstBackOff<<min(attempts-1, 16), lastBackOff)
-	log.put(failureRecord{failure: cause, attempts: attempts, at: now, retryAt: now.Add(backOff)})
+	record.failure = cause
+	record.attempts++
+	record.at, record.retryAt = now, now.Add(record.waits.NextBackOff())
+	log.put(record)
 }
 
 func (log *failureLog) put(record failureRecord) {

@@ -146,10 +146,18 @@ func (g *Graph) answer(c *claim) {
 		c.ticket.End(nil, c.failure.err)
 		return
 	}
-	if !c.ticket.Removable {
-		c.entry.required++
-	}
+	c.entry.count(c.ticket, 1)
 	c.ticket.End(c.entry.loaded, nil)
+}
+
+// count adds a ticket to, or takes it from, those that a new version must consider.
+func (e *entry) count(ticket *asset.Ticket, change int) {
+	if !ticket.Removable {
+		e.required += change
+	}
+	if ticket.Streamed {
+		e.streamed += change
+	}
 }
 
 func (g *Graph) forget(ticket *asset.Ticket) {
@@ -174,8 +182,8 @@ func (g *Graph) Release(ticket *asset.Ticket) (waiting bool) {
 	if waiting {
 		g.config.Answered()
 		ticket.SetState(asset.Failed)
-	} else if !ticket.Removable {
-		c.entry.required--
+	} else {
+		c.entry.count(ticket, -1)
 	}
 	g.drop(c)
 	return waiting

@@ -26,13 +26,14 @@ type Job struct {
 	err    error
 }
 
-var errGoexit = &fault.Panic{Value: "it called runtime.Goexit"}
-
 // Run does the work on the calling goroutine. If game code ends that goroutine, the job has failed,
 // and can be handed to Finish all the same.
 func (j *Job) Run() {
-	j.err = errGoexit
-	j.err = fault.Guard(j.run)
+	defer j.logPanic()
+	fault.Try(func() { j.err = j.run() }, func(err error) { j.err = err })
+}
+
+func (j *Job) logPanic() {
 	if crash, ok := errors.AsType[*fault.Panic](j.err); ok {
 		j.log.Error("panic on a loader", "job", j.Kind, "subject", j.Subject, "panic", crash.Value, "stack", string(crash.Stack))
 	}

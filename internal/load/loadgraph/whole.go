@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/world"
@@ -88,6 +89,30 @@ func listChunks(listed map[string]bool, e *entry) {
 	}
 }
 
+// dropsAClass reports that the chunks in memory lose every object of some class. Only the game knows
+// which class needs which prefab, so that is what makes it plausible that one is left out on purpose.
+func (u *update) dropsAClass() bool {
+	kept := map[string]bool{}
+	for _, e := range u.candidate.bound {
+		for _, object := range objectsOf(e) {
+			kept[object.Class] = true
+		}
+	}
+	for _, e := range u.current.bound {
+		if slices.ContainsFunc(objectsOf(e), func(object world.Object) bool { return !kept[object.Class] }) {
+			return true
+		}
+	}
+	return false
+}
+
+func objectsOf(e *entry) []world.Object {
+	if chunk, ok := e.loaded.Value.(*world.Chunk); ok {
+		return chunk.Objects
+	}
+	return nil
+}
+
 // judge sorts the probes that failed into assets that the new version removes, and errors.
 func (g *Graph) judge(u *update) {
 	var failed []*probe
@@ -112,6 +137,7 @@ func (g *Graph) judge(u *update) {
 			listChunks(isListed, u.current.bound[asset.ID{Location: p.id.Location, Type: reflect.TypeFor[world.Level]()}])
 		}
 	}
+	dropsAClass := sync.OnceValue(u.dropsAClass)
 	delisted := func(id asset.ID, before *entry) bool {
 		return wasListed[id.Location] && !isListed[id.Location] && (before == nil || isChunkData(before.trace))
 	}
@@ -126,6 +152,7 @@ func (g *Graph) judge(u *update) {
 	for _, p := range failed {
 		location, cause := p.id.Location, p.failure
 		missed := isListed[location] || p.before == nil || p.before.required > 0 && !deliberate && u.current.bound[p.id] != nil
+		missed = missed || p.before.streamed > 0 && u.current.bound[p.id] != nil && !dropsAClass()
 		// Baking a level leaves no use for what its importer kept of the editor's file.
 		obsolete := cause.undecodable && p.before != nil && p.before.required == 0 && !isChunkData(p.before.trace)
 		switch {

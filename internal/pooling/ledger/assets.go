@@ -30,6 +30,10 @@ func (l *Ledger) Attach(attach messages.Attach) {
 	}
 	l.named = l.named || attach.Handle.Kind != nil
 	h := l.admit(attach.Demanded.Holder)
+	if attach.Handle.Kind == nil && !h.ofStream {
+		h.ofStream = true
+		l.streams++
+	}
 	if attach.Demanded.Serial > h.serial {
 		l.Demand(attach.Demanded)
 	}
@@ -186,6 +190,28 @@ func (l *Ledger) keepCurrent() *set {
 	l.lookup = &lookup{}
 	l.start(l.lookup, version, l.loadPriority())
 	return nil
+}
+
+// streamHold tells the loader manager that streams are using a set's asset.
+type streamHold struct {
+	ticket asset.Ticket
+	set    *set
+}
+
+// holdForStreams keeps such a hold on the current set for as long as a stream has a stash. The set's
+// own ticket can't say that, since it lasts as long as any idle object.
+func (l *Ledger) holdForStreams(current *set) {
+	if l.streams == 0 || l.pool.Kind.Asset == nil {
+		current = nil
+	}
+	if l.streamed != nil && l.streamed.set != current {
+		l.loads.Release(&l.streamed.ticket)
+		l.streamed = nil
+	}
+	if l.streamed == nil && current != nil {
+		l.streamed = &streamHold{set: current, ticket: asset.Ticket{ID: current.ticket.ID, Removable: true, Streamed: true}}
+		l.loads.Acquire(&l.streamed.ticket)
+	}
 }
 
 func (l *Ledger) loadPriority() int {

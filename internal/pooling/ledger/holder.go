@@ -29,7 +29,9 @@ type holder struct {
 	awaited bool
 	// recalling, reclaiming and trimming are set while such a letter is in the room's inbox.
 	recalling, reclaiming, trimming bool
-	needy, wasReady                 bool
+	// ofStream is set while the holder counts among the ledger's streams.
+	ofStream        bool
+	needy, wasReady bool
 	// told is set once the stash knows that its reserve can't be filled for now.
 	told bool
 	// blocked keeps a New that always fails from being run for ever.
@@ -151,6 +153,10 @@ func (l *Ledger) assign(h *holder, to *set) {
 func (l *Ledger) dismiss(h *holder) {
 	h.stash.Dismissed = true
 	h.demand = shared.Demand{}
+	if h.ofStream {
+		h.ofStream = false
+		l.streams--
+	}
 	use(&h.set, nil)
 	use(&h.offered, nil)
 	l.withdraw(&h.lookup)

@@ -55,6 +55,9 @@ type Ledger struct {
 	retiring bool
 	// named is set once the game itself, and not just a stream, has opened a stash.
 	named bool
+	// streams counts the holders that are streams', and streamed is their hold on the asset.
+	streams  int
+	streamed *streamHold
 }
 
 // New returns an empty ledger.

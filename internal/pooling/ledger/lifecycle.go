@@ -136,6 +136,7 @@ func (l *Ledger) Close() {
 		l.apply(event)
 	}
 	l.withdraw(&l.lookup)
+	l.holdForStreams(nil)
 	l.failWaiting(fault.ErrClosed)
 	for _, h := range l.holders.All() {
 		h.stopWatching()

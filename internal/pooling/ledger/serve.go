@@ -27,6 +27,7 @@ func (l *Ledger) Balance() {
 	}
 	l.waiters = slices.DeleteFunc(l.waiters, (*shared.Waiter).Abandoned)
 	current := l.keepCurrent()
+	l.holdForStreams(l.currentSet())
 
 	permits := &l.pool.Permits
 	deficits := l.fillReserves()
