@@ -101,7 +101,15 @@ func At(location string, err error) error {
 		return err
 	}
 	if inDocument, ok := err.(*codec.Error); ok { //nolint:errorlint // A wrapped one keeps its line in its text.
-		return &Error{Location: location, Line: inDocument.Line, Err: inDocument.Err}
+		located := &Error{Location: location, Line: inDocument.Line, Err: inDocument.Err}
+		if len(inDocument.Further) > 0 {
+			all := []error{inDocument.Err}
+			for _, further := range inDocument.Further {
+				all = append(all, At(location, further))
+			}
+			located.Err = errors.Join(all...)
+		}
+		return located
 	}
 	return &Error{Location: location, Err: err}
 }

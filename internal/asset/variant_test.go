@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -152,6 +153,21 @@ func TestFaultsOfVariants(t *testing.T) {
 		files["v.yaml"] = "name: v\nextends: " + test.reference
 		_, err := decode[unit](t, files, "v.yaml")
 		leveltest.Fails(t, err, test.cause, test.text)
+	}
+}
+
+func TestADocumentsFaultsComeTogether(t *testing.T) {
+	const rest = "helth: 1\nhealth: 2.0\nattack: {damage: x, rnage: 1}\nspells: {a: {}}\nweapons:\n- {range: 1.5}\n- 3\nicon: aWNvbg=="
+	want := []string{
+		`v.yaml:2: malformed: unknown field "helth"; did you mean "health"?`,
+		`v.yaml:4: malformed: field "attack.damage": string does not fit int`,
+		`v.yaml:4: malformed: unknown field "rnage"; did you mean "range"?`,
+		`v.yaml:7: malformed: field "weapons.range": number 1.5 does not fit int`,
+		`v.yaml:8: malformed: field "weapons": number does not fit asset_test.attack`,
+	}
+	for _, first := range []string{"name: a\n", "extends: base.yaml\n", "$schema: s\n"} {
+		_, err := decode[unit](t, leveltest.Files{"v.yaml": first + rest, "base.yaml": "name: a"}, "v.yaml")
+		leveltest.Equal(t, first, strings.Split(fmt.Sprint(err), "\n"), want)
 	}
 }
 

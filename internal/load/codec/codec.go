@@ -26,6 +26,8 @@ type Error struct {
 	Line int
 	// Err matches ErrMalformed.
 	Err error
+	// Further are the document's other faults.
+	Further []*Error
 }
 
 func (e *Error) Error() string {

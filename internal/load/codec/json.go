@@ -22,11 +22,12 @@ func unmarshalJSON(data []byte, into any) error {
 func jsonText(data []byte, _ *shape) ([]byte, error) { return UTF8(data) }
 
 func decodeJSON(text []byte, into any, memory *allowance) error {
-	text, err := checkJSON(text, shapeOf(reflect.TypeOf(into).Elem(), false), memory)
+	want := shapeOf(reflect.TypeOf(into).Elem(), false)
+	text, err := checkJSON(text, want, memory)
 	if err != nil {
 		return err
 	}
-	return explainJSON(text, json.Unmarshal(text, into))
+	return withFurtherFaults(text, want, explainJSON(text, json.Unmarshal(text, into)))
 }
 
 // checkJSON returns the text that encoding/json should decode: without $schema, and with whole
@@ -39,7 +40,7 @@ func checkJSON(text []byte, want *shape, memory *allowance) ([]byte, error) {
 	// The scan assumes valid syntax. Where that is wrong, the syntax error is the one to report.
 	if err := scan.run(want); err != nil {
 		if errors.Is(err, errTooDeep) || json.Valid(text) {
-			return nil, Malformed(lineAt(text, scan.Start), err)
+			return nil, withFurtherFaults(text, want, Malformed(lineAt(text, scan.Start), err))
 		}
 		return text, nil
 	}
@@ -64,11 +65,7 @@ func explainJSON(text []byte, err error) error {
 		return Malformed(lineAt(text, offset), explainSyntax(text, offset, err))
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		cause := fmt.Errorf("%.80s does not fit %v", mismatch.Value, mismatch.Type)
-		if mismatch.Field != "" {
-			cause = fmt.Errorf("field %q: %w", mismatch.Field, cause)
-		}
-		return Malformed(lineAt(text, int(mismatch.Offset)-1), cause)
+		return Malformed(lineAt(text, int(mismatch.Offset)-1), explainMismatch(mismatch))
 	}
 	if err != nil {
 		return Malformed(0, err)
@@ -155,13 +152,19 @@ func (s *jsonCheck) rewriteWhole(want *shape, offset int) {
 	if !bytes.ContainsAny(token, ".eE") || !json.Valid(token) {
 		return
 	}
-	n, isNumber := scanNumber(string(token))
-	// No Go integer is longer than this, and an exponent must not swell the text.
-	const maxDigits = 20
-	if digits, whole := n.integer(); isNumber && whole && len(digits) <= maxDigits {
+	if digits, whole := asInteger(token); whole {
 		s.rewritten = append(append(s.rewritten, s.Text[s.copied:start]...), digits...)
 		s.copied = end
 	}
+}
+
+// asInteger returns a JSON number without its fraction and exponent, if it is whole.
+func asInteger(token []byte) (digits string, whole bool) {
+	// No Go integer is longer than this, and an exponent must not swell the text.
+	const maxDigits = 20
+	n, isNumber := scanNumber(string(token))
+	digits, whole = n.integer()
+	return digits, isNumber && whole && len(digits) <= maxDigits
 }
 
 // spendOn pays for a list's next element, unless the list turns out to be empty.
