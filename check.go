@@ -27,22 +27,22 @@ type CheckConfig struct {
 	// the object's line.
 	Object func(object *world.Object, level *world.Level) error
 	// Assets are those that the game loads without a pool. Registered ones need no entry.
-	Assets []Assets
+	Assets []Expectation
 	// Exclude are patterns of the files that are no assets, besides those in a .greenroomignore.
 	Exclude []string
 	// OnWarning is told of what is doubtful and does not fail the check. Each is a *loader.Error.
 	OnWarning func(warning error)
 }
 
-// Assets are some locations and the type that they must load as. Make one with [AssetsOf].
-type Assets struct {
+// Expectation is some locations and the type that they must load as. Make one with [Expect].
+type Expectation struct {
 	inner gamecheck.Assets
 }
 
-// AssetsOf says that a location, or each that matches a pattern as for [Register], loads as a T. It is
+// Expect says that a location, or each that matches a pattern as for [Register], loads as a T. It is
 // safe on any goroutine and does not block.
-func AssetsOf[T any](pattern string) Assets {
-	return Assets{gamecheck.Assets{Pattern: pattern, Type: reflect.TypeFor[T]()}}
+func Expect[T any](pattern string) Expectation {
+	return Expectation{gamecheck.Assets{Pattern: pattern, Type: reflect.TypeFor[T]()}}
 }
 
 // Check finds the faults of the current content in one run, for a test or a deploy step. It checks

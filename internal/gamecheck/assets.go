@@ -24,7 +24,7 @@ func (c *checker) checkAssets(ctx context.Context) {
 	}
 	for _, assets := range all {
 		if !strings.ContainsAny(assets.Pattern, "*?[{") {
-			c.decode(ctx, asset.ID{Location: assets.Pattern, Type: assets.Type}, true)
+			c.require(ctx, asset.ID{Location: assets.Pattern, Type: assets.Type})
 			continue
 		}
 		matched := false
@@ -44,7 +44,7 @@ func (c *checker) checkFile(ctx context.Context, assets Assets, file string) (ma
 			return false
 		}
 		// A wide pattern also matches files that are no prefabs, such as pictures.
-		err := c.decode(ctx, asset.ID{Location: location, Type: assets.Type}, false)
+		err := c.decode(ctx, asset.ID{Location: location, Type: assets.Type})
 		matched = matched || !errors.Is(err, asset.ErrNoDecoder)
 		return true
 	}
@@ -84,17 +84,23 @@ func tryParts(sheet *table.Sheet, isFirst, asList bool, try func(part string) bo
 }
 
 // decode loads an asset once, and notes what is wrong inside its files. That it is missing, or that
-// nothing decodes it, is noted only if it is required, and otherwise left to whoever named it.
-func (c *checker) decode(ctx context.Context, id asset.ID, required bool) error {
+// nothing decodes it, is left to whoever named it.
+func (c *checker) decode(ctx context.Context, id asset.ID) error {
 	err, known := c.outcomes[id]
-	if !known {
-		err = c.load(ctx, id, nil)
-		c.outcomes[id] = err
+	if known {
+		return err
 	}
-	if cause := absence(id.Location, err); cause != nil && required {
-		c.note(content.Finding{Location: id.Location, Err: cause})
-	} else if cause == nil && !known {
+	err = c.load(ctx, id, nil)
+	c.outcomes[id] = err
+	if absence(id.Location, err) == nil {
 		c.note(content.Explain(id.Location, err)...)
 	}
 	return err
+}
+
+// require is decode for an asset that the game's code names.
+func (c *checker) require(ctx context.Context, id asset.ID) {
+	if cause := absence(id.Location, c.decode(ctx, id)); cause != nil {
+		c.note(content.Finding{Location: id.Location, Err: cause})
+	}
 }

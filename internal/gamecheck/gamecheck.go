@@ -97,7 +97,7 @@ func (c *Config) validate() error {
 	patterns := slices.Clone(c.Inert)
 	for _, assets := range c.Assets {
 		if assets.Type == nil {
-			return errors.New("CheckConfig.Assets has an entry that AssetsOf did not make")
+			return errors.New("CheckConfig.Assets has an entry that Expect did not make")
 		}
 		patterns = append(patterns, assets.Pattern)
 	}

@@ -116,7 +116,7 @@ func TestEveryFaultComesOnceInOneRun(t *testing.T) {
 				}
 				return nil
 			},
-			Inert: []string{"sfx_*"}, Exclude: []string{"skin.json"}, Assets: []greenroom.Assets{greenroom.AssetsOf[[]spec]("*.tsv")},
+			Inert: []string{"sfx_*"}, Exclude: []string{"skin.json"}, Assets: []greenroom.Expectation{greenroom.Expect[[]spec]("*.tsv")},
 			OnWarning: func(warning error) { warnings = append(warnings, warning) },
 		})
 		expect(t, err,
@@ -158,7 +158,7 @@ func TestSoundContentPassesBakedOrNot(t *testing.T) {
 			register(t, pipe, "{b.xlsx//Sheet1/*,*.yaml}")
 			objects := 0
 			expect(t, pipe.Check(t.Context(), greenroom.CheckConfig{
-				Open: byName, Assets: []greenroom.Assets{greenroom.AssetsOf[[]spec]("b.xlsx//*"), greenroom.AssetsOf[spec]("b.xlsx//O*")},
+				Open: byName, Assets: []greenroom.Expectation{greenroom.Expect[[]spec]("b.xlsx//*"), greenroom.Expect[spec]("b.xlsx//O*")},
 				Object:    func(*world.Object, *world.Level) error { objects++; return nil },
 				OnWarning: func(warning error) { t.Error(warning) },
 			}))

@@ -68,7 +68,7 @@ func (c *checker) checkChunk(ctx context.Context, level *world.Level, location s
 		}
 		if opened != nil {
 			for _, derived := range opened.Required() {
-				c.decode(ctx, asset.ID{Location: location, Type: derived}, true)
+				c.require(ctx, asset.ID{Location: location, Type: derived})
 			}
 		}
 	})
@@ -129,7 +129,7 @@ func (c *checker) checkPrefab(ctx context.Context, prefab string, preview stream
 	if typ == nil {
 		return nil // It is a prototype in memory.
 	}
-	cause := absence(prefab, c.decode(ctx, asset.ID{Location: prefab, Type: typ}, false))
+	cause := absence(prefab, c.decode(ctx, asset.ID{Location: prefab, Type: typ}))
 	if cause == fs.ErrNotExist { //nolint:errorlint // A missing row has its own suggestion.
 		file, _ := asset.Split(prefab)
 		if nearest := codec.Nearest(file, c.files); nearest != "" {
