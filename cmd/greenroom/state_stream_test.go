@@ -35,7 +35,7 @@ func play(t *testing.T, path string, session func(stateTest, *streamrig.Game)) {
 		g := w.Play(streamrig.Setup{Location: "realm.world", Stream: config})
 		g.Until(g.PinAll().Ready)
 		session(stateTest{T: w.T}, g)
-		g.Stream.Close()
+		g.Close()
 		g.Until(g.Closed)
 		rig.Equal(w.T, "errors and orphans", len(g.Errors)+len(g.Orphans), 0)
 	})
