@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/room"
 	streaming "github.com/greenroom/greenroom/internal/stream"
 )
 
@@ -67,7 +67,7 @@ func (h *handler) release(asked *request) error {
 // reset gives a room back to the game: its loading mode, and the stream that is named or else all.
 func (h *handler) reset(asked *request) error {
 	id := optional(asked, "stream", asked.integer, 0)
-	return h.inRoom(asked, func(room probe.Room) error {
+	return h.inRoom(asked, func(room *room.Room) error {
 		if id != 0 && findStream(room, id) == nil {
 			return errNoStream
 		}

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/pipeline"
+	"github.com/greenroom/greenroom/internal/room"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/world"
 )
@@ -25,8 +26,8 @@ var controls = map[string]func(*handler, *request) error{
 	"move":    (*handler).move,
 	"fire":    (*handler).fire,
 	"loading": (*handler).loading,
-	"recall":  func(h *handler, asked *request) error { return orderPool(asked, h.inside.Recall) },
-	"destroy": func(h *handler, asked *request) error { return orderPool(asked, h.inside.Destroy) },
+	"recall":  func(h *handler, asked *request) error { return h.orderPool(asked, (*pipeline.Pool).Recall) },
+	"destroy": func(h *handler, asked *request) error { return h.orderPool(asked, (*pipeline.Pool).Destroy) },
 }
 
 // override goes to the planner, since Stream.Pin takes a chunk that is named as its map for the whole map.
@@ -115,22 +116,22 @@ func (h *handler) fire(asked *request) error {
 // loading holds the room in loading mode beside the game's own reasons, which it leaves alone.
 func (h *handler) loading(asked *request) error {
 	hold := asked.boolean("on")
-	return h.inRoom(asked, func(room probe.Room) error { holdLoading(room, hold); return nil })
+	return h.inRoom(asked, func(room *room.Room) error { holdLoading(room, hold); return nil })
 }
 
-func holdLoading(room probe.Room, hold bool) {
+func holdLoading(room *room.Room, hold bool) {
 	if watch := room.Watch(); watch.HoldsLoading != hold {
 		watch.HoldsLoading = hold
 		room.HoldLoading(hold)
 	}
 }
 
-func orderPool(asked *request, order func(context.Context, string) error) error {
+func (h *handler) orderPool(asked *request, order func(*pipeline.Pool, context.Context) error) error {
 	location := asked.text("location")
 	if asked.err != nil {
 		return asked.err
 	}
-	err := order(asked.ctx, location)
+	err := order(h.inside.Pool(location), asked.ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		// The pool has the order, and nothing takes it back.
 		return refusal(http.StatusAccepted, "%s: under way, but not finished yet", location)

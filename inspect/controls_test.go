@@ -195,9 +195,9 @@ func TestWithNoViewerNothingIsSentOrAllocated(t *testing.T) {
 			g.T.Errorf("the snapshot lacks the stream: %s", body)
 		}
 		g.passSecond()
-		sent := probe.Messages(g.Pipe)
+		sent := rig.Messages(g.Pipe)
 		g.passSecond()
-		rig.Equal(g.T, "messages", probe.Messages(g.Pipe)-sent, 0)
+		rig.Equal(g.T, "messages", rig.Messages(g.Pipe)-sent, 0)
 		rig.Equal(g.T, "allocations", testing.AllocsPerRun(100, func() { g.Room.Tick(greenroom.Budget{}) }), 0)
 	})
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/room"
 )
 
 // Config sets up the handler. Its zero value shows everything and changes nothing.
@@ -47,7 +48,7 @@ const (
 
 type handler struct {
 	pipe    *greenroom.Pipeline
-	inside  probe.Pipeline
+	inside  *pipeline.Pipeline
 	config  Config
 	origins http.CrossOriginProtection
 	// process tells this pipeline from the one before a restart, whose rooms had the same ids.
@@ -61,7 +62,7 @@ type handler struct {
 func NewHandler(pipe *greenroom.Pipeline, config Config) http.Handler {
 	config.Hosts = slices.Clone(config.Hosts)
 	started := (*pipeline.Pipeline)(pipe).Env().Clock.Wall(0)
-	return &handler{pipe: pipe, inside: probe.Open(pipe), config: config, process: strconv.FormatInt(started.UnixNano(), 36)}
+	return &handler{pipe: pipe, inside: (*pipeline.Pipeline)(pipe), config: config, process: strconv.FormatInt(started.UnixNano(), 36)}
 }
 
 // views answer GET.
@@ -167,7 +168,7 @@ func answerWith(w http.ResponseWriter, r *http.Request, answer func(*request) (a
 
 // inRoom runs a function in the next tick of the request's room, and waits for it. After an error
 // that is not the function's own, it has not run and never will.
-func (h *handler) inRoom(asked *request, run func(probe.Room) error) error {
+func (h *handler) inRoom(asked *request, run func(*room.Room) error) error {
 	id := asked.integer("room")
 	if asked.err != nil {
 		return asked.err

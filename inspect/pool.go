@@ -40,11 +40,11 @@ func (h *handler) pool(asked *request) (any, error) {
 	if match.typed != "" || order != nil {
 		wanted = math.MaxInt32
 	}
-	taken, err := h.inside.Pool(asked.ctx, location, wanted)
+	taken, err := (*greenroom.Pool[struct{}])(h.inside.Pool(location)).Snapshot(asked.ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	view := poolView{PoolSnapshot: taken.(greenroom.PoolSnapshot), Time: time.Now()}
+	view := poolView{PoolSnapshot: taken, Time: time.Now()}
 	view.Found = view.Total
 	if match.typed != "" {
 		view.Items = slices.DeleteFunc(view.Items, func(item greenroom.ItemSnapshot) bool { return !match.contains(holderOf(item), string(item.State)) })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/room"
 )
 
 // roomView is a room's recent ticks, and what one of its streams holds in a window.
@@ -97,9 +98,9 @@ func (h *handler) room(asked *request) (any, error) {
 	defer taken.recycle()
 	// With room for the usual, the tick allocates neither list.
 	answer := roomView{Ticks: make([]probe.Tick, 0, 32), roomSummary: roomSummary{Streams: make([]streamSummary, 0, 4)}}
-	err := h.inRoom(asked, func(room probe.Room) error {
+	err := h.inRoom(asked, func(room *room.Room) error {
 		answer.take(room)
-		answer.Version = room.Public().(*greenroom.Room).Version()
+		answer.Version = (*greenroom.Room)(room).Version()
 		answer.Ticks = room.Watch().Ticks(answer.Ticks, after, answer.Now)
 		if withCauses {
 			answer.Causes = slices.Clone(room.Watch().Causes)
@@ -111,7 +112,7 @@ func (h *handler) room(asked *request) (any, error) {
 	})
 	if err == nil && taken.crowded {
 		taken.blocks, taken.merged = taken.index.Outline(taken.query, maxChunks)
-		err = h.inRoom(asked, func(probe.Room) error { taken.takeBlocks(); return nil })
+		err = h.inRoom(asked, func(*room.Room) error { taken.takeBlocks(); return nil })
 	}
 	if err == nil && taken.stream != nil {
 		answer.Scene = taken.scene(answer.Version.Number)

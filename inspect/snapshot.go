@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/probe"
+	"github.com/greenroom/greenroom/internal/room"
 )
 
 const (
@@ -69,9 +71,9 @@ func (h *handler) snapshot(asked *request) (any, error) {
 }
 
 func takeSnapshot(ctx context.Context, pipe *greenroom.Pipeline, summaries bool) (snapshot, error) {
-	inside := probe.Open(pipe)
+	inside := (*pipeline.Pipeline)(pipe)
 	whole, err := pipe.Snapshot(ctx)
-	var rooms map[uint64]probe.Room
+	var rooms map[uint64]*room.Room
 	if err == nil && summaries {
 		rooms, err = inside.Rooms(ctx)
 	}
@@ -118,9 +120,9 @@ func (s *snapshot) streams(yield func(streamSummary) bool) {
 }
 
 // take runs in the room's tick.
-func (s *roomSummary) take(room probe.Room) {
-	public, watch := room.Public().(*greenroom.Room), room.Watch()
-	s.Now, s.Tick = room.Now()
+func (s *roomSummary) take(room *room.Room) {
+	public, watch := (*greenroom.Room)(room), room.Watch()
+	s.Now, s.Tick = room.Clock(), room.Ticks()
 	s.Loading, s.HoldsLoading = public.Loading(), watch.HoldsLoading
 	s.Overruns, s.OverBudget, s.LastOverrun = watch.Overruns, watch.OverBudget, watch.LastOverrun
 	if s.HoldsLoading {

@@ -4,7 +4,6 @@ import (
 	"net/http"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/internal/room"
 	streaming "github.com/greenroom/greenroom/internal/stream"
 	"github.com/greenroom/greenroom/internal/stream/planner"
@@ -34,11 +33,11 @@ type override struct {
 // Number is what the routes call the stream.
 func (s *stream) Number() int { return s.id }
 
-func streamsOf(in probe.Room) []*streaming.Stream {
-	return streaming.Of((*room.Room)(in.Public().(*greenroom.Room)))
+func streamsOf(in *room.Room) []*streaming.Stream {
+	return streaming.Of(in)
 }
 
-func streamOf(room probe.Room, view *streaming.Stream) *stream {
+func streamOf(room *room.Room, view *streaming.Stream) *stream {
 	kept := view.Kept()
 	if *kept == nil {
 		room.Watch().StreamsSeen++
@@ -48,7 +47,7 @@ func streamOf(room probe.Room, view *streaming.Stream) *stream {
 }
 
 // findStream returns nil if there is none. The id 0 stands for the oldest.
-func findStream(room probe.Room, id int) *stream {
+func findStream(room *room.Room, id int) *stream {
 	for _, view := range streamsOf(room) {
 		if each := streamOf(room, view); each.id == id || id == 0 {
 			return each
@@ -60,7 +59,7 @@ func findStream(room probe.Room, id int) *stream {
 // inStream is inRoom for the request's stream, whose level must have loaded.
 func (h *handler) inStream(asked *request, run func(*stream) error) error {
 	id := optional(asked, "stream", asked.integer, 0)
-	return h.inRoom(asked, func(room probe.Room) error {
+	return h.inRoom(asked, func(room *room.Room) error {
 		found := findStream(room, id)
 		switch {
 		case found == nil:

@@ -1,3 +1,5 @@
+// Package probe is what a room keeps for the inspector: the visits by which that gets into a tick,
+// and the record of its ticks.
 package probe
 
 import (

@@ -106,8 +106,14 @@ func (r *Room) work(budget Budget, start time.Duration) Report {
 	t.deadline = r.beforeSettling(start, t.limit)
 	r.ticking, r.deadline = true, t.deadline
 	r.meter.Start(start)
-	// This is deferred because a callback may end the goroutine.
-	defer r.endTick()
+	completed := false
+	defer func() {
+		if !completed {
+			// A callback has ended the goroutine. A host with no tick must come back for the rest.
+			r.Signal()
+		}
+		r.endTick()
+	}()
 
 	r.openMail(&t)
 	// A long recall leaves half of the tick to streams and jobs, and gets back what they don't use.
@@ -121,12 +127,10 @@ func (r *Room) work(budget Budget, start time.Duration) Report {
 	if !t.report.Stalled {
 		r.advance(&t)
 	}
-	for _, each := range r.participants {
-		each.EndTick()
-	}
 	unsettled := r.settle(&t)
 	r.conclude(&t)
 	r.setAlarm(t.report, unsettled)
+	completed = true
 	return t.report
 }
 
@@ -222,9 +226,18 @@ func (r *Room) takeSteps(t *tick) {
 	t.stepsTook = r.meter.Last() - began
 }
 
+// settle ends the participants' tick, and then the stashes'.
 func (r *Room) settle(t *tick) (unsettled bool) {
+	began := r.meter.Last()
+	for _, each := range r.participants {
+		each.EndTick()
+	}
+	if len(r.participants) > 0 {
+		r.meter.Lap(planning)
+	}
 	unsettled = r.borrower.Settle(max(t.start+t.limit, r.meter.Last()+t.limit/settleShare))
-	r.settling.Observe(r.meter.Lap(settling))
+	r.meter.Lap(settling)
+	r.settling.Observe(r.meter.Last() - began)
 	return unsettled
 }
 

@@ -20,14 +20,23 @@ type Ticket struct {
 // Acquire asks for an asset of a content version. removable says that a later version may leave the
 // asset out. done runs at most once, in a later Tick, and never after Release or the room's end.
 func (r *Room) Acquire(version *asset.Version, id asset.ID, priority int, removable bool, done func(*asset.Loaded, error)) *Ticket {
-	request := &Ticket{room: r, done: done}
+	return r.acquire(&Ticket{done: done, ticket: asset.Ticket{ID: id, Version: version, Priority: priority, Removable: removable}})
+}
+
+// AcquireStreamed is Acquire for an asset that a stream makes entities from.
+func (r *Room) AcquireStreamed(version *asset.Version, id asset.ID, priority int, done func(*asset.Loaded, error)) *Ticket {
+	return r.acquire(&Ticket{done: done, ticket: asset.Ticket{ID: id, Version: version, Priority: priority, Removable: true, Streamed: true}})
+}
+
+func (r *Room) acquire(request *Ticket) *Ticket {
+	request.room, request.ticket.Owner = r, r
+	version := request.ticket.Version
 	if version == nil || !version.Retain() {
 		request.released = true
 		request.ticket.SetState(asset.Failed)
 		return request
 	}
 	defer version.Release()
-	request.ticket = asset.Ticket{ID: id, Version: version, Priority: priority, Owner: r, Removable: removable}
 	request.ticket.Done = func(loaded *asset.Loaded, err error) {
 		request.loaded, request.err = loaded, err
 		r.Deliver(request)

@@ -65,6 +65,9 @@ func In(real *room.Room) Room { return realRoom{real} }
 type realRoom struct{ *room.Room }
 
 func (r realRoom) Load(version *asset.Version, id asset.ID, priority int, removable bool, done func(*asset.Loaded, error)) Ticket {
+	if removable && id.Type != indexType {
+		return r.AcquireStreamed(version, id, priority, done)
+	}
 	return r.Acquire(version, id, priority, removable, done)
 }
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
-	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/internal/testkit/rig"
 	. "github.com/greenroom/greenroom/internal/testkit/streamrig" //nolint:revive // The tests read as transcripts.
 	"github.com/greenroom/greenroom/internal/testkit/testworld"
@@ -295,10 +294,10 @@ func TestAStreamAtRestCostsNothing(t *testing.T) {
 		g := w.Play(Setup{})
 		player, x := g.Observe(At(3, 0)), 330.0
 		g.Ticks(40)
-		before := probe.Messages(w.Pipe)
+		before := rig.Messages(w.Pipe)
 		rig.Equal(w.T, "an idle tick", g.Room.Tick(greenroom.Budget{}), greenroom.TickReport{})
 		g.Ticks(10)
-		rig.Equal(w.T, "messages", probe.Messages(w.Pipe), before)
+		rig.Equal(w.T, "messages", rig.Messages(w.Pipe), before)
 		rig.Equal(w.T, "allocations of a move within a chunk", testing.AllocsPerRun(30, func() {
 			x++
 			player.Move(along(x))
