@@ -8,13 +8,20 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// bot is a player. Its script is a coroutine, which runs only inside the room's own loop.
+// reachInStrides is how far a bot sees, and so fights and picks things up.
+const reachInStrides = 4
+
+// bot is a player. Its script runs only inside the room's own loop: in a match it is a coroutine, and
+// in a lasting world a [traveller].
 type bot struct {
 	*match
 	observer *greenroom.Observer
-	resume   func() (struct{}, bool)
-	stop     func()
-	yield    func(struct{}) bool
+	// view has what is within reach. It is nil on a tour, which changes nothing.
+	view *greenroom.View
+	// resume runs the script for one tick.
+	resume func()
+	stop   func()
+	yield  func(struct{}) bool
 	// stopped makes every wait return at once, so that the script runs to its end.
 	stopped bool
 	reload  int
@@ -36,30 +43,59 @@ func (m *match) admitBots() {
 	}
 	defer m.lobby.Release()
 	for number := range m.options.players {
-		b := &bot{match: m, observer: m.stream.Observe(home), reload: number % reloadTicks, yUp: m.stream.Level().Maps[0].YUp}
-		b.observer.SetName(fmt.Sprint("bot-", number+1))
+		b := m.addBot(botName(number), home)
 		script := b.roam
 		if m.options.tour {
 			script = b.tour
 		} else if number == 0 {
 			script = b.story
 		}
-		b.resume, b.stop = iter.Pull(func(yield func(struct{}) bool) {
+		next, stop := iter.Pull(func(yield func(struct{}) bool) {
 			b.yield = yield
 			script()
 		})
-		m.bots = append(m.bots, b)
+		b.resume = func() { next() }
+		b.stop = stop
 	}
 }
 
+func botName(number int) string { return fmt.Sprint("bot-", number+1) }
+
+// addBot returns a bot that has yet to be given a script.
+func (m *match) addBot(name string, at greenroom.Place) *bot {
+	b := &bot{match: m, observer: m.stream.Observe(at), reload: len(m.bots) % reloadTicks, yUp: m.stream.Level().Maps[0].YUp}
+	b.observer.SetName(name)
+	m.bots = append(m.bots, b)
+	if m.options.tour {
+		return b
+	}
+	view, err := b.observer.Watch(greenroom.ViewConfig{
+		Enter: reachInStrides * b.stride(),
+		// This is where a real server would tell the player's client.
+		OnEnter: func(*greenroom.Entity) { m.report.Sightings.Add(1) },
+	})
+	m.check(err)
+	b.view = view
+	return b
+}
+
 func (b *bot) tick() {
+	if b.stopped {
+		return
+	}
 	// A player who has outrun the loaders is held; the room and the other players go on.
 	if b.observer.Stalled() && !b.options.tour {
 		b.report.HeldTicks.Add(1)
 		return
 	}
+	if b.view != nil {
+		for entity := range b.view.Entities() {
+			b.meet(entity)
+		}
+	}
 	b.resume()
-	if b.reload++; b.reload%reloadTicks == 0 {
+	b.reload++
+	if b.reload%reloadTicks == 0 && !b.stopped {
 		b.shoot()
 	}
 }
@@ -71,25 +107,20 @@ func (b *bot) shoot() {
 		return
 	}
 	flying := shot.Value()
-	flying.position, flying.velocity = b.observer.Place().Position, b.randomHeading(b.yUp).Scale(2*b.stride())
-	if err := shot.ReleaseAfter(flightTime); err != nil {
-		b.warn(err)
-	}
+	flying.position = b.observer.Place().Position
+	flying.velocity = b.randomHeading(b.yUp).Scale(2 * b.stride())
+	b.check(shot.ReleaseAfter(flightTime))
 	b.report.Projectiles.Add(1)
 }
 
 // stride is a tick's walk: about a chunk a second, whether the level is in pixels or in metres.
 func (b *bot) stride() float64 { return 2 * b.observer.Radii().Active * tickInterval.Seconds() }
 
-func (b *bot) reaches(entity *greenroom.Entity) bool {
-	here, there := b.observer.Place(), entity.Place()
-	return here.Map == "" && here.Floor == there.Floor && here.Position.Sub(entity.Position()).Length() < 3*b.stride()
-}
-
 // until waits for at least one tick, and then for done.
 func (b *bot) until(done func() bool) {
 	for !b.stopped {
-		if b.stopped = !b.yield(struct{}{}); b.stopped || done() {
+		b.stopped = !b.yield(struct{}{})
+		if b.stopped || done() {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing/fstest"
 
@@ -62,10 +63,19 @@ func (s *server) use(ctx context.Context, source fs.FS, level string) error {
 		location := path.Join(path.Dir(level), prefabFolder, path.Base(name))
 		fallback[location] = &fstest.MapFile{Data: data}
 		if len(s.prefabs) < len(names) {
-			s.prefabs[strings.TrimSuffix(path.Base(name), ".yaml")] = location
+			s.prefabs[classOf(path.Base(name))] = location
 		}
 	}
 	return errors.Join(err, s.pipe.Swap(ctx, loader.Layer(fallback, source)))
+}
+
+// classOf returns the class whose prefab is the file with a name.
+func classOf(name string) string {
+	class := strings.TrimSuffix(name, ".yaml")
+	if slices.Contains([]string{lootClass, coinClass, botClass, treasuryClass}, ownPrefix+class) {
+		return ownPrefix + class
+	}
+	return class
 }
 
 func (s *server) usePack(ctx context.Context, baked *pack.Pack) error {

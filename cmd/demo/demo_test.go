@@ -21,7 +21,15 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// asProgram is an environment variable that makes the tests' binary the demo itself.
+const asProgram = "GREENROOM_TEST_AS_DEMO"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asProgram) != "" {
+		main()
+	}
+	goleak.VerifyTestMain(m)
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -75,16 +83,18 @@ func expectTour(t *testing.T, objects int, arguments ...string) {
 	}
 }
 
-// tool builds the content tool, and returns a function that runs it.
-func tool(t *testing.T) func(arguments ...string) {
+// buildTool returns the path of the content tool.
+func buildTool(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "greenroom.exe")
-	command := func(name string, arguments ...string) {
-		if output, err := exec.Command(name, arguments...).CombinedOutput(); err != nil {
-			t.Fatalf("%q: %v\n%s", arguments, err, output)
-		}
+	command(t, "go", "build", "-o", binary, "../greenroom")
+	return binary
+}
+
+func command(t *testing.T, name string, arguments ...string) {
+	t.Helper()
+	if output, err := exec.Command(name, arguments...).CombinedOutput(); err != nil {
+		t.Fatalf("%q: %v\n%s", arguments, err, output)
 	}
-	command("go", "build", "-o", binary, "../greenroom")
-	return func(arguments ...string) { command(binary, arguments...) }
 }
 
 func write(t *testing.T, folder string, files map[string]string) {
@@ -110,7 +120,8 @@ func TestTheDefaultRunShowsEveryFeature(t *testing.T) {
 		quiet := demo(t.Context(), "-json")
 		counts := quiet.counts(t)
 		for name := range strings.FieldsSeq(`reused projectiles chunks_on_other_floors triggers events warps stalls held_ticks
-			loading_ticks deferred_steps job_steps references looted restored handovers state_bytes`) {
+			loading_ticks deferred_steps job_steps references looted restored handovers state_bytes
+			sightings slain respawned loot_dropped loot_taken`) {
 			if counts[name] == 0 {
 				t.Errorf("no %s: %s", name, quiet.stdout)
 			}
@@ -146,7 +157,8 @@ func TestAnInterruptEndsTheRunCleanly(t *testing.T) {
 }
 
 func TestToursReachEveryObject(t *testing.T) {
-	greenroom, objects := tool(t), 0
+	tool := buildTool(t)
+	objects := 0
 	maps, err := fs.Glob(embedded, "isle/maps/*.tmx")
 	must(t, err)
 	for _, name := range maps {
@@ -155,7 +167,7 @@ func TestToursReachEveryObject(t *testing.T) {
 	}
 	fromSourceAndPack := func(t *testing.T, level string, objects int) string {
 		baked := filepath.Join(t.TempDir(), "level.pack")
-		greenroom("bake", level, "-o", baked)
+		command(t, tool, "bake", level, "-o", baked)
 		expectTour(t, objects, "-world", level)
 		expectTour(t, objects, "-world", baked)
 		return baked
@@ -164,7 +176,7 @@ func TestToursReachEveryObject(t *testing.T) {
 	t.Run("embedded", func(t *testing.T) {
 		expectTour(t, objects)
 		live := t.TempDir()
-		greenroom("publish", fromSourceAndPack(t, "isle/isle.world", objects), "--to", live)
+		command(t, tool, "publish", fromSourceAndPack(t, "isle/isle.world", objects), "--to", live)
 		web := httptest.NewServer(http.FileServer(http.Dir(live)))
 		defer web.Close()
 		cache := t.TempDir()
@@ -231,6 +243,12 @@ func TestBadInputIsRefused(t *testing.T) {
 		{"-players 999999999", "-players", exitUsage}, {"-ticks 0", "-ticks", exitUsage}, {"-budget 0s", "-budget", exitUsage},
 		{"-budget 2", "-budget", exitUsage}, {"-unknown", "-unknown", exitUsage}, {"a.tmx", "-world", exitUsage},
 		{"-watch", "-world", exitUsage}, {"-cache here", "-content", exitUsage},
+		{"-coins 5", "-state", exitUsage}, {"-server a", "-state", exitUsage}, {"-state=", "-state", exitUsage},
+		{"-state a.db -coins -1", "-coins", exitUsage}, {"-state a.db -lease 0s", "-lease", exitUsage},
+		{"-state a.db -server=", "-server", exitUsage}, {"-state a.db -tour", "-tour", exitUsage},
+		{"-state notes.txt", "notes.txt", exitFailure}, {"-state none/a.db", "none/a.db", exitFailure},
+		{"-state postgress://me:secret@/db", "postgres://", exitFailure}, {"-state password=secret", "postgres://", exitFailure},
+		{"-state postgres://me:secret@/db?host=/none", "/none", exitFailure}, {"postgres://me:secret@/db", "-world", exitUsage},
 		{"-world none.tmx", "none.tmx", exitFailure}, {"-world odd", "level file", exitFailure}, {"-world cut.tmx", "cut.tmx", exitFailure},
 		{"-world notes.txt", "notes.txt", exitFailure}, {"-world bad.pack", "corrupt pack", exitFailure},
 		{"-world empty.world", "lost.tmx", exitFailure}, {"-world ruled.tmx", "ruled.rules.yaml:1", exitFailure},
@@ -238,7 +256,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		{"-content ftp://127.0.0.1 -cache here", "-content", exitFailure}, {"-content none -cache here", "channel.json", exitFailure},
 	} {
 		got := demo(t.Context(), strings.Fields("-json "+bad.arguments)...)
-		if got.status != bad.status || !strings.Contains(got.stderr, bad.want) || got.stdout != "" {
+		if got.status != bad.status || !strings.Contains(got.stderr, bad.want) || got.stdout != "" || strings.Contains(got.stderr, "secret") {
 			t.Errorf("%s: %+v", bad.arguments, got)
 		}
 	}

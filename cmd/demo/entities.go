@@ -1,29 +1,48 @@
 package main
 
 import (
+	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/world"
 )
 
+const (
+	// damage is what a bot does in one tick to each monster within its reach.
+	damage       = 2
+	respawnTime  = 3 * time.Second
+	lootLifetime = 10 * time.Second
+	// ticksOnTheGround is how long nobody picks up a thing that has just appeared.
+	ticksOnTheGround = 5
+)
+
 // spawn is an entity's first stage. Its thing has just come from the pool.
 func (m *match) spawn(entity *greenroom.Entity) error {
 	thing := greenroom.ValueOf[thing](entity)
+	thing.born = m.ticks
 	saved, err := greenroom.LoadState[wounds](entity)
 	if err != nil {
 		return err
 	}
-	if saved != nil {
+	switch {
+	case saved == nil:
+	case saved.Slain:
+		m.report.Respawned.Add(1)
+		m.check(greenroom.SaveState[wounds](entity, nil))
+	default:
 		thing.health = saved.Health
 		m.report.Restored.Add(1)
 	}
-	if thing.prefab.Speed > 0 || thing.prefab.Loot {
+	if thing.prefab.Speed > 0 {
 		thing.heading = m.randomHeading(entity.Chunk().Map().YUp)
-		m.lively = append(m.lively, entity)
+		m.wanderers = append(m.wanderers, entity)
 	}
-	m.seen[placedObject{entity.Home().Name, entity.Object().ID}] = true
+	if entity.Object().Class != lootClass {
+		m.seen[placedObject{entity.Home().Name, entity.Object().ID}] = true
+	}
 	m.editions[thing.prefab.Edition] = true
 	m.editions[entity.Object().Properties.Text("edition", "")] = true
 	m.report.Spawned.Add(1)
@@ -32,10 +51,8 @@ func (m *match) spawn(entity *greenroom.Entity) error {
 
 func (m *match) despawn(entity *greenroom.Entity) {
 	m.report.Despawned.Add(1)
-	if thing := greenroom.ValueOf[thing](entity); thing != nil && thing.health < thing.prefab.Health {
-		if err := greenroom.SaveState(entity, &wounds{Health: thing.health}); err != nil {
-			m.warn(err)
-		}
+	if thing := greenroom.ValueOf[thing](entity); thing != nil && thing.health > 0 && thing.health < thing.prefab.Health {
+		m.check(greenroom.SaveState(entity, &wounds{Health: thing.health}))
 	}
 }
 
@@ -73,28 +90,52 @@ func (m *match) replicate(*greenroom.Entity) error {
 	return nil
 }
 
-// moveThings lets monsters wander, over chunk borders too, and lets one bot a tick act on what is near.
-func (m *match) moveThings() {
-	m.lively = slices.DeleteFunc(m.lively, func(entity *greenroom.Entity) bool { return !entity.Live() })
-	if m.options.tour || len(m.bots) == 0 {
-		return
-	}
-	for _, entity := range m.lively {
-		if entity.Live() && m.bots[m.ticks%len(m.bots)].reaches(entity) {
-			m.meet(entity)
+// meet lets a bot take what is loot, and strike what wanders.
+func (m *match) meet(entity *greenroom.Entity) {
+	thing := greenroom.ValueOf[thing](entity)
+	switch class := entity.Object().Class; {
+	case !entity.Live(), class == coinClass, class == botClass, class == treasuryClass:
+	case class == lootClass:
+		// It lies for a moment, or the bot that made it drop would always have it at once.
+		if m.ticks-thing.born >= ticksOnTheGround {
+			entity.Remove()
+			m.report.LootTaken.Add(1)
 		}
-		if entity.Live() {
-			m.wander(entity)
+	case thing.prefab.Loot:
+		entity.Remove()
+		m.report.Looted.Add(1)
+	case thing.prefab.Speed > 0:
+		thing.health -= damage
+		if thing.health <= 0 {
+			m.slay(entity)
 		}
 	}
 }
 
-func (m *match) meet(entity *greenroom.Entity) {
-	if thing := greenroom.ValueOf[thing](entity); thing.prefab.Loot {
-		entity.Remove()
-		m.report.Looted.Add(1)
-	} else {
-		thing.health = max(thing.health-1, 1)
+// slay has a monster drop loot where it fell, and come back later where the designer put it.
+func (m *match) slay(monster *greenroom.Entity) {
+	_, err := m.stream.Spawn(greenroom.SpawnConfig{Class: lootClass, Place: monster.Place(), Lifetime: lootLifetime})
+	if err == nil {
+		m.report.LootDropped.Add(1)
+	} else if !errors.Is(err, greenroom.ErrOutside) && !errors.Is(err, greenroom.ErrNotReady) {
+		// It is no fault that a monster has wandered off the level, or that the lease has just run out.
+		m.warn(err)
+	}
+	m.check(greenroom.SaveState(monster, &wounds{Slain: true}))
+	monster.RemoveFor(respawnTime)
+	m.report.Slain.Add(1)
+}
+
+// moveWanderers lets monsters wander, over chunk borders too.
+func (m *match) moveWanderers() {
+	m.wanderers = slices.DeleteFunc(m.wanderers, func(entity *greenroom.Entity) bool { return !entity.Live() })
+	if m.options.tour || len(m.bots) == 0 {
+		return
+	}
+	for _, entity := range m.wanderers {
+		if entity.Live() {
+			m.wander(entity)
+		}
 	}
 }
 
@@ -107,8 +148,8 @@ func (m *match) wander(entity *greenroom.Entity) {
 	chunk, at := entity.Chunk(), entity.Place()
 	if greenroom.Derived[terrain](chunk).blocks(at.Position.Add(step)) {
 		thing.heading = thing.heading.Scale(-1)
-	} else if err := entity.Move(greenroom.Place{Position: entity.Position().Add(step), Floor: at.Floor}); err != nil {
-		m.warn(err)
+	} else {
+		m.check(entity.Move(greenroom.Place{Position: entity.Position().Add(step), Floor: at.Floor}))
 	}
 }
 

@@ -1,7 +1,9 @@
 // Command demo is a small game server on Greenroom's public API. Several rooms tick at once, bots
-// walk a streamed world, and pooled projectiles fly. Run it with -help for its flags.
+// walk a streamed world, and pooled projectiles fly. With -state it runs one world that lasts, which
+// several servers can share. Run it with -help for its flags.
 //
 // To read it, begin with server.go, which sets up the pipeline, and match.go, which is one room.
+// The lasting world begins in lasting.go.
 package main
 
 import (
@@ -40,7 +42,8 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 
 	goroutines := runtime.NumGoroutine()
 	report := &report{}
-	if err = serve(ctx, options, console, report); err == nil {
+	err = serve(ctx, options, console, report)
+	if err == nil {
 		report.GoroutinesLeaked = goroutinesBeyond(goroutines)
 		err = report.print(stdout, options.json)
 	}

@@ -41,8 +41,10 @@ type match struct {
 	lobby   *greenroom.Pin
 	bots    []*bot
 	portals map[*greenroom.Entity]*greenroom.Warp
-	// lively holds the entities that move or can be looted, oldest first.
-	lively []*greenroom.Entity
+	// wanderers are the entities that have a speed, oldest first.
+	wanderers []*greenroom.Entity
+	// lasting is nil without -state.
+	lasting *lastingWorld
 	// editions are those of all content that the room has spawned.
 	editions map[string]bool
 	// lateChunks were activated after the server had moved on to another version.
@@ -59,7 +61,7 @@ func (s *seat) play(ctx context.Context) {
 			portals: map[*greenroom.Entity]*greenroom.Warp{}, editions: map[string]bool{},
 		}
 		s.err = m.open(ctx, round)
-		for tick := 0; tick < s.options.matchTicks && s.ticks < s.options.ticks && ctx.Err() == nil && s.err == nil && !m.over; tick++ {
+		for began := s.ticks; s.ticks-began < s.options.matchTicks && s.ticks < s.options.ticks && ctx.Err() == nil && s.err == nil && !m.over; {
 			m.pause(ctx, pace.C, m.tick())
 		}
 		m.close()
@@ -79,7 +81,7 @@ func (m *match) open(ctx context.Context, round int) (err error) {
 		Follow: m.options.follow, OnContentChange: m.contentChanged,
 	})
 	m.shots = m.projectiles.In(m.room, pool.StashConfig{Reserve: m.options.players * shotsPerBot})
-	m.stream, err = m.room.Stream(m.level, greenroom.StreamConfig{
+	config := greenroom.StreamConfig{
 		// The radii are left to the stream, which fits them to the size of the level's chunks.
 		Radii:   greenroom.Radii{Grace: 500 * time.Millisecond},
 		Resolve: m.resolve,
@@ -95,7 +97,14 @@ func (m *match) open(ctx context.Context, round int) (err error) {
 		// Half of the rooms enter loading mode in a stall. The others only hold that one player.
 		LoadOnStall: m.number%2 == 1,
 		OnError:     m.warn,
-	})
+	}
+	if m.database != nil {
+		m.lasting = newLastingWorld(m, &config)
+	}
+	m.stream, err = m.room.Stream(m.level, config)
+	if err == nil && m.lasting != nil {
+		err = m.lasting.bind()
+	}
 	if err != nil {
 		return err
 	}
@@ -104,15 +113,18 @@ func (m *match) open(ctx context.Context, round int) (err error) {
 
 // tick is the game's loop body: move everything, and then let the room spend its budget.
 func (m *match) tick() greenroom.TickReport {
-	if m.stream.Level() == nil {
+	switch {
+	case m.stream.Level() == nil:
 		m.err = m.stream.Err()
-	} else if len(m.bots) < m.options.players {
+	case m.lasting != nil:
+		m.lasting.tick()
+	case len(m.bots) < m.options.players:
 		m.admitBots()
 	}
 	for _, bot := range m.bots {
 		bot.tick()
 	}
-	m.moveThings()
+	m.moveWanderers()
 	for shot := range m.shots.Working() {
 		flying := shot.Value()
 		flying.position = flying.position.Add(flying.velocity)
@@ -122,7 +134,10 @@ func (m *match) tick() greenroom.TickReport {
 	// A share of each frame means nothing to a room that ticks any number of times in one.
 	done := m.room.Tick(greenroom.Budget{Time: m.options.budget, IgnoreGrant: m.options.fast})
 	m.report.recordTick(time.Since(began), done, m.room.Loading())
-	m.ticks++
+	// However short the run is, it leaves a world that has its coins and its bots.
+	if m.lasting == nil || m.lasting.begun {
+		m.ticks++
+	}
 	return done
 }
 
@@ -130,7 +145,7 @@ func (m *match) pause(ctx context.Context, pace <-chan time.Time, done greenroom
 	var woken <-chan struct{}
 	switch {
 	case !m.options.fast:
-	case done.Backlog > 0 || m.stream.Ready():
+	case done.Backlog > 0 || m.stream.Ready() && (m.lasting == nil || m.lasting.begun):
 		return
 	// The room waits for the loaders. Ticking on would use up the run, and a core that they need.
 	case len(m.bots) == 0:
@@ -152,6 +167,9 @@ func (m *match) close() {
 	}
 	version := m.room.Version()
 	m.room.Close()
+	if m.lasting != nil && m.stream != nil {
+		m.err = errors.Join(m.err, m.lasting.awaitLastCommit())
+	}
 	m.report.Matches.Add(1)
 	if m.stream != nil {
 		m.report.Handovers.Add(m.stream.Stats().Handovers)

@@ -18,6 +18,16 @@ const (
 	monsterTable = "monsters.csv"
 )
 
+// These are the classes of what the demo itself spawns. The prefix keeps a level's own coins from being
+// counted among them. What follows it is the name of the prefab.
+const (
+	ownPrefix     = "demo-"
+	lootClass     = ownPrefix + "loot"
+	coinClass     = ownPrefix + "coin"
+	botClass      = ownPrefix + "bot"
+	treasuryClass = ownPrefix + "treasury"
+)
+
 // prefab is a file in the prefab folder, or a row of the monsters' table there.
 type prefab struct {
 	Health int `json:"health"`
@@ -40,13 +50,19 @@ type thing struct {
 type life struct {
 	health  int
 	heading world.Vec
+	// born is the tick in which it spawned.
+	born int
 	// opens is the live door of a lever.
 	opens *greenroom.Entity
+	// driver is the bot whose body this is.
+	driver *bot
 }
 
 // wounds is what a thing remembers while its chunk is unloaded.
 type wounds struct {
 	Health int `json:"health"`
+	// Slain is set while a monster waits to respawn.
+	Slain bool `json:"slain,omitempty"`
 }
 
 type projectile struct {

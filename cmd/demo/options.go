@@ -13,6 +13,9 @@ const (
 	tickInterval = 50 * time.Millisecond
 	maxRooms     = 10_000
 	maxPlayers   = 200_000
+	maxCoins     = 200_000
+	maxName      = 200
+	minLease     = 100 * time.Millisecond
 )
 
 type options struct {
@@ -26,6 +29,10 @@ type options struct {
 	content, cache string
 	keys           string
 	poll           time.Duration
+
+	state, server string
+	lease         time.Duration
+	coins         int
 }
 
 func parseOptions(arguments []string, help io.Writer) (options, error) {
@@ -37,7 +44,7 @@ func parseOptions(arguments []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.players, "players", 8, "bots per room")
 	flags.IntVar(&o.ticks, "ticks", 200, "how many ticks each room runs, at 20 a second")
 	flags.BoolVar(&o.forever, "forever", false, "run until Ctrl-C, whatever -ticks says")
-	flags.IntVar(&o.matchTicks, "match-ticks", 0, "replace each room with a new one after this many ticks (default: never, or 100 with -content)")
+	flags.IntVar(&o.matchTicks, "match-ticks", 0, "replace each room with a new one after this many ticks (default: never, or 100 with -content and no -state)")
 	flags.DurationVar(&o.budget, "budget", 2*time.Millisecond, "what a room may spend on streaming in one tick")
 	flags.Int64Var(&o.seed, "seed", 1, "seeds the bots' choices")
 	flags.BoolVar(&o.fast, "fast", false, "don't wait between ticks")
@@ -50,36 +57,43 @@ func parseOptions(arguments []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.keys, "keys", "", "follow -content only while a public key in this `file` has signed it")
 	flags.DurationVar(&o.poll, "poll", time.Second, "the mean time between polls of -content")
 	flags.BoolVar(&o.follow, "follow", false, "move running rooms to each new version of -content")
+	flags.StringVar(&o.state, "state", "", "run one lasting world, in one room, and keep it in this `store`: a file, or a postgres:// URL that several servers can share")
+	flags.StringVar(&o.server, "server", "demo", "this server's `name` among those that share -state")
+	flags.DurationVar(&o.lease, "lease", 5*time.Second, "how long the others wait for a silent server before they take its maps")
+	flags.IntVar(&o.coins, "coins", 0, "give the world of -state this many coins, unless it has been given some")
 
 	err := flags.Parse(arguments)
+	given := map[string]bool{}
+	flags.Visit(func(each *flag.Flag) { given[each.Name] = true })
 	if errors.Is(err, flag.ErrHelp) {
 		flags.SetOutput(help)
 		flags.Usage()
 	} else if err == nil {
-		err = o.check(flags.Args())
+		err = o.check(flags.Args(), given)
 	}
 	if err != nil {
 		return o, fmt.Errorf("%w (see -help)", err)
 	}
 
-	if o.matchTicks == 0 && o.content != "" {
+	if o.matchTicks == 0 && o.content != "" && o.state == "" {
 		o.matchTicks = 100
 	}
 	if o.matchTicks == 0 || o.tour {
 		o.matchTicks = math.MaxInt
 	}
-	counted := false
-	flags.Visit(func(given *flag.Flag) { counted = counted || given.Name == "ticks" })
-	if o.forever || o.tour || o.http != "" && !counted {
+	if o.forever || o.tour || o.http != "" && !given["ticks"] {
 		o.ticks = math.MaxInt
 	}
 	if o.tour {
 		o.rooms, o.players = 1, 1
 	}
+	if o.state != "" {
+		o.rooms = 1
+	}
 	return o, nil
 }
 
-func (o options) check(extra []string) error {
+func (o options) check(extra []string, given map[string]bool) error {
 	switch {
 	case len(extra) > 0:
 		return errors.New("the demo takes only flags; name a level with -world")
@@ -101,6 +115,16 @@ func (o options) check(extra []string) error {
 		return errors.New("-cache and -follow need -content")
 	case o.content == "" && o.keys != "":
 		return errors.New("-keys needs -content")
+	case o.state == "" && (given["state"] || given["server"] || given["lease"] || given["coins"]):
+		return errors.New("-server, -lease and -coins need -state, which must name a file or a postgres:// URL")
+	case o.state != "" && o.tour:
+		return errors.New("-tour can't be combined with -state")
+	case o.server == "" || len(o.server) > maxName || printable(o.server) != o.server:
+		return fmt.Errorf("-server must be a name of 1 to %d bytes of printable text", maxName)
+	case o.lease < minLease:
+		return fmt.Errorf("-lease must be at least %v", minLease)
+	case o.coins < 0 || o.coins > maxCoins:
+		return fmt.Errorf("-coins must be from 0 to %d", maxCoins)
 	}
 	return nil
 }

@@ -60,6 +60,20 @@ type report struct {
 	Handovers     counter `json:"handovers"`
 	StateBytes    counter `json:"state_bytes"`
 
+	Sightings   counter `json:"sightings"`
+	Slain       counter `json:"slain"`
+	Respawned   counter `json:"respawned"`
+	LootDropped counter `json:"loot_dropped"`
+	LootTaken   counter `json:"loot_taken"`
+
+	// Server is empty without -state.
+	Server       string  `json:"server,omitempty"`
+	CoinsPicked  counter `json:"coins_picked"`
+	CoinsDropped counter `json:"coins_dropped"`
+	// Sent counts the bots that walked into another server's map, and Received those that came from one.
+	Sent     counter `json:"sent"`
+	Received counter `json:"received"`
+
 	ContentChanges counter `json:"content_changes"`
 	Errors         counter `json:"errors"`
 
@@ -127,6 +141,10 @@ Stages     {{.References}} references resolved; {{.DeferredSteps}} deferred step
 Design     {{.Triggers}} triggers, {{.Events}} events, {{.Warps}} warps
 Stalls     {{.Stalls}}, which held players for {{.HeldTicks}} ticks; {{.LoadingTicks}} ticks in loading mode
 State      {{.Looted}} chests looted for good, {{.Restored}} wounds remembered, {{.Handovers}} handovers, {{.StateBytes}} bytes exported
+Life       {{.Sightings}} sightings; {{.Slain}} monsters slain, {{.Respawned}} respawned; {{.LootDropped}} dropped loot, {{.LootTaken}} taken
+{{- if .Server}}
+Server     {{.Server}}: {{.CoinsPicked}} coins picked up, {{.CoinsDropped}} dropped; {{.Sent}} bots sent, {{.Received}} received; all is saved
+{{- end}}
 Content    rooms moved to a new version {{.ContentChanges}} times; {{.Errors}} warnings
 Shutdown   {{.GoroutinesLeaked}} goroutines leaked
 `))

@@ -34,6 +34,8 @@ type server struct {
 	prefabs map[string]string
 	// follower is nil without -content.
 	follower *channel.Follower
+	// database is nil without -state.
+	database *database
 	closers  []func()
 }
 
@@ -47,7 +49,8 @@ func serve(ctx context.Context, options options, console *console, report *repor
 	if options.fast {
 		config.Frames.Interval = fastFrame
 	}
-	if s.pipe, err = greenroom.New(config); err != nil {
+	s.pipe, err = greenroom.New(config)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
@@ -59,6 +62,9 @@ func serve(ctx context.Context, options options, console *console, report *repor
 		return err
 	}
 	if err := s.loadLevel(ctx); err != nil {
+		return err
+	}
+	if err := s.openDatabase(ctx); err != nil {
 		return err
 	}
 	if err := s.serveInspector(); err != nil {
@@ -101,7 +107,8 @@ func (s *server) runRooms(ctx context.Context) error {
 	for number := range seats {
 		seats[number] = seat{server: s, number: number, seen: map[placedObject]bool{}}
 		rooms.Go(func() {
-			if seats[number].play(ctx); seats[number].err != nil {
+			seats[number].play(ctx)
+			if seats[number].err != nil {
 				stopAll()
 			}
 		})
@@ -114,7 +121,8 @@ func (s *server) runRooms(ctx context.Context) error {
 	stopAll()
 	progress.Wait()
 	err := s.report.conclude(seats)
-	if err == nil && s.report.Errors.Load() > 0 && s.report.ChunksActivated.Load() == 0 {
+	// A server that shares its world may rightly have had no map.
+	if err == nil && s.database == nil && s.report.Errors.Load() > 0 && s.report.ChunksActivated.Load() == 0 {
 		return fmt.Errorf("%s: no chunk could be activated", s.level)
 	}
 	return err
@@ -152,6 +160,13 @@ func (s *server) close() error {
 func (s *server) warn(err error) {
 	s.report.Errors.Add(1)
 	s.console.say("warning: %v", err)
+}
+
+// check warns of an error, if there is one.
+func (s *server) check(err error) {
+	if err != nil {
+		s.warn(err)
+	}
 }
 
 // narrate is for progress, which -json leaves out.

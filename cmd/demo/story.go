@@ -37,11 +37,11 @@ func (b *bot) watchCutscene() {
 	b.tell(&b.report.Triggers, "trigger: the gate has preloaded the arena")
 
 	began := b.ticks
-	b.fire("cutscene_start")
+	b.check(b.stream.Fire("cutscene_start"))
 	b.until(func() bool { return b.hasReached("arena", greenroom.ChunkActive) })
 	b.tell(&b.report.Events, "event: cutscene_start filled the arena within the budget, in %v", time.Duration(b.ticks-began)*tickInterval)
 	b.rest(20)
-	b.fire("cutscene_end")
+	b.check(b.stream.Fire("cutscene_end"))
 }
 
 func (b *bot) enterCrypt() {
@@ -76,11 +76,9 @@ func (b *bot) outrunLoaders() {
 
 func (b *bot) checkpoint() {
 	state, err := b.stream.Export()
-	if err != nil {
-		b.warn(err)
-	}
+	b.check(err)
 	b.report.StateBytes.Add(int64(len(state)))
-	b.tell(nil, "state: looted chests, wounds and wanderers export as %d bytes", len(state))
+	b.tell(nil, "state: chests, wounds, wanderers, loot and timers export as %d bytes", len(state))
 }
 
 // middleOf returns the middle of a map, or where the bot is if there is no such map.
@@ -99,12 +97,6 @@ func (b *bot) hasReached(name string, state greenroom.ChunkState) bool {
 		}
 	}
 	return false
-}
-
-func (b *bot) fire(event string) {
-	if err := b.stream.Fire(event); err != nil {
-		b.warn(err)
-	}
 }
 
 // tell counts what has happened, and narrates it for the first room.

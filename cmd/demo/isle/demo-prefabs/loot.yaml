@@ -1,0 +1,3 @@
+# What a slain monster drops.
+health: 1
+loot: true
