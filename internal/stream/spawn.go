@@ -55,6 +55,9 @@ func (s *Stream) checkRunning() error {
 		return s.fail(fmt.Errorf("the level is %w", ErrNotReady))
 	case s.saving != nil && !s.saving.writable():
 		return s.fail(fmt.Errorf("the store's lease has run out, so the world is %w", ErrNotReady))
+	case s.saving != nil && s.records.previous != nil:
+		// What those entities change is dropped, so a coin that one of them put down would be doubled.
+		return s.fail(fmt.Errorf("the entities of the lost lease have yet to despawn, so the world is %w", ErrNotReady))
 	case s.saving != nil && s.saving.full():
 		return s.fail(s.saving.fullError())
 	}
