@@ -28,10 +28,11 @@ func TestALastingWorld(t *testing.T) {
 	tool := buildTool(t)
 	newFile := func(t testing.TB) string { return filepath.Join(t.TempDir(), "world.db") }
 	for name, test := range map[string]func(t *testing.T){
-		"restart":        func(t *testing.T) { testRestart(t, tool, newFile(t)) },
-		"kills-bolt":     func(t *testing.T) { testKills(t, tool, newFile) },
-		"three-servers":  func(t *testing.T) { testThreeServers(t, tool) },
-		"kills-postgres": func(t *testing.T) { testKills(t, tool, testpostgres.Start(t).Database) },
+		"restart":       func(t *testing.T) { testRestart(t, tool, newFile(t)) },
+		"kills-bolt":    func(t *testing.T) { testKills(t, tool, newFile, time.Second) },
+		"three-servers": func(t *testing.T) { testThreeServers(t, tool) },
+		// A demo must wait here for the lease of the last.
+		"kills-postgres": func(t *testing.T) { testKills(t, tool, testpostgres.Start(t).Database, 2*time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -79,7 +80,7 @@ func testRestart(t *testing.T, tool, state string) {
 	}
 }
 
-func testKills(t *testing.T, tool string, newStore func(testing.TB) string) {
+func testKills(t *testing.T, tool string, newStore func(testing.TB) string, longestLife time.Duration) {
 	// Each new world is another chance to be killed while the store is made and the coins are minted.
 	const killsPerWorld = 10
 	var state string
@@ -91,7 +92,7 @@ func testKills(t *testing.T, tool string, newStore func(testing.TB) string) {
 			last = census{}
 		}
 		running := start(t, state, "-lease", "500ms", "-seed", fmt.Sprint(kill))
-		life := rand.N(time.Second)
+		life := rand.N(longestLife)
 		await(t, "it has loaded the level", func() bool { return strings.Contains(running.stderr(), "maps in") })
 		if !last.minted && kill%2 == 0 {
 			life /= 4
