@@ -51,7 +51,6 @@ func loadedOf(index *planner.Index, held streaming.Held) loadedChunk {
 
 // drawing is what the designer put in a chunk, in the world's coordinates.
 type drawing struct {
-	Name    string
 	Layers  []drawnLayer
 	Objects []drawnObject
 	// Partial is set if some layers or objects were left out.
@@ -90,30 +89,8 @@ type drawnObject struct {
 	Hidden  bool    `json:",omitempty"`
 }
 
-// content draws those of the named chunks that are loaded.
-func (h *handler) content(asked *request) (any, error) {
-	names := first(asked.form["chunk"], maxNamed)
-	chunks := make([]loadedChunk, 0, len(names))
-	err := h.inStream(asked, func(s *stream) error {
-		for _, name := range names {
-			chunks = append(chunks, s.loaded(name))
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	drawings := []drawing{}
-	for _, chunk := range chunks {
-		if chunk.content != nil {
-			drawings = append(drawings, chunk.draw())
-		}
-	}
-	return drawings, nil
-}
-
-func (c loadedChunk) draw() drawing {
-	drawn := drawing{Name: c.info.Name, Partial: len(c.content.Objects) > maxDrawnObjects}
+func (c loadedChunk) draw() *drawing {
+	drawn := &drawing{Partial: len(c.content.Objects) > maxDrawnObjects}
 	cells := 0
 	for _, layer := range c.content.Layers {
 		for _, block := range layer.Blocks {

@@ -16,7 +16,6 @@ import (
 )
 
 type drawing struct {
-	Name   string
 	Layers []struct {
 		Path    string
 		Lattice struct {
@@ -37,9 +36,22 @@ type drawing struct {
 	}
 }
 
+func (g *inspected) drawings(chunks ...string) (drawn []drawing) {
+	g.T.Helper()
+	type view struct {
+		Scene struct{ Chunks []struct{ Drawing *drawing } }
+	}
+	for _, chunk := range get[view](g, "room?room=1&"+url.Values{"drawingsOf": chunks}.Encode()).Scene.Chunks {
+		if chunk.Drawing != nil {
+			drawn = append(drawn, *chunk.Drawing)
+		}
+	}
+	return drawn
+}
+
 func TestAChunkIsDrawnAsItWasDesigned(t *testing.T) {
 	inVillages(t, func(g *inspected) {
-		drawn := get[[]drawing](g, "content?room=1&chunk=east-village&chunk=nowhere")
+		drawn := g.drawings("east-village", "nowhere")
 		rig.Equal(g.T, "drawings", len(drawn), 1)
 		wantPrinted(g.T, "layers", drawn[0].Layers, "[{Ground {[[1050 50] [1150 50] [1050 150] [1150 150]] [200 0] [0 200] []} [{0 0 4 3 [4 1 2 0 2 2 4 0]}]}]")
 		wantPrinted(g.T, "objects", drawn[0].Objects, "["+
@@ -60,7 +72,7 @@ func TestALatticePlacesCellsAsTheirGridDoes(t *testing.T) {
 		streamrig.Run(t, files, greenroom.Config{}, func(w *streamrig.World) {
 			g := inspectGame(w, streamrig.Setup{Location: "a.tmx"})
 			g.Until(g.PinAll().Ready)
-			lattice, layer := get[[]drawing](g, "content?room=1&chunk=a")[0].Layers[0].Lattice, g.Chunk("a").Content().Layer("Ground")
+			lattice, layer := g.drawings("a")[0].Layers[0].Lattice, g.Chunk("a").Content().Layer("Ground")
 			for _, cell := range [][2]int{{0, 0}, {3, 2}, {2, 1}, {-3, -1}} {
 				x, y := cell[0], cell[1]
 				along := func(axis int) float64 {

@@ -73,7 +73,6 @@ var views = map[string]func(*handler, *request) (any, error){
 	"room":     (*handler).room,
 	"map":      (*handler).outline,
 	"chunk":    (*handler).chunk,
-	"content":  (*handler).content,
 	"object":   (*handler).object,
 	"search":   (*handler).search,
 	"entities": (*handler).entities,

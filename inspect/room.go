@@ -45,7 +45,8 @@ type heldChunk struct {
 	Entities int32
 	Marks    []entityMark `json:",omitempty"`
 	// Stamp changes when the chunk's content does. It is empty until that has loaded.
-	Stamp string `json:",omitempty"`
+	Stamp   string   `json:",omitempty"`
+	Drawing *drawing `json:",omitempty"`
 }
 
 type entityMark struct {
@@ -153,6 +154,9 @@ func (s *sample) scene(version int) *scene {
 			chunk.namedRectangle = namedRectangle{held.Info.Name, rectangleOf(s.index, held.Info.Bounds)}
 			chunk.Entities = held.Entities
 			chunk.Stamp = stampOf(held.Layout, version)
+			if held.Layout != nil && slices.Contains(s.drawingsOf, chunk.Name) {
+				chunk.Drawing = loadedOf(s.index, held).draw()
+			}
 		}
 		shown.Chunks = append(shown.Chunks, chunk)
 	}

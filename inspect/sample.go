@@ -14,7 +14,7 @@ import (
 const (
 	// maxEntities is the most that a map shows one by one.
 	maxEntities = 2048
-	// maxNamed is how many chunks a request may name for their entities.
+	// maxNamed is how many chunks a request may name for their entities, or for their drawings.
 	maxNamed = 32
 )
 
@@ -25,6 +25,8 @@ type sample struct {
 	// withEntities asks for those of all chunks, and entitiesOf for those of some, by name.
 	withEntities bool
 	entitiesOf   []string
+	// drawingsOf asks for the cells and objects of some chunks, which costs the room nothing more.
+	drawingsOf []string
 
 	stream *stream
 	index  *planner.Index
@@ -69,7 +71,8 @@ var spareBuffers = sync.Pool{New: func() any {
 func newSample(asked *request) *sample {
 	return &sample{
 		window: readWindow(asked), withEntities: optional(asked, "entities", asked.boolean, true),
-		entitiesOf: first(asked.form["entitiesOf"], maxNamed), buffers: spareBuffers.Get().(*buffers),
+		entitiesOf: first(asked.form["entitiesOf"], maxNamed), drawingsOf: first(asked.form["drawingsOf"], maxNamed),
+		buffers: spareBuffers.Get().(*buffers),
 	}
 }
 

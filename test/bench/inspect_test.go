@@ -65,7 +65,8 @@ func (g *inspectedGame) tick() time.Duration {
 	return time.Since(began)
 }
 
-// pageViewer asks as the page does, with the whole level in view and a settled chunk selected.
+// pageViewer asks as the page does, with the whole level in view and large enough to be drawn, and a
+// settled chunk selected.
 type pageViewer struct {
 	b       *testing.B
 	handler http.Handler
@@ -77,6 +78,9 @@ type pageViewer struct {
 	// listed counts the entities that the viewer knows in each chunk.
 	listed   map[string]int
 	outdated []string
+	// drawn has the stamp of each chunk whose content the viewer has.
+	drawn   map[string]string
+	undrawn []string
 }
 
 func (v *pageViewer) ask(tick int) {
@@ -85,7 +89,7 @@ func (v *pageViewer) ask(tick int) {
 		v.asking.Go(func() { v.askRoom(int64(tick)) })
 	}
 	if tick%(2*ticksPerSecond) == 0 {
-		v.asking.Go(func() { v.get("chunk?room=1&chunk=6,3") })
+		v.asking.Go(func() { v.get("chunk?room=1&chunk=6,3&limit=200") })
 	}
 	if tick%ticksPerSecond == 0 {
 		v.asking.Go(func() { v.get("snapshot?summaries=false") })
@@ -107,28 +111,35 @@ func (v *pageViewer) askRoom(tick int64) {
 		Scene      struct {
 			WithMarks bool
 			Chunks    []struct {
-				Name     string
-				Entities int
-				Marks    []struct{}
+				Name, Stamp string
+				Entities    int
+				Marks       []struct{}
 			}
 		}
 	}
 	v.turn.Lock()
 	defer v.turn.Unlock()
 	entities := tick >= v.entitiesDue
-	address := fmt.Sprintf("room?room=1&entities=%t&after=%d&%s", entities, v.after, url.Values{"entitiesOf": v.outdated}.Encode())
+	named := url.Values{"entitiesOf": v.outdated, "drawingsOf": v.undrawn}
+	address := fmt.Sprintf("room?room=1&causes=false&entities=%t&after=%d&%s", entities, v.after, named.Encode())
 	if err := json.Unmarshal(v.get(address), &view); err != nil || len(view.Ticks) == 0 {
 		return
 	}
 	v.after = view.Ticks[len(view.Ticks)-1].Start
-	listed := map[string]int{}
-	v.outdated = nil
+	listed, drawn := map[string]int{}, map[string]string{}
+	v.outdated, v.undrawn = nil, nil
 	for _, chunk := range view.Scene.Chunks {
-		if listed[chunk.Name] = cmp.Or(len(chunk.Marks), min(v.listed[chunk.Name], chunk.Entities)); listed[chunk.Name] != chunk.Entities {
+		listed[chunk.Name] = cmp.Or(len(chunk.Marks), min(v.listed[chunk.Name], chunk.Entities))
+		if listed[chunk.Name] != chunk.Entities {
 			v.outdated = append(v.outdated, chunk.Name)
 		}
+		drawn[chunk.Name] = chunk.Stamp
+		if chunk.Stamp != v.drawn[chunk.Name] {
+			v.undrawn = append(v.undrawn, chunk.Name)
+		}
 	}
-	if v.listed = listed; view.Scene.WithMarks {
+	v.listed, v.drawn = listed, drawn
+	if view.Scene.WithMarks {
 		v.listings++
 		// The game runs faster than a real one, so the pause is counted in its ticks.
 		v.entitiesDue = tick + min(view.Pause*int64(len(view.Ticks))/(view.Now-view.Ticks[0].Start), longestPause)

@@ -1,10 +1,9 @@
-// Fetches and keeps the cells and objects of the loaded chunks that are large enough on the map.
+// Keeps the cells and objects of the loaded chunks that are large enough on the map.
 
 import {boxAround} from './camera.js';
 import {sum} from './format.js';
 
 /** @import {Camera} from './camera.js' */
-/** @import {Session} from './session.js' */
 /** @import {Drawing, HeldChunk, Scene} from './types.js' */
 
 /** A chunk that is smaller than this, in pixels, is only a patch of its state's colour. */
@@ -15,14 +14,8 @@ const perRequest = 32;
 const stampOf = ({Stamp, Bounds}) => `${Stamp} ${Bounds}`;
 
 export class Drawings {
-  #session;
   /** By the chunk's name. @type {Map<string | undefined, {stamp: string, drawing: Drawing}>} */
   #kept = new Map();
-
-  /** @param {Session} session */
-  constructor(session) {
-    this.#session = session;
-  }
 
   clear() {
     this.#kept.clear();
@@ -44,20 +37,21 @@ export class Drawings {
     });
   }
 
-  /** Reports whether it has fetched anything. @param {Scene | null} scene @param {Camera} camera */
-  async refresh(scene, camera) {
-    const held = new Set(scene?.Chunks?.filter(({Stamp}) => Stamp).map(({Name}) => Name));
-    for (const name of this.#kept.keys()) if (!held.has(name)) this.#kept.delete(name);
-    const missing = this.#wanted(scene, camera).filter(chunk => this.#kept.get(chunk.Name)?.stamp !== stampOf(chunk)).slice(0, perRequest);
-    if (missing.length === 0) return false;
-    /** @type {Drawing[] | null} */
-    const drawings = await this.#session.ask('content', {chunk: missing.map(({Name = ''}) => Name)});
-    for (const chunk of missing) {
-      const drawing = drawings?.find(({Name}) => Name === chunk.Name);
+  /** The chunks whose drawings to ask for. @param {Scene | null} scene @param {Camera} camera */
+  missing(scene, camera) {
+    const missing = this.#wanted(scene, camera).filter(chunk => this.#kept.get(chunk.Name)?.stamp !== stampOf(chunk));
+    return missing.slice(0, perRequest).map(({Name = ''}) => Name);
+  }
+
+  /** Takes the drawings that have come with a scene, and drops those of chunks that it lacks. @param {Scene | null} scene */
+  take(scene) {
+    const loaded = (scene?.Chunks ?? []).filter(({Stamp}) => Stamp), names = new Set(loaded.map(({Name}) => Name));
+    for (const name of this.#kept.keys()) if (!names.has(name)) this.#kept.delete(name);
+    for (const chunk of loaded) {
+      const drawing = chunk.Drawing;
       if (!drawing) continue;
       for (const object of drawing.Objects ?? []) object.Bounds = boxAround(object.Outline ?? [object.At]);
       this.#kept.set(chunk.Name, {stamp: stampOf(chunk), drawing});
     }
-    return true;
   }
 }

@@ -48,14 +48,14 @@ export class RoomFollower {
   #entitiesDue = 0;
   #frames;
   #lists;
-  #drawings = new Drawings(this.#session);
+  #drawings = new Drawings();
   #map;
   #outlines;
   #details;
   #changed;
   // BenchmarkInspector asks at the same intervals.
   #scenePoller = new Poller(300, () => this.#guarded(() => this.#refreshScene()));
-  #groundPoller = new Poller(1000, () => this.#guarded(() => this.#refreshGround()));
+  #outlinePoller = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
 
   /** @param {Command} send @param {() => void} changed Told when trouble or view has changed. */
   constructor(send, changed) {
@@ -160,7 +160,7 @@ export class RoomFollower {
       this.#scenePoller.now();
       this.#details.refresh();
     }
-    this.#groundPoller.now();
+    this.#outlinePoller.now();
   }
 
   /** @param {() => Promise<void>} refresh */
@@ -177,27 +177,27 @@ export class RoomFollower {
     const {picture, camera} = this.#map, before = picture.scene;
     const entities = this.#session.stream !== 0 && (!before || performance.now() >= this.#entitiesDue);
     /** @type {RoomView | null} */
-    const view = await this.#session.ask('room', {...this.#frames.query, entities, entitiesOf: outdatedIn(before), ...edgesOf(camera.view(sceneMargin))});
+    const view = await this.#session.ask('room', {
+      ...this.#frames.query, ...edgesOf(camera.view(sceneMargin)),
+      entities, entitiesOf: outdatedIn(before), drawingsOf: this.#drawings.missing(before, camera),
+    });
     if (!view) return;
     if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
     else if (view.Scene && before) keepMarks(before, view.Scene, view.Now - (this.view?.Now ?? view.Now));
     this.view = view;
     this.trouble = '';
     picture.scene = view.Scene?.Stream === this.#session.stream ? view.Scene : null;
+    this.#drawings.take(picture.scene);
     this.#frames.add(view);
     this.#followStream();
     this.#details.sceneChanged(before, picture.scene);
-    this.#groundPoller.now();
+    this.#outlinePoller.now();
     this.#render();
   }
 
-  /** Neither part asks the server unless it lacks something. */
-  async #refreshGround() {
-    const {picture, camera} = this.#map;
-    if (!picture.scene || this.trouble) return;
-    const outlined = await this.#outlines.refresh(picture.scene.Stamp);
-    const drawn = await this.#drawings.refresh(picture.scene, camera);
-    if (outlined || drawn) this.#render();
+  async #refreshOutline() {
+    const {scene} = this.#map.picture;
+    if (scene && !this.trouble && await this.#outlines.refresh(scene.Stamp)) this.#render();
   }
 
   #message() {

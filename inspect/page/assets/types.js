@@ -73,7 +73,7 @@
 /** @typedef {{Kind: string, Name?: string, Stream?: number}} Change */
 
 /** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Causes?: Cause[], Pause: number, Scene?: Scene}} RoomView */
-/** @typedef {NamedRectangle & {State: string, Entities: number, Stamp?: string, Marks?: Mark[]}} HeldChunk */
+/** @typedef {NamedRectangle & {State: string, Entities: number, Stamp?: string, Drawing?: Drawing, Marks?: Mark[]}} HeldChunk */
 /** @typedef {{ID: string, Name?: string, Class: string, At: Point, Object?: string, Spawned?: boolean}} Mark */
 /** @typedef {{ID: string, Class: string, At: Point, Left: number}} Respawn */
 
@@ -104,7 +104,7 @@
 /** @typedef {{Centers: Point[], Across: Point, Down: Point, Corners?: Point[]}} Lattice */
 /** @typedef {{X: number, Y: number, Width: number, Height: number, Runs: number[]}} Block */
 /** @typedef {{Path: string, Hidden?: boolean, Lattice: Lattice, Blocks: Block[]}} Layer */
-/** @typedef {{Name: string, Layers: Layer[] | null, Objects: DrawnObject[] | null, Partial?: boolean}} Drawing */
+/** @typedef {{Layers: Layer[] | null, Objects: DrawnObject[] | null, Partial?: boolean}} Drawing */
 
 /**
  * The page works out Bounds itself.
