@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/base/fifo"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 )
@@ -238,8 +240,10 @@ func (c *Chunk) take(source *prefab, wanted arrival) (lease stash.Lease, supplie
 	switch {
 	case source == nil:
 		return lease, true
+	case source.exit != nil:
+		err, source.exit = source.exit, nil
 	case source.pool != nil:
-		lease, err = source.pool.GetUnder(c.stream.entities.leases())
+		lease, err = c.borrow(source, wanted.guest)
 		if err == nil {
 			// Init may have released it.
 			return lease, lease.Valid()
@@ -251,6 +255,28 @@ func (c *Chunk) take(source *prefab, wanted arrival) (lease stash.Lease, supplie
 	}
 	c.lack(source, wanted, err)
 	return lease, false
+}
+
+// borrow runs the pool's hooks. If one ends the goroutine, the step that tries the same entity again
+// is given that as its failure. A guest that was just woken has no such step, and fails at once.
+func (c *Chunk) borrow(source *prefab, guest *resident) (stash.Lease, error) {
+	meter, returned := c.stream.meter, false
+	meter.EnterGame()
+	defer func() {
+		meter.LeaveGame()
+		if returned {
+			return
+		}
+		err, arrivals := asset.At(source.key.location, fault.Recovered(nil)), &c.activation.arrivals
+		if guest != nil && (arrivals.Len() == 0 || arrivals.First().guest != guest) {
+			c.lack(source, arrival{guest: guest}, err)
+		} else {
+			source.exit = err
+		}
+	}()
+	lease, err := source.pool.GetUnder(c.stream.entities.leases())
+	returned = true
+	return lease, err
 }
 
 func (c *Chunk) lack(source *prefab, wanted arrival, cause error) {

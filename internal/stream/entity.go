@@ -351,14 +351,19 @@ func (e *Entity) despawn() {
 	}
 	chunk, lease, kept := b.chunk, b.lease, e.kept()
 	s.entities.destroy(e)
+	if kept != nil {
+		// This is deferred because Reset may end the goroutine.
+		defer func() {
+			if kept.live == e {
+				s.records.despawned(kept, chunk)
+			}
+		}()
+	}
 	if lease.Valid() {
 		lease.Watch(nil)
 		if err := lease.Release(); err != nil {
 			s.notices.report(chunk.failure(err))
 		}
-	}
-	if kept != nil && kept.live == e {
-		s.records.despawned(kept, chunk)
 	}
 }
 

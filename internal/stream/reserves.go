@@ -51,6 +51,8 @@ type prefab struct {
 	paused []*Chunk
 	// failure is the last that a chunk went on in spite of.
 	failure error
+	// exit is a runtime.Goexit in one of the pool's hooks that has yet to be reported.
+	exit error
 
 	reload reload
 }

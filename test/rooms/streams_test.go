@@ -69,6 +69,7 @@ func TestGoexitInAStreamsCallbackLeavesARoomThatWorksAndCloses(t *testing.T) {
 				OnChunkReady:      func(*greenroom.Chunk) { in("OnChunkReady") },
 				OnChunkDeactivate: func(*greenroom.Chunk) { in("OnChunkDeactivate") },
 				OnReady:           func() { in("OnReady") },
+				OnError:           func(error) {},
 			}))
 			ticks := func() {
 				for range 30 {
