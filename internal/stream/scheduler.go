@@ -292,7 +292,7 @@ func (q *scheduler) alone(chunk *Chunk) bool {
 		if q.leaving.Len() > 0 || !q.canRise() || q.rising.First().chunk != chunk {
 			return false
 		}
-	case chunk.life != ChunkDeactivating || q.canRise() || q.leaving.First().chunk != chunk:
+	case chunk.life != ChunkDeactivating || chunk.turn.lane != &q.leaving || q.canRise() || q.leaving.First().chunk != chunk:
 		return false
 	}
 	return s.notices.waiting.Len() == 0 && !(q.hasBackground() && s.timing.budgetsAll()) && !q.hasPlanning() &&
