@@ -96,11 +96,11 @@ func (cs *claims) drop(used *claim) {
 		return
 	}
 	delete(cs.byKey, used.key)
-	after := uint64(0)
+	// Even one that was never answered must wait: the saver may still hold the key for an earlier claim's changes.
+	after := sv.journal.Covering()
 	if used.held {
 		used.held = false
 		cs.held--
-		after = sv.journal.Covering()
 		sv.barrier = after
 	}
 	sv.send(messages.ReleaseKey{Key: used.key, After: after})
