@@ -169,6 +169,9 @@ func (c *Chunk) ready() bool {
 // open reports that the chunk can take in entities.
 func (c *Chunk) open() bool { return c.life == ChunkActivating || c.life == ChunkActive }
 
+// began reports that the chunk is activating, active or deactivating.
+func (c *Chunk) began() bool { return c.life != ChunkUnloaded }
+
 // usable reports that the chunk has all that it needs to activate, but perhaps for warm pools.
 func (c *Chunk) usable() bool { return c.loading.phase >= usable && c.housed() }
 

@@ -297,11 +297,16 @@ func (d *directory) each(s *Stream, id world.ObjectID, visit func(*Chunk)) {
 
 // homeOf returns the chunk that gathers records and has a record's object, with its recipe.
 func (es *entities) homeOf(data *state.Data) (home *Chunk, made *recipe) {
+	return es.homeWith(data, (*Chunk).accepting)
+}
+
+// homeWith is homeOf among the loaded chunks that pass a test.
+func (es *entities) homeWith(data *state.Data, suits func(*Chunk) bool) (home *Chunk, made *recipe) {
 	id := data.Object
 	for _, file := range [...]string{id.File, es.directory.files[data.Home.Map]} {
 		id.File = file
 		es.directory.each(es.stream, id, func(chunk *Chunk) {
-			if found := chunk.recipeFor(data); found != nil && chunk.accepting() {
+			if found := chunk.recipeFor(data); found != nil && suits(chunk) {
 				home, made = chunk, found
 			}
 		})

@@ -119,7 +119,8 @@ func (e *Entity) ID() string {
 	if kept := cmp.Or(e.kept(), e.resident()); kept != nil {
 		return kept.ID
 	}
-	return e.stream().records.round.table.IDFor(e.recipe.subject(e.index()))
+	r := &e.stream().records
+	return cmp.Or(r.roundOf(e), r.round).table.IDFor(e.recipe.subject(e.index()))
 }
 
 // Chunk returns the chunk that owns the entity now, or nil once it has despawned.
@@ -162,6 +163,9 @@ func (e *Entity) whereabouts() (place *state.Map, position world.Vec, floor int)
 		} else if atlas := from.stream.level.atlas; kept.Storey.Map != place.ID {
 			if number, known := atlas.Number(kept.Storey.Map); known {
 				place = atlas.Map(number)
+			} else if chunk != nil && kept.Anchor != nil {
+				// It follows its group from a map that this version of the level lacks.
+				return chunk.place, kept.Anchor.Position, chunk.info.Floor
 			}
 		}
 		return place, kept.Position, place.Floor + int(kept.Storey.Floor)

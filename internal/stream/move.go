@@ -118,7 +118,7 @@ func (e *Entity) moveFar(to planner.Place) error {
 		return s.level.outside(to)
 	}
 	kept, err := e.remember()
-	if err != nil || kept.Flags.Has(state.Removed|state.Parked) && e.recipe.is(spawned) {
+	if err != nil || kept.Flags.Has(state.Removed|state.Parked) {
 		// It is on its way out of the world.
 		return nil
 	}
@@ -127,22 +127,52 @@ func (e *Entity) moveFar(to planner.Place) error {
 		// A member that is already across the border doesn't pull its group back and forth.
 		crosses = s.level.chunkAt(e.site()) != goal.chunk
 	}
-	if !crosses && !kept.unsettled {
+	switch {
+	case !crosses && !kept.unsettled:
 		e.stay(kept, goal)
-		return nil
-	}
-	if goal.chunk == "" {
-		return nil
-	}
-	followers := e.followers(kept)
-	kept.edit(goal.site.Position, func(data *state.Data) { relocate(data, goal.site, nil, kept.round.table.NextOrder()) })
-	for _, follower := range followers {
-		follower.follow(goal)
-	}
-	for _, moved := range slices.Insert(followers, 0, kept) {
-		s.records.handOver(moved)
+	case goal.chunk == "":
+		kept.leaveEveryChunk(goal.site)
+	default:
+		e.cross(kept, goal.site)
 	}
 	return nil
+}
+
+// leaveEveryChunk moves an entity that is between two chunks. It belongs to the one that it was going to.
+func (r *resident) leaveEveryChunk(to state.Site) {
+	placed, last := r.Placed(), r.Site()
+	r.edit(to.Position, func(data *state.Data) {
+		if placed {
+			relocate(data, to, &last, data.Order)
+		} else {
+			relocate(data, to, nil, data.Order)
+			data.Flags |= state.Stays
+		}
+	})
+}
+
+// cross takes an entity, and the rest of its group, into another chunk. The members of a group share one
+// anchor, so that they share a chunk however the map is cut.
+func (e *Entity) cross(kept *resident, to state.Site) {
+	var anchor *state.Site
+	if kept.Group != "" {
+		anchor = new(to)
+	}
+	followers := e.followers(kept)
+	kept.edit(to.Position, func(data *state.Data) { relocate(data, to, anchor, kept.round.table.NextOrder()) })
+	for _, follower := range followers {
+		follower.follow(anchor)
+	}
+	// All are handed over before any despawns, since a callback may move the group again.
+	var leaving []*Entity
+	for _, moved := range slices.Insert(followers, 0, kept) {
+		if entity := moved.live; !e.stream().records.handOver(moved) && entity != nil {
+			leaving = append(leaving, entity)
+		}
+	}
+	for _, entity := range leaving {
+		entity.despawn()
+	}
 }
 
 func (e *Entity) site() state.Site {
@@ -165,6 +195,10 @@ func (e *Entity) stay(kept *resident, goal destination) {
 	switch {
 	case kept.Flags.Has(state.Transient):
 		anchor, stays = kept.Anchor, atHome
+	case kept.Group != "" && kept.Placed():
+		anchor = cmp.Or(kept.Anchor, new(kept.Site()))
+	case kept.Group != "":
+		stays = true
 	case atHome:
 		// A chunk that the designer named has no ground, and keeps what is its own.
 		stays = !inside || !planner.HasGround(chunk.info) && s.level.chunkAt(goal.site) != goal.chunk && !chunk.onBorder(goal.site)
@@ -188,7 +222,7 @@ func (e *Entity) stay(kept *resident, goal destination) {
 	}
 	s.nearby.put(e)
 	own := e.details()
-	own.steady = inside && (anchor == nil || kept.Flags.Has(state.Transient)) && !kept.Flags.Has(state.Removed|state.Parked)
+	own.steady = inside && (anchor == nil || kept.Flags.Has(state.Transient) || kept.Group != "") && !kept.Flags.Has(state.Removed|state.Parked)
 	own.table, own.record = kept.round.table, kept.record
 }
 
@@ -212,8 +246,8 @@ func (e *Entity) followers(kept *resident) (others []*resident) {
 	}
 	for _, member := range kept.round.table.Group(kept.Group) {
 		other := kept.round.residentOf(member)
-		with := other.host == chunk || !other.Placed() && chunk.recipeFor(other.Data) != nil
-		if other != kept && with && !other.Flags.Has(state.Removed|state.Parked|state.Transient) && e.stream().saving.owns(other) {
+		with := other.host == chunk || !other.Placed() && chunk.recipeFor(other.Data) != nil || other.Placed() && other.Site() == kept.Site()
+		if other != kept && with && !other.Flags.Has(state.Removed|state.Parked|state.Transient) && e.stream().saving.mayEdit(other) {
 			others = append(others, other)
 		}
 	}
@@ -240,24 +274,21 @@ func (c *Chunk) recordGroup(name string) {
 }
 
 // follow gives a member of a group to the chunk that another has entered. It keeps its own position.
-func (r *resident) follow(goal destination) {
+func (r *resident) follow(anchor *state.Site) {
 	site := state.Site{Storey: r.Storey, Position: r.Position}
-	if r.live != nil {
+	if r.live != nil && !r.Flags.Has(state.Moved) {
 		site = r.live.site()
-	}
-	var anchor *state.Site
-	if r.round.stream.level.chunkAt(site) != goal.chunk {
-		anchor = &goal.site
 	}
 	r.edit(site.Position, func(data *state.Data) { relocate(data, site, anchor, r.round.table.NextOrder()) })
 }
 
-// handOver gives a record to the chunk that it has moved to. Its entity lives on if that is active.
-func (r *records) handOver(kept *resident) {
+// handOver gives a record to the chunk that it has moved to. It reports whether its entity lives on,
+// as it does if that is active. If not, the caller must despawn it.
+func (r *records) handOver(kept *resident) (livesOn bool) {
 	s, entity := r.stream, kept.live
 	if entity.Chunk() == nil {
 		r.changed(kept)
-		return
+		return false
 	}
 	b := entity.body
 	from := b.chunk
@@ -274,8 +305,9 @@ func (r *records) handOver(kept *resident) {
 	s.totals.Handovers++
 	to := r.hostOf(kept)
 	if to == nil || !to.open() || b.status&doomed != 0 {
-		r.changed(kept)
-		return
+		kept.unsettled = true
+		b.status |= doomed
+		return false
 	}
 	from.dismiss(entity)
 	b.joined, b.deferred = false, false
@@ -285,4 +317,5 @@ func (r *records) handOver(kept *resident) {
 	if int(b.stage) < len(s.classes.stages) {
 		to.expect(arrival{entity: entity})
 	}
+	return true
 }

@@ -67,12 +67,12 @@ func (e *Entity) describe(in *round) *resident {
 	kept := in.describe(e.recipe, e.index())
 	if e.Chunk() != nil {
 		kept.live = e
-	} else {
-		in.stream.entities.each(e.recipe.object.ID, func(other *Entity) {
-			if other.index() == e.index() && other.kept() == nil && other.recipe.subject(other.index()).Fits(kept.Data) {
-				kept.live = other
-			}
-		})
+	} else if home, made := in.stream.entities.homeWith(kept.Data, (*Chunk).began); home != nil {
+		// The level may have changed since, and the entity that has the seat now may be despawning.
+		kept.refresh(made)
+		if other := home.plan.seated(made, e.index()); other != nil && other.kept() == nil && in.stream.records.roundOf(other) == in {
+			kept.live = other
+		}
 	}
 	if kept.live != nil {
 		kept.live.details().kept = kept
