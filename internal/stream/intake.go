@@ -110,7 +110,7 @@ func (sv *saving) forgetIfGone(kept *resident, by read) bool {
 
 func (in *intake) request(request saver.Read, done func(read)) (number uint64) {
 	in.number++
-	request.Number, request.After = in.number, in.saving.barrier
+	request.Number, request.After = in.number, max(request.After, in.saving.barrier)
 	in.reads[in.number] = done
 	in.saving.send(messages.ReadRecords{Read: request})
 	return in.number
@@ -201,7 +201,8 @@ func (in *intake) admit(loaded *state.Loaded, durable uint64) {
 	}
 	kept := r.round.residentOf(found)
 	kept.seenIn = in.batches
-	if !fresh && (found.Changed() > durable || kept.live != nil || sv.owns(kept)) {
+	// The name of a deleted record is free, so another server may have given it to a new one.
+	if !fresh && (found.Changed() > durable || kept.live != nil || sv.owns(kept) && !found.Flags.Has(state.Deleted)) {
 		if loaded.Arrived && found.Changed() <= durable && sv.owns(kept) && !found.Flags.Has(state.Damaged) {
 			r.round.table.Touch(found)
 		}

@@ -97,7 +97,7 @@ func (c *Chunk) Respawn(id world.ObjectID) error {
 				continue
 			}
 			if found := round.table.Match(made.subject(index)); found != nil {
-				s.records.recall(round.residentOf(found))
+				s.records.recall(round.residentOf(found), c)
 			}
 		}
 		if c.open() {
@@ -108,14 +108,16 @@ func (c *Chunk) Respawn(id world.ObjectID) error {
 }
 
 // recall undoes the removal and the moves of an entity that is neither live nor parked.
-func (r *records) recall(kept *resident) {
+func (r *records) recall(kept *resident, home *Chunk) {
 	s := r.stream
 	away := func(kept *resident) bool {
 		return kept != nil && !kept.live.Live() && !kept.Flags.Has(state.Parked|state.Damaged)
 	}
+	// When the claim on another map is granted depends on timing, which a lockstep room must not show.
+	certain := s.saving == nil || s.timing.showsLoading() || kept.Site().Map == home.place.ID
 	switch {
 	case !away(kept):
-	case s.saving.mayEdit(kept):
+	case certain && s.saving.mayEdit(kept):
 		kept.sendHome()
 		if kept.live == nil {
 			r.house(kept, nil)

@@ -27,10 +27,14 @@ type request struct {
 	done  func(error)
 	// chases is how many more times it may follow the record to another map.
 	chases int
+	// naming is set for a spawn, which needs the map of an earlier entity of its name only if that has expired.
+	naming bool
 
 	claim *claim
-	read  read
-	err   error
+	// nameClaim is the one that a spawn had before it went on to that map.
+	nameClaim *claim
+	read      read
+	err       error
 	// answered is set once it has all that it needs, and released once it may show that.
 	answered, released bool
 }
@@ -93,7 +97,12 @@ func (rs *requests) claimed(next *request) {
 		rs.answer(next, fmt.Errorf("%q: %w", next.id, next.claim.refusal))
 		return
 	}
-	next.read.number = rs.saving.intake.request(saver.Read{Query: store.Query{IDs: []string{next.id}}}, func(answer read) {
+	query := saver.Read{Query: store.Query{IDs: []string{next.id}}}
+	if found := rs.saving.stream.records.round.table.Get(next.id); found != nil && found.Flags.Has(state.Deleted) {
+		// Until the deletion is known to be durable, a record in the store could be the old one or another server's new one.
+		query.After = found.Changed()
+	}
+	next.read.number = rs.saving.intake.request(query, func(answer read) {
 		next.read = answer
 		rs.answer(next, nil)
 	})
@@ -136,7 +145,10 @@ func (rs *requests) letGo(next *request) {
 	if next.claim != nil {
 		sv.claims.drop(next.claim)
 	}
-	next.id, next.claim = "", nil
+	if next.nameClaim != nil {
+		sv.claims.drop(next.nameClaim)
+	}
+	next.id, next.claim, next.nameClaim = "", nil, nil
 }
 
 func (rs *requests) hasStep() bool {
@@ -156,8 +168,12 @@ func (rs *requests) step() {
 		if kept != nil && sv.forgetIfGone(kept, next.read) {
 			kept = nil
 		}
-		if kept != nil && next.chases > 0 && !sv.owns(kept) && !kept.Flags.Has(state.Damaged) {
+		if rs.mustChase(next, kept) {
 			chase := &request{id: next.id, key: state.ClaimFor(next.id, kept.Site().Map), apply: next.apply, done: next.done, chases: next.chases - 1}
+			if next.naming {
+				chase.nameClaim = next.claim
+				next.claim = nil
+			}
 			// Its own place in the queue has just become free.
 			_ = rs.add(chase)
 			return
@@ -165,4 +181,16 @@ func (rs *requests) step() {
 		next.err = next.apply(kept)
 	}
 	s.notices.guard("the answer to a request", func() { next.done(s.fail(next.err)) })
+}
+
+// mustChase reports that a request needs the claim on the map that its record has turned out to be in.
+func (rs *requests) mustChase(next *request, kept *resident) bool {
+	switch {
+	case kept == nil || next.chases == 0 || kept.Flags.Has(state.Damaged):
+		return false
+	case next.naming:
+		// Whether the stream has that claim already may depend on timing, which a lockstep room must not show.
+		return kept.live == nil && kept.Expired(rs.saving.stream.records.timers.now())
+	}
+	return !rs.saving.owns(kept)
 }

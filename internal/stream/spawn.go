@@ -93,7 +93,7 @@ func (s *Stream) Spawn(config SpawnConfig) (id string, err error) {
 		return nil
 	}
 	if config.Name != "" && s.saving != nil {
-		err = s.saving.requests.add(&request{id: data.ID, key: store.ClaimOf(data.ID), apply: create, done: s.orReport(config.Done)})
+		err = s.saving.requests.add(&request{id: data.ID, key: store.ClaimOf(data.ID), naming: true, chases: 1, apply: create, done: s.orReport(config.Done)})
 	} else if err = create(r.get(config.Name)); err == nil && config.Done != nil {
 		s.notices.add(func() { config.Done(nil) })
 	}
@@ -190,14 +190,17 @@ func (r *records) anchorIn(data *state.Data, goal destination) *state.Site {
 	if data.Flags.Has(state.Transient) {
 		return &goal.site
 	}
+	if data.Group == "" {
+		return nil
+	}
 	var eldest *record
 	for _, member := range r.round.table.Group(data.Group) {
 		if member.ID != data.ID && member.Placed() && !member.Flags.Has(state.Removed) && (eldest == nil || member.Order < eldest.Order) {
 			eldest = member
 		}
 	}
-	if eldest == nil || r.stream.level.chunkAt(eldest.Site()) == goal.chunk {
-		return nil
+	if eldest == nil {
+		return &goal.site
 	}
 	return new(eldest.Site())
 }

@@ -25,8 +25,8 @@ type reads struct {
 	hints  <-chan struct{}
 	hinted bool
 	pollAt time.Duration
-	// more is set while the store had more arrivals than one call returns. The rest are asked for once
-	// the stream has written the first back, which a commit after that shows.
+	// more is set when the last call found arrivals. There may be more than one call returns, and the stream
+	// passes over one whose leaving it does not yet know to be durable. So it is made again after the next commit.
 	more   bool
 	moreAt uint64
 }
@@ -157,7 +157,7 @@ func (s *Session) pollArrivals() {
 	open := s.open
 	s.fetch(&r.arriving, func(ctx context.Context) ([]store.Record, error) { return open.Arrivals(ctx, arrivalsAtOnce) }, func(found Records, err error) {
 		r.hinted = r.hinted || err != nil
-		r.more, r.moreAt = len(found.Loaded) == arrivalsAtOnce, s.commits.durable
+		r.more, r.moreAt = len(found.Loaded) > 0, found.Durable
 		if err == nil && len(found.Loaded) > 0 {
 			s.config.Tell(found)
 		}
