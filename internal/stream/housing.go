@@ -210,8 +210,13 @@ func (c *Chunk) gather(found *record) {
 // shouldHave reports that the chunk is where a record's object was last seen, or has taken that one's place.
 func (c *Chunk) shouldHave(data *state.Data) bool {
 	atlas := c.stream.level.atlas
-	if _, exists := atlas.Index.Names.Chunk(data.Chunk); exists {
-		return data.Chunk == c.info.Name
+	if data.Chunk == c.info.Name {
+		return true
+	}
+	// After a new cut, the name may be that of a chunk somewhere else.
+	spot, _ := atlas.Spot(data.Home)
+	if named, exists := atlas.Index.Names.Chunk(data.Chunk); exists && atlas.Index.Level.Chunks[named].Bounds.Contains(spot.Position) {
+		return false
 	}
 	number, found := atlas.Holder(data.Home)
 	return found && atlas.Index.Level.Chunks[number].Name == c.info.Name

@@ -20,15 +20,25 @@ type Orphan struct {
 type orphans struct {
 	stream  *Stream
 	pending []*resident
+	// told has, with a store, those that the game has heard of in this content version. Their records come and
+	// go as the store is quick or slow, which must not decide how often they are reported.
+	told map[string]bool
+}
+
+func (o *orphans) reported(kept *resident) bool {
+	if o.stream.saving != nil {
+		return o.told[kept.ID]
+	}
+	return kept.reported
 }
 
 // add notes an orphan, which a chunk may have found.
 func (o *orphans) add(kept *resident, finder *Chunk) {
 	s := o.stream
-	if kept.reported {
+	o.mark(kept, state.Orphan)
+	if o.reported(kept) {
 		return
 	}
-	o.mark(kept, state.Orphan)
 	if finder != nil && !finder.open() && !s.timing.showsLoading() {
 		finder.housing.orphans = append(finder.housing.orphans, kept)
 	} else {
@@ -72,10 +82,13 @@ func (o *orphans) report(found []*resident) {
 		return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Chunk, b.Chunk), cmp.Compare(a.ID, b.ID))
 	})
 	for _, kept := range found {
-		if kept.reported || kept.round != s.records.round {
+		if o.reported(kept) || kept.round != s.records.round {
 			continue
 		}
 		kept.reported = true
+		if s.saving != nil {
+			o.told[kept.ID] = true
+		}
 		orphan := orphanOf(kept.Data)
 		s.records.round.orphans = append(s.records.round.orphans[:min(len(s.records.round.orphans), maxListedOrphans-1)], orphan)
 		s.records.round.orphanCount++

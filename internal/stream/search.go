@@ -26,12 +26,12 @@ type searches struct {
 }
 
 type searchKey struct {
-	// chunk is noChunk for the search of a whole map.
+	// chunk is noChunk for the search of a whole map, and nowhere for records that need none.
 	mapID string
 	chunk int
 }
 
-const noChunk = -1
+const noChunk, nowhere = -1, -2
 
 // search looks for records in one chunk after another.
 type search struct {
@@ -83,10 +83,15 @@ func (ss *searches) widen(kept *resident) {
 		r.outdated = append(r.outdated, kept.live)
 	}
 	kept.recipe = nil
-	var chunks []int
-	if number, known := atlas.Number(kept.Home.Map); known && !kept.Flags.Has(state.Orphan) {
-		chunks, _ = atlas.Index.Names.Address(atlas.Index.Level.Maps[number].Name)
+	// An object that comes back finds its own record. But a guest must not wait for its home to activate,
+	// so its object is looked for once in each content version.
+	searched := kept.Flags.Has(state.Orphan) && (!kept.Placed() || r.orphans.reported(kept))
+	number, known := atlas.Number(kept.Home.Map)
+	if !known || searched {
+		ss.join(kept, searchKey{kept.Home.Map, nowhere}, nil)
+		return
 	}
+	chunks, _ := atlas.Index.Names.Address(atlas.Index.Level.Maps[number].Name)
 	ss.join(kept, searchKey{kept.Home.Map, noChunk}, chunks)
 }
 
