@@ -1,0 +1,317 @@
+package worlds
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/greenroom/greenroom"
+)
+
+// checkActor compares a live entity with the model.
+func (s *server) checkActor(a *actor) {
+	if !s.modelled(a) || !a.Live() || !s.trusted() {
+		return
+	}
+	want := s.thing(a.id)
+	if !want.present(a.id) {
+		// The end of a lifetime waits for a step.
+		if want.exists(a.id) || !s.mortal[a.id] {
+			s.fail("%s is live on %s, and should be %+v", a.id, s.name, want)
+		}
+		return
+	}
+	at := cmp.Or(want.Site, site{a.Object().Layer, a.Object().Transform.Position})
+	if a.Position() != at.inWorld().Position && at.mapNumber() < len(s.stream.Level().Maps) {
+		s.fail("%s is at %v on %s, not at %v", a.id, a.Place(), s.name, at)
+	}
+	for slot, name := range slotNames {
+		got, err := greenroom.LoadSlot[pouch](a.Entity, name)
+		if err != nil || *cmp.Or(got, &pouch{}) != want.Pouches[slot] {
+			s.fail("slot %d of %s has %v (%v), not %v", slot, a.id, got, err, want.Pouches[slot])
+		}
+	}
+}
+
+// checkTick has what must hold after every tick.
+func (s *server) checkTick() {
+	if !s.trusted() {
+		return
+	}
+	for id, a := range s.live {
+		if a.round != s.round {
+			continue
+		}
+		if found := s.stream.Entity(id); found != a.Entity {
+			s.fail("%s does not find %s by its id", s.name, id)
+		}
+		if s.ticks%4 == 0 || s.auditing {
+			s.checkActor(a)
+		}
+		for _, other := range s.servers {
+			if twin := other.live[id]; other != s && twin != nil && twin.round == other.round && other.trusted() {
+				s.fail("%s is live on %s and on %s", id, s.name, other.name)
+			}
+		}
+	}
+}
+
+// readCommits checks that each commit since the last call took the store to the end of one of its server's ticks.
+func (sim *simulation) readCommits() {
+	if sim.db == nil {
+		return
+	}
+	for _, next := range sim.db.takeEvents() {
+		s := sim.started[slices.IndexFunc(sim.started, func(s *server) bool { return s.name == next.server })]
+		switch {
+		case next.err != nil:
+			sim.fail("%s: %v", s.name, next.err)
+		case next.snapshot == nil:
+			s.ledger = ledger{open: things{}}
+			s.round++
+		default:
+			sim.counts.snapshots++
+			wrong := s.ledger.commit(sim.world, next.snapshot, func(got, want things) []string { return got.differences(want, sim.latest, sim.unsure) })
+			if wrong != nil {
+				sim.fail("a commit of %s is the end of no tick. Beside the nearest:\n%s", s.name, strings.Join(wrong, "\n"))
+			}
+			sim.world = next.snapshot
+			if !sim.lockstep {
+				s.note("commits, and has %d ticks unsaved", len(s.ledger.ticks)-s.ledger.spare)
+			}
+			if coins := sim.world.coins(); sim.minted && coins != allCoins {
+				sim.fail("the store has %d coins, not %d", coins, allCoins)
+			}
+		}
+	}
+}
+
+// eventually ticks with no moves and no faults until a check passes.
+func (sim *simulation) eventually(check func() error) {
+	const patience = 20 * time.Second
+	var err error
+	for range patience / tickInterval {
+		for _, s := range sim.servers {
+			s.tick(1000)
+		}
+		time.Sleep(tickInterval)
+		err = check()
+		if err == nil || sim.broken() {
+			return
+		}
+	}
+	sim.fail("%v", err)
+}
+
+func (sim *simulation) onEach(check func(*server) error) func() error {
+	return func() error {
+		for _, s := range sim.servers {
+			if err := check(s); err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+		}
+		return nil
+	}
+}
+
+// audit lets the world come to rest and compares all of it with the model: as it is wanted, then with
+// every chunk active, and then with none.
+func (sim *simulation) audit(whole bool) {
+	sim.calm(true)
+	defer sim.calm(false)
+	sim.counts.audits++
+	for _, s := range sim.servers {
+		s.note("audits, the whole world: %v", whole)
+		s.swap()
+	}
+	sim.eventually(sim.onEach((*server).atRest))
+	sim.settleDoubts()
+	sim.eventually(sim.onEach((*server).compareActive))
+	if !whole {
+		return
+	}
+	for _, s := range sim.servers {
+		s.releasePins()
+		s.pins = append(s.pins, s.stream.PinAll())
+	}
+	sim.eventually(sim.onEach((*server).compareActive))
+	sim.eventually(sim.compareAll)
+	for _, s := range sim.servers {
+		s.releasePins()
+		for _, w := range s.watchers {
+			w.remove()
+		}
+	}
+	sim.eventually(sim.onEach((*server).holdsNothing))
+	for _, s := range sim.servers {
+		s.watchers = nil
+		s.observe()
+	}
+}
+
+// settleDoubts waits for the store to answer what was asked before, since answers keep their order.
+func (sim *simulation) settleDoubts() {
+	const mostChases = 5
+	for chase := 0; chase < mostChases && len(sim.unsure) > 0; chase++ {
+		for _, s := range sim.servers {
+			s.unanswered++
+			s.stream.Locate("nobody", func(greenroom.Whereabouts, error) { s.unanswered-- })
+		}
+		sim.eventually(sim.onEach((*server).atRest))
+	}
+	if sim.lockstep {
+		time.Sleep(10 * time.Second)
+		sim.readCommits()
+	}
+	clear(sim.unsure)
+}
+
+func (s *server) atRest() error {
+	stats := s.stream.Stats()
+	switch {
+	case !s.stream.Ready() || s.unanswered > 0 || s.room.Version() != s.pipe.Version():
+		return fmt.Errorf("it is not ready, or owes %d answers: %+v", s.unanswered, stats)
+	case s.lockstep:
+		// Waiting for the store would take another number of ticks each time.
+		return nil
+	case stats.Unsaved > 0 || !s.ledger.settled() || !s.trusted():
+		return fmt.Errorf("it has not saved %v: %+v", s.ledger.ticks[s.ledger.spare:], stats)
+	}
+	for _, other := range s.started {
+		if other.ended && !other.ledger.settled() && !other.cutOff() {
+			return fmt.Errorf("%s ended without saving its last ticks: %v", other.name, other.ledger.ticks[other.ledger.spare:])
+		}
+	}
+	return nil
+}
+
+func (s *server) cutOff() (lost bool) {
+	s.db.with(s.name, func(l *link) { lost = l.dead || l.fenced })
+	return lost
+}
+
+// known lists the entities that the level or the game has made.
+func (s *server) known() []greenroom.EntityID {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(s.world)), maps.Keys(s.design.ids))
+	for _, changes := range append(slices.Clone(s.ledger.ticks), s.ledger.open) {
+		ids = slices.AppendSeq(ids, maps.Keys(changes))
+	}
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id greenroom.EntityID) bool { return strings.HasSuffix(string(id), ":bird") })
+}
+
+// expected returns where an entity must be, if it must be in the world.
+func (s *server) expected(id greenroom.EntityID) (at site, present bool) {
+	want := s.thing(id)
+	object, inLevel := s.design.ids[id]
+	return cmp.Or(want.Site, object.Home), want.present(id) && (inLevel || !designed(id))
+}
+
+func (s *server) activeAt(at site) bool {
+	return s.stream.ChunkAt(at.inWorld()).State() == greenroom.ChunkActive
+}
+
+// compareActive checks that the active chunks have the entities that stand in them, and no others.
+func (s *server) compareActive() error {
+	if err := cmp.Or(s.atRest(), s.compareViews(), s.compareGroups()); err != nil {
+		return err
+	}
+	// A transient entity's record lasts as long as its chunk.
+	mayHold := len(s.design.maps)
+	for _, a := range s.live {
+		if a.transient {
+			mayHold++
+		} else if _, present := s.expected(a.id); !present {
+			return fmt.Errorf("%s is live, and should be %+v or an orphan", a.id, s.thing(a.id))
+		}
+	}
+	for _, id := range s.known() {
+		at, present := s.expected(id)
+		a, object := s.live[id], s.design.ids[id]
+		// A group, and what has left every chunk, belong to the chunk that they were last in.
+		anchored := !present || !at.inside() || object.Group != "" || s.thing(id).Class == "cart"
+		if _, recorded := s.world[id]; recorded && (anchored || a != nil || designed(id) && s.activeAt(object.Home)) {
+			mayHold++
+		}
+		switch {
+		case anchored:
+		case a == nil && s.activeAt(at):
+			return fmt.Errorf("%s is missing from an active chunk, and should be %+v at %v", id, s.thing(id), at)
+		case a != nil && (a.Chunk() != s.stream.ChunkAt(at.inWorld()) || a.Position() != at.inWorld().Position):
+			return fmt.Errorf("%s is at %v in %s, and should be at %v", id, a.Place(), a.Chunk().Name(), at)
+		}
+	}
+	if records := s.stream.Stats().Records; s.db != nil && !s.lockstep && records > mayHold+s.transientsAway() {
+		return fmt.Errorf("it holds %d records, and its chunks have at most %d", records, mayHold)
+	}
+	return nil
+}
+
+// transientsAway bounds the transient entities of the game's that are removed for a time.
+func (s *server) transientsAway() (count int) {
+	for _, a := range s.actors {
+		if a.transient && a.stages == 0 {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *server) compareGroups() error {
+	groups := slices.Clone(s.groups)
+	for _, place := range s.design.maps {
+		members := place.objects[len(place.objects)-len(fixedHomes):]
+		groups = append(groups, []greenroom.EntityID{members[0].id(0), members[1].id(0)})
+	}
+	for _, members := range groups {
+		chunks := map[string][]greenroom.EntityID{}
+		for _, id := range members {
+			name := "no active chunk"
+			if a := s.live[id]; a != nil {
+				name = a.Chunk().Name()
+			}
+			if s.thing(id).present(id) {
+				chunks[name] = append(chunks[name], id)
+			}
+		}
+		if len(chunks) > 1 {
+			return fmt.Errorf("a group has come apart: %v", chunks)
+		}
+	}
+	return nil
+}
+
+func orphanKey(mapFile, editor string, index int) string {
+	return string(designedObject{Editor: editor, Home: site{Map: mapFile}}.id(index))
+}
+
+// compareAll checks, with every chunk active somewhere, that no entity is lost and no orphan is unreported.
+func (sim *simulation) compareAll() error {
+	first := sim.servers[0]
+	for _, id := range first.known() {
+		at, present := first.expected(id)
+		want := first.thing(id)
+		live := slices.ContainsFunc(sim.servers, func(s *server) bool { return s.live[id] != nil })
+		if present && !live {
+			return fmt.Errorf("%s is lost, and should be %+v at %v", id, want, at)
+		}
+		_, inLevel := first.design.ids[id]
+		key := string(id[:strings.LastIndexByte(string(id), ':')+1])
+		// A store is not searched for what is parked.
+		if designed(id) && !inLevel && want != (thing{}) && !want.Parked && !sim.orphans[key] {
+			return fmt.Errorf("%s has lost its object, and was not reported: %+v", id, want)
+		}
+	}
+	return nil
+}
+
+func (s *server) holdsNothing() error {
+	stats := s.stream.Stats()
+	if len(s.live)+len(s.chunks) > 0 || s.db != nil && !s.lockstep && stats.Records > 0 {
+		return fmt.Errorf("with nothing wanted, it has %d entities and %d chunks: %+v", len(s.live), len(s.chunks), stats)
+	}
+	return s.compareViews()
+}

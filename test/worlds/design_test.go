@@ -1,0 +1,254 @@
+package worlds
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"testing/fstest"
+	"time"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
+	"github.com/greenroom/greenroom/loader"
+	"github.com/greenroom/greenroom/world"
+)
+
+const (
+	levelLocation = "realm.design"
+	mobPrefab     = "prefabs/mob.json"
+	// The maps stand side by side. Each is wider than one of the store's squares.
+	mapWidth, mapHeight = 400, 200
+	firstMaps, mostMaps = 3, 4
+)
+
+// A mob and a hero have a pooled object, a wolf has two copies, and a bird is transient.
+var prefabs = map[string]string{"mob": mobPrefab, "hero": mobPrefab, "chest": "", "cart": "", "coin": "", "bird": ""}
+
+func resolve(object *world.Object, spawn func(string, int)) { spawn("", copiesOf(object.Class)) }
+
+func copiesOf(class string) int {
+	if class == "wolf" {
+		return 2
+	}
+	return 1
+}
+
+// design is one version of the level. It is never changed, since servers share it.
+type design struct {
+	revision int
+	maps     []designedMap
+	// ids has every entity that it spawns.
+	ids map[greenroom.EntityID]designedObject
+}
+
+type designedMap struct {
+	File, Name string
+	// Cut is the side of its chunks.
+	Cut     float64
+	objects []designedObject
+}
+
+type designedObject struct {
+	Editor, Class, Group string
+	Home                 site
+	// gone objects have been deleted, and may come back.
+	gone bool
+}
+
+// site is a position in a map, which is known by its first file.
+type site struct {
+	Map string
+	At  world.Vec
+}
+
+func firstFile(number int) string   { return fmt.Sprintf("%d.map", number) }
+func renamedFile(number int) string { return fmt.Sprintf("old/%d.map", number) }
+
+func renamings() map[string]string {
+	renamed := map[string]string{}
+	for number := range mostMaps {
+		renamed[firstFile(number)] = renamedFile(number)
+	}
+	return renamed
+}
+
+func (s site) mapNumber() int { return int(s.Map[0] - '0') }
+
+func (s site) inside() bool { return s.At.Y > 0 }
+
+func (s site) inWorld() greenroom.Place {
+	return greenroom.Place{Position: s.At.Add(world.Vec{X: float64(s.mapNumber() * mapWidth)})}
+}
+
+// randomPosition is never on a border, where either chunk would be right.
+func randomPosition(random *rand.Rand) world.Vec {
+	return world.Vec{X: float64(random.IntN(mapWidth)) + 0.5, Y: float64(random.IntN(mapHeight)) + 0.5}
+}
+
+func (o designedObject) id(index int) greenroom.EntityID {
+	if index > 0 {
+		return greenroom.EntityID(fmt.Sprintf("%s#%s*%d:%s", o.Home.Map, o.Editor, index, o.Class))
+	}
+	return greenroom.EntityID(o.Home.Map + "#" + o.Editor + ":" + o.Class)
+}
+
+// fixedHomes are those of the designer's groups, whose members share a chunk however the map is cut.
+var fixedHomes = [...]world.Vec{{X: 110.25, Y: 20}, {X: 180.25, Y: 70}}
+
+func newMap(number int, random *rand.Rand) designedMap {
+	file := firstFile(number)
+	made := designedMap{File: file, Name: fmt.Sprint("map", number), Cut: 100 * float64(1+random.IntN(2))}
+	for editor, class := range []string{"mob", "mob", "mob", "chest", "wolf", "bird"} {
+		made.objects = append(made.objects, designedObject{Editor: fmt.Sprint(editor), Class: class, Home: site{file, randomPosition(random)}})
+	}
+	for member, home := range fixedHomes {
+		made.objects = append(made.objects, designedObject{Editor: fmt.Sprint("g", member), Class: "cart", Group: "train", Home: site{file, home}})
+	}
+	return made
+}
+
+func newDesign(random *rand.Rand) *design {
+	first := &design{}
+	for number := range firstMaps {
+		first.maps = append(first.maps, newMap(number, random))
+	}
+	first.index()
+	return first
+}
+
+func (d *design) index() {
+	d.ids = map[greenroom.EntityID]designedObject{}
+	for _, place := range d.maps {
+		for _, object := range place.objects {
+			for index := 0; index < copiesOf(object.Class) && !object.gone; index++ {
+				d.ids[object.id(index)] = object
+			}
+		}
+	}
+}
+
+// edited returns the next version, and says what the designer did.
+func (d *design) edited(random *rand.Rand) (next *design, what string) {
+	next = &design{revision: d.revision + 1, maps: slices.Clone(d.maps)}
+	defer next.index()
+	number := random.IntN(len(next.maps))
+	place := &next.maps[number]
+	place.objects = slices.Clone(place.objects)
+	object := &place.objects[random.IntN(len(place.objects)-len(fixedHomes))]
+	switch random.IntN(12) {
+	case 0:
+		place.Cut = 300 - place.Cut
+		return next, fmt.Sprint("cut ", place.Name, " at ", place.Cut)
+	case 1:
+		place.Name = fmt.Sprintf("map%d-%d", number, next.revision)
+		return next, "name a map " + place.Name
+	case 2:
+		place.File = renamedFile(number)
+		return next, "rename a file to " + place.File
+	case 3:
+		if len(next.maps) < mostMaps {
+			next.maps = append(next.maps, newMap(len(next.maps), random))
+		}
+		return next, "add a map"
+	case 4:
+		object.Class = pick([]string{"mob", "chest"}, random)
+		return next, fmt.Sprint("reuse an id for ", object.id(0))
+	case 5, 6:
+		object.gone = true
+		return next, fmt.Sprint("delete ", object.id(0))
+	case 7, 8:
+		for at := range place.objects {
+			place.objects[at].gone = false
+		}
+		return next, "bring back the objects of " + place.Name
+	}
+	object.Home.At = randomPosition(random)
+	return next, fmt.Sprint("put ", object.id(0), " at ", object.Home.At)
+}
+
+func (m designedMap) chunks(yield func(suffix string, box world.Box) bool) {
+	for x := 0.0; x < mapWidth; x += m.Cut {
+		for y := 0.0; y < mapHeight; y += m.Cut {
+			if !yield(fmt.Sprintf("/%v,%v", x/m.Cut, y/m.Cut), world.Box{Min: world.Vec{X: x, Y: y}, Max: world.Vec{X: x + m.Cut, Y: y + m.Cut}}) {
+				return
+			}
+		}
+	}
+}
+
+type plot struct {
+	File    string
+	Objects []designedObject
+}
+
+// source is a design's files. Each read takes the time that delay gives.
+type source struct {
+	files fstest.MapFS
+	delay func(name string) time.Duration
+}
+
+func (s source) Open(name string) (fs.File, error) {
+	time.Sleep(s.delay(name))
+	return s.files.Open(name)
+}
+
+func (d *design) files() fstest.MapFS {
+	files := fstest.MapFS{levelLocation: {Data: rig.Must(json.Marshal(d.maps))}, mobPrefab: {Data: []byte("{}")}}
+	for _, place := range d.maps {
+		for suffix, box := range place.chunks {
+			inside := slices.DeleteFunc(slices.Clone(place.objects), func(object designedObject) bool { return object.gone || !box.Contains(object.Home.At) })
+			files[place.File+suffix+".plot"] = &fstest.MapFile{Data: rig.Must(json.Marshal(plot{place.File, inside}))}
+		}
+	}
+	return files
+}
+
+func decoders() []loader.Decoder {
+	return []loader.Decoder{
+		loader.NewDecoder(loader.DecoderConfig[world.Level]{Formats: []string{".design"}, Decode: decodeLevel}),
+		loader.NewDecoder(loader.DecoderConfig[world.Chunk]{Formats: []string{".plot"}, Decode: decodeChunk}),
+	}
+}
+
+func readJSON[T any](file *loader.File) (value T, err error) {
+	data, err := file.Bytes()
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
+}
+
+func decodeLevel(file *loader.File) (*world.Level, error) {
+	maps, err := readJSON[[]designedMap](file)
+	level := &world.Level{}
+	for number, place := range maps {
+		origin := world.Vec{X: float64(number * mapWidth)}
+		bounds := world.Box{Max: world.Vec{X: mapWidth, Y: mapHeight}}.Translate(origin)
+		level.Maps = append(level.Maps, world.Map{ID: place.File, File: place.File, Name: place.Name, Origin: origin, Bounds: bounds})
+		for suffix, box := range place.chunks {
+			box = box.Translate(origin)
+			level.Chunks = append(level.Chunks, world.ChunkInfo{Name: place.Name + suffix, Map: number, Bounds: box, Ground: box, Location: place.File + suffix + ".plot"})
+		}
+	}
+	return level, err
+}
+
+func decodeChunk(file *loader.File) (*world.Chunk, error) {
+	content, err := readJSON[plot](file)
+	chunk := &world.Chunk{}
+	for _, object := range content.Objects {
+		chunk.Objects = append(chunk.Objects, world.Object{
+			ID: world.ObjectID{File: content.File, Editor: object.Editor}, Class: object.Class, Group: object.Group,
+			// The layer tells the game which map the object is from, whatever that is called now.
+			Layer: object.Home.Map, Transform: world.Transform{Position: object.Home.At},
+		})
+	}
+	return chunk, err
+}
+
+// idOf returns the id that a copy of a level object must have.
+func idOf(object *world.Object, index int) greenroom.EntityID {
+	return designedObject{Editor: object.ID.Editor, Class: object.Class, Home: site{Map: object.Layer}}.id(index)
+}

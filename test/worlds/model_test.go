@@ -1,0 +1,169 @@
+package worlds
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/load/codec"
+	"github.com/greenroom/greenroom/internal/stream/state"
+)
+
+// pouch is what the game saves. No two saves have one stamp, so state can't pass for another's.
+type pouch struct {
+	Stamp, Coins int
+}
+
+// slotNames are those of a thing's pouches.
+var slotNames = [...]string{"", "diary"}
+
+// thing is what the game knows of one entity. The zero value is a level object that is as the designer
+// left it, or an entity of the game's that does not exist.
+type thing struct {
+	// Class and Home are set for one that the game made.
+	Class string
+	Home  site
+	// Site is zero while it is where the designer put it, and while it is out of the world.
+	Site             site
+	Removed, Parked  bool
+	Returns, Expires time.Duration
+	Pouches          [len(slotNames)]pouch
+}
+
+// things are a world, or the changes to one.
+type things map[greenroom.EntityID]thing
+
+func designed(id greenroom.EntityID) bool { return strings.Contains(string(id), "#") }
+
+func (t thing) exists(id greenroom.EntityID) bool { return designed(id) || t.Class != "" }
+
+func (t thing) present(id greenroom.EntityID) bool { return t.exists(id) && !t.Removed && !t.Parked }
+
+// at returns the thing once its timers have run up to now, without what can never matter again.
+func (t thing) at(id greenroom.EntityID, now time.Duration) thing {
+	// An export gives a timer that is over its least possible time.
+	now += time.Microsecond
+	switch {
+	case t.Expires != 0 && t.Expires <= now:
+		return thing{}
+	case t.Parked:
+		t.Site, t.Removed, t.Returns = site{}, false, 0
+	case t.Removed && t.Returns == 0 && !designed(id):
+		return thing{}
+	case t.Removed && t.Returns != 0 && t.Returns <= now:
+		t.Site, t.Removed, t.Returns = t.Home, false, 0
+	case t.Removed:
+		t.Site = site{}
+	case designed(id) && slices.Contains(fixedHomes[:], t.Site.At):
+		// A member of a group is recorded where it stands when another takes it along.
+		t.Site = site{}
+	}
+	return t
+}
+
+// thingOf reads a record of a store or of an export.
+func thingOf(record state.Content) (thing, error) {
+	found := thing{Removed: record.Flags.Has(state.Removed), Parked: record.Flags.Has(state.Parked), Returns: record.Returns, Expires: record.Expires}
+	if record.Flags.Has(state.Moved) {
+		found.Site = site{record.Storey.Map, record.Position}
+	}
+	if record.Kind == state.Spawned {
+		found.Class, found.Home = record.Class, site{record.Home.Map, record.Home.Position}
+	}
+	for slot, name := range slotNames {
+		if value := record.Slot(name); value != "" {
+			if err := codec.UnmarshalState([]byte(value), &found.Pouches[slot]); err != nil {
+				return found, err
+			}
+		}
+	}
+	return found, nil
+}
+
+func (ts things) coins() (total int) {
+	for _, each := range ts {
+		total += each.Pouches[0].Coins
+		if each.Class == "coin" {
+			total++
+		}
+	}
+	return total
+}
+
+// differences lists how a world differs from the one that was expected, leaving out some entities.
+func (ts things) differences(want things, now time.Duration, except map[greenroom.EntityID]bool) (lines []string) {
+	compare := func(id greenroom.EntityID) {
+		if ts[id] != want[id] && !except[id] && ts[id].at(id, now) != want[id].at(id, now) {
+			lines = append(lines, fmt.Sprintf("%s is %+v, not %+v", id, ts[id].at(id, now), want[id].at(id, now)))
+		}
+	}
+	for id := range ts {
+		compare(id)
+	}
+	for id := range want {
+		if _, compared := ts[id]; !compared {
+			compare(id)
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// ledger is what one session has changed and the store does not have yet.
+type ledger struct {
+	// open has the changes since the last tick, and ticks those of each earlier one.
+	open  things
+	ticks []things
+	// spare counts the first ticks, which together change nothing, so that the store may have them or not.
+	spare int
+}
+
+func (l *ledger) find(id greenroom.EntityID) (latest thing, changed bool) {
+	latest, changed = l.open[id]
+	for at := len(l.ticks) - 1; at >= l.spare && !changed; at-- {
+		latest, changed = l.ticks[at][id]
+	}
+	return latest, changed
+}
+
+func (l *ledger) endTick() {
+	if len(l.open) > 0 {
+		l.ticks = append(l.ticks, l.open)
+		l.open = things{}
+	}
+}
+
+func (l *ledger) settled() bool { return len(l.ticks) == l.spare }
+
+// commit finds the tick whose end turns one snapshot into the next. If there is none, it returns the
+// differences from the nearest.
+func (l *ledger) commit(before, after things, differ func(got, want things) []string) (nearest []string) {
+	first, last := -1, -1
+	want := maps.Clone(before)
+	for count := 0; count <= len(l.ticks); count++ {
+		switch {
+		case count == l.spare:
+			// Another server may have changed those entities since.
+			want = maps.Clone(before)
+		case count > 0:
+			maps.Copy(want, l.ticks[count-1])
+		}
+		lines := differ(after, want)
+		switch {
+		case len(lines) == 0 && first < 0:
+			first, last = count, count
+		case len(lines) == 0:
+			last = count
+		case nearest == nil || len(lines) < len(nearest):
+			nearest = lines
+		}
+	}
+	if first < 0 {
+		return nearest
+	}
+	l.ticks, l.spare = l.ticks[first:], last-first
+	return nil
+}
