@@ -1,6 +1,8 @@
 package test
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -23,6 +25,8 @@ type simStream struct {
 	// stages counts the stages that each entity has passed.
 	stages   map[*greenroom.Entity]int
 	entities []*greenroom.Entity
+	// seen counts the entities that have entered a view and not left it, and unanswered the summons with no answer.
+	seen, unanswered int
 }
 
 func simStreamOperations() []simOperation[*simRoom] {
@@ -39,6 +43,9 @@ func simStreamOperations() []simOperation[*simRoom] {
 		{"pin", 2, onStream((*simStream).pin)},
 		{"warp", 1, onStream((*simStream).warp)},
 		{"moveEntity", 4, onStream((*simStream).moveEntity)},
+		{"spawnEntity", 3, onStream((*simStream).spawnEntity)},
+		{"shelveEntity", 2, onStream((*simStream).shelveEntity)},
+		{"watch", 1, onStream((*simStream).watch)},
 		{"resetStream", 1, onStream(func(s *simStream, a, _ int) {
 			if state, err := s.Export(); a%2 == 0 && s.room.sim.expect("Export", "", err) {
 				s.room.sim.expect("Restore", "", s.Restore(state))
@@ -177,7 +184,64 @@ func (s *simStream) moveEntity(a, b int) {
 	}
 }
 
+// expect also accepts the ways in which a stream refuses an entity.
+func (s *simStream) expect(what string, err error) {
+	refusals := []error{greenroom.ErrNotReady, greenroom.ErrExists, greenroom.ErrUnknownName}
+	if !slices.ContainsFunc(refusals, func(cause error) bool { return errors.Is(err, cause) }) {
+		s.room.sim.expect(what, "", err)
+	}
+}
+
+func (s *simStream) spawnEntity(a, b int) {
+	config := greenroom.SpawnConfig{
+		Class: simPick([]string{"rock", "bat", "marker"}, a), Place: simPlace(b), Lifetime: time.Duration(b%3) * 30 * time.Millisecond,
+		Done: func(error) { s.room.callback() },
+	}
+	switch a / 3 % 4 {
+	case 0:
+		config.Name = fmt.Sprint("player/", b%3)
+	case 1:
+		config.Group = "herd"
+	case 2:
+		config.Transient = true
+	}
+	_, err := s.Spawn(config)
+	s.expect("Spawn", err)
+}
+
+// shelveEntity takes an entity out of the world for a while, or brings one back.
+func (s *simStream) shelveEntity(a, b int) {
+	switch entity := simPick(s.entities, a); {
+	case entity == nil:
+	case b%3 == 0:
+		entity.RemoveFor(time.Duration(b%50) * time.Millisecond)
+	case b%3 == 1:
+		entity.Park()
+	default:
+		s.unanswered++
+		s.Summon(entity.ID(), simPlace(b), func(err error) {
+			s.unanswered--
+			s.expect("Summon", err)
+			s.room.callback()
+		})
+	}
+}
+
+func (s *simStream) watch(a, b int) {
+	count := func(change int) func(*greenroom.Entity) {
+		return func(*greenroom.Entity) {
+			s.seen += change
+			s.room.callback()
+		}
+	}
+	_, err := simPick(s.observers, a).Watch(greenroom.ViewConfig{Enter: float64(20 + b%100), OnEnter: count(1), OnLeave: count(-1)})
+	s.room.sim.expect("Watch", "", err)
+}
+
 func (s *simStream) mustBeEmpty() {
+	if s.seen != 0 || s.unanswered != 0 {
+		s.room.sim.fail("in %s, %d entities never left a view and %d summons had no answer", s.room.Name(), s.seen, s.unanswered)
+	}
 	if len(s.chunks)+len(s.stages) > 0 {
 		s.room.sim.fail("%d chunks and %d entities of %s were activated and never deactivated", len(s.chunks), len(s.stages), s.room.Name())
 	}

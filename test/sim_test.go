@@ -5,7 +5,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
+	"log/slog"
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
@@ -98,6 +100,8 @@ func newSimulation(seed uint64) *simulation {
 			MaxObjects: simPick([]int{0, 0, 2}, random.Int()), LocationInterval: simPick([]time.Duration{0, 0, 15 * time.Millisecond}, random.Int()),
 		},
 		Decoders: append(testworld.Decoders(), s.decoder()),
+		// Without one, the faults that no callback hears of would go to the default logger.
+		Logger: slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	s.omitted["closePipeline"] = random.IntN(5) > 0
 	s.omitted["cancelRoom"], s.omitted["reload"] = random.IntN(2) == 0, random.IntN(2) == 0

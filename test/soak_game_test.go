@@ -19,7 +19,7 @@ import (
 	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/pool"
-	"github.com/greenroom/greenroom/world"
+	"github.com/greenroom/greenroom/store/bolt"
 )
 
 const (
@@ -52,6 +52,8 @@ type soak struct {
 	pipe      *greenroom.Pipeline
 	things    *greenroom.Registration[soakThing]
 	slots     []*soakRoom
+	db        *bolt.Store
+	deeds     soakDeeds
 
 	rounds, pipelines                                       int
 	roomsOpened, objects, files, sources, spawned, entities atomic.Int64
@@ -70,6 +72,8 @@ func newSoak(t *testing.T, rooms int) *soak {
 	for name, file := range files {
 		s.write(name, file.Data)
 	}
+	s.db = rig.Must(bolt.Open(filepath.Join(t.TempDir(), "worlds.db")))
+	t.Cleanup(func() { rig.Is(t, s.db.Close(), nil) })
 	s.pipe, s.things = s.open()
 	return s
 }
@@ -154,8 +158,7 @@ type soakRoom struct {
 	life int
 
 	stashes  []*greenroom.Stash[soakThing]
-	stream   *greenroom.Stream
-	observer *greenroom.Observer
+	world    *soakWorld
 	ticket   *greenroom.Ticket[soakSpec]
 	entities int64
 }
@@ -172,27 +175,13 @@ func (s *soak) newRoom(pipe *greenroom.Pipeline, things *greenroom.Registration[
 		location := soakLocation((number*soakStashesPerRoom + index) % s.locations)
 		room.stashes = append(room.stashes, things.Pool(location).In(room.Room, pool.StashConfig{Reserve: index * 4}))
 	}
-	room.stream = rig.Must(room.Stream(testworld.Location, greenroom.StreamConfig{
-		Prefabs: map[string]string{"rock": soakRock},
-		Spawn: func(*greenroom.Entity) error {
-			s.spawned.Add(1)
-			room.count(1)
-			return nil
-		},
-		Despawn: func(*greenroom.Entity) { room.count(-1) },
-		OnError: func(err error) {
-			if !errors.Is(err, greenroom.ErrClosed) && s.failures.Add(1) == 1 {
-				s.Error(err)
-			}
-		},
-	}))
-	room.observer = room.stream.Observe(greenroom.Place{Position: testworld.Center(number%soakSide, number/soakSide%soakSide)})
+	room.world = room.openWorld()
 	room.ticket = greenroom.Request(room.Room, soakRock, greenroom.RequestConfig[soakSpec]{})
 	return room
 }
 
 func (r *soakRoom) String() string {
-	text := fmt.Sprintf("%s on %v, whose stream has %+v and whose stashes are", r.Name(), r.Version(), r.stream.Stats())
+	text := fmt.Sprintf("%s on %v, whose stream has %+v and whose stashes are", r.Name(), r.Version(), r.world.stream.Stats())
 	for _, stash := range r.stashes {
 		text += fmt.Sprint(" ", stash.State())
 	}
@@ -213,11 +202,7 @@ func (r *soakRoom) play() {
 		}
 		_ = lease.ReleaseAfter(time.Duration(ending) * time.Millisecond)
 	}
-	position := r.observer.Place().Position.Add(world.Vec{X: 10})
-	if position.X > soakSide*testworld.Size {
-		position.X = 0
-	}
-	r.observer.Move(position)
+	r.world.play()
 	if r.ticket.State() >= greenroom.Ready && r.random.IntN(8) == 0 {
 		r.ticket.Release()
 		r.ticket = greenroom.Request(r.Room, soakLocation(r.random.IntN(r.soak.locations)), greenroom.RequestConfig[soakSpec]{})
@@ -228,7 +213,7 @@ func (r *soakRoom) play() {
 // topUp ticks, and reports whether the room then has all its objects and chunks.
 func (r *soakRoom) topUp() bool {
 	r.Tick(greenroom.Budget{IgnoreGrant: true})
-	full := r.stream.Ready()
+	full := r.world.stream.Ready()
 	for _, stash := range r.stashes {
 		for stash.InUse() < soakObjectsPerRoom/soakStashesPerRoom {
 			if _, err := stash.Get(); err != nil {
@@ -252,6 +237,9 @@ func (r *soakRoom) end() {
 	}
 	r.Close()
 	r.cancel()
+	if r.world.seen != 0 {
+		r.soak.Errorf("%d entities entered the view of %s and never left", r.world.seen, r.Name())
+	}
 }
 
 // round has a few goroutines visit every room, and opens one in each empty slot.
@@ -289,9 +277,11 @@ func (s *soak) fill() {
 	})
 }
 
+func (s *soak) roundTime() time.Duration { return time.Duration(len(s.slots)) * 100 * time.Microsecond }
+
 // churn plays until a time, and at least until the content has changed.
 func (s *soak) churn(until time.Time) {
-	ticker := time.NewTicker(time.Duration(len(s.slots)) * 100 * time.Microsecond)
+	ticker := time.NewTicker(s.roundTime())
 	defer ticker.Stop()
 	for changed := false; !changed || time.Now().Before(until); <-ticker.C {
 		s.round(func(room *soakRoom) bool {

@@ -59,6 +59,7 @@ func TestSoak(t *testing.T) {
 	growGoroutineCache(3 * s.locations)
 	// The first filling grows every map and starts every loader, so what it leaves is the baseline.
 	s.fill()
+	s.playUntilWorldsLive()
 	s.churn(time.Now())
 	s.fill()
 	empty := s.drain(atStart)
@@ -75,6 +76,7 @@ func TestSoak(t *testing.T) {
 			t.Fatalf("only %d objects are live, not %d", full.objects, want)
 		}
 		heaps = append(heaps, full.heap)
+		s.countCoins()
 		t.Logf("%v, %d rooms and %d pipelines so far: %v", time.Since(began).Round(time.Second), s.roomsOpened.Load(), s.pipelines, full)
 	}
 	// The lowest of each half, since spares and old versions come and go.
@@ -91,6 +93,12 @@ func TestSoak(t *testing.T) {
 		t.Errorf("streams spawned %d entities and reported %d errors", spawned, s.failures.Load())
 	}
 	s.closePipeline(s.pipe)
+	heroes := s.countCoins()
+	t.Logf("%d trades, %d of them in the %d stored worlds; %d summons, %d sightings",
+		s.deeds.trades.Load(), s.deeds.storedTrades.Load(), heroes, s.deeds.summons.Load(), s.deeds.sightings.Load())
+	if heroes == 0 {
+		t.Error("no world was saved")
+	}
 	if files := openFiles(); files > max(atStart.files, 0) || s.sources.Load() != 0 {
 		t.Errorf("after Close %d files are open, up from %d, and %d sources", files, atStart.files, s.sources.Load())
 	}
@@ -148,7 +156,7 @@ func (s *soak) atRest(atStart soakSample, also func(soakSample) error) (sample s
 			pools: len(snapshot.Pools), versions: len(snapshot.Content.Versions), objects: s.objects.Load(),
 		}
 		switch {
-		case sample.goroutines > atStart.goroutines:
+		case sample.goroutines > atStart.goroutines+s.storedRooms():
 			return fmt.Errorf("goroutines grew from %d: %v", atStart.goroutines, sample)
 		case sample.actors > sample.pools+soakFixedActors || sample.pools > s.locations+1:
 			return fmt.Errorf("there are actors beyond one for each pool in use: %v", sample)
