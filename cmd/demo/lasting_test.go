@@ -85,7 +85,7 @@ func testKills(t *testing.T, tool string, newStore func(testing.TB) string, long
 	const killsPerWorld = 10
 	var state string
 	var last census
-	changed := 0
+	var minted, changed int
 	for kill := range *kills {
 		if kill%killsPerWorld == 0 {
 			state = newStore(t)
@@ -93,16 +93,19 @@ func testKills(t *testing.T, tool string, newStore func(testing.TB) string, long
 		}
 		running := start(t, state, "-lease", "500ms", "-seed", fmt.Sprint(kill))
 		life := rand.N(longestLife)
-		await(t, "it has loaded the level", func() bool { return strings.Contains(running.stderr(), "maps in") })
+		// A life counts from the store's opening, but half of those in a new world from before it.
+		birth := "maps are for"
 		if !last.minted && kill%2 == 0 {
+			birth = "maps in"
 			life /= 4
 		}
+		await(t, "it says "+birth, func() bool { return strings.Contains(running.stderr(), birth) })
 		time.Sleep(life)
 		if killed := running.end(os.Kill); killed.status != -1 {
 			t.Fatalf("%+v", killed)
 		}
 		counted, err := takeCensus(tool, state)
-		if err != nil && last.bots == nil {
+		if err != nil && last.bots == nil && birth == "maps in" {
 			// It died before it had made the store. The next one must manage to.
 			continue
 		}
@@ -111,12 +114,15 @@ func testKills(t *testing.T, tool string, newStore func(testing.TB) string, long
 		if last.minted && !counted.minted || len(counted.bots) < len(last.bots) {
 			t.Fatalf("the world went from %+v to %+v", last, counted)
 		}
+		if counted.minted {
+			minted++
+		}
 		if !maps.Equal(counted.bots, last.bots) {
 			changed++
 		}
 		last = counted
 	}
-	t.Logf("%d kills, of which %d came after a commit that moved bots", *kills, changed)
+	t.Logf("of %d kills, %d left a world with coins, and %d came after a commit that moved bots", *kills, minted, changed)
 
 	// Every bot goes on from where the last crash left it.
 	deadline := time.Now().Add(patience)

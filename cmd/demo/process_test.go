@@ -84,6 +84,10 @@ func (p *process) wait() result {
 	if strings.Contains(ended.stdout+ended.stderr, testpostgres.Password) {
 		p.t.Errorf("the password is shown: %+v", ended)
 	}
+	// A process that is killed has no status to show this with.
+	if strings.Contains(ended.stderr, "DATA RACE") {
+		p.t.Error(ended.stderr)
+	}
 	return ended
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -53,7 +54,12 @@ func serve(ctx context.Context, options options, console *console, report *repor
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	defer func() {
+		// The pipeline repeats what a stream could not save.
+		if closing := s.close(); closing != nil && (err == nil || !strings.Contains(err.Error(), closing.Error())) {
+			err = errors.Join(err, closing)
+		}
+	}()
 
 	if err := s.openContent(ctx); err != nil {
 		return err
