@@ -65,7 +65,7 @@ func TestAnObjectTellsWhatHasBecomeOfItsEntity(t *testing.T) {
 		moved := "{{" + object + "} [{" + id + ` live prefabs/rock.json 1,0 false {[150 50]} 0s 0s [{ {"Coins":9223372036854775809,"Owner":"ada"}}]}]}`
 		wantPrinted(g.T, "by its object", g.object("0,0", object), moved)
 		wantPrinted(g.T, "by its own id", g.object("", id), moved)
-		wantAnswer(g.T, g.call("GET chunk?room=1&chunk=1,0&limit=1"), http.StatusOK, `"Contents":[{"ID":"`+id)
+		wantAnswer(g.T, g.call("GET chunk?room=1&chunk=1,0"), http.StatusOK, `},{"ID":"`+id)
 
 		rock.RemoveFor(time.Minute)
 		removed := g.object("0,0", object).Entities[0]

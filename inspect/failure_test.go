@@ -60,7 +60,7 @@ func TestABrokenFileHasOneEntryUntilItIsMended(t *testing.T) {
 	for name, each := range map[string]struct {
 		path, broken, cause string
 	}{
-		"a mistyped tileset": {"taba_town.tmx", villageMap("gruond.tsx"), "gruond.tsx"},
+		"a mistyped tileset": {"taba_town.tmx", villageMap("gruond.tsx"), "taba_town.tmx:2: gruond.tsx"},
 		"half a map":         {"taba_town.tmx", villageMap("ground.tsx")[:200], "taba_town.tmx"},
 		"half a tileset":     {"ground.tsx", groundTileset[:30], "ground.tsx"},
 		"half a world":       {"land.world", "{", "land.world"},

@@ -104,7 +104,7 @@ func (c loadedChunk) describe(object *world.Object) *designedObject {
 	}
 }
 
-// objectList is the entities that have come into a chunk, and then its own objects.
+// objectList is a chunk's own objects, and then the entities that have come into it.
 type objectList struct {
 	// Contents are the first that match the search, and Found is how many do.
 	Contents []listedObject
@@ -127,17 +127,17 @@ func (c loadedChunk) list(guests []streaming.Sighting, match matcher, limit int)
 			list.Contents = append(list.Contents, listed)
 		}
 	}
+	for number := range c.content.Objects {
+		object := &c.content.Objects[number]
+		// The whole id has the file's name, which would match every object.
+		add(listedObject{ID: object.ID.String(), Name: object.Name, Class: object.Class, At: c.pointOf(object.Transform.Position)}, "#"+object.ID.Editor)
+	}
 	for _, guest := range guests {
 		listed := listedObject{guest.ID, guest.ID, guest.Class, pointOf(c.index, guest.Map.Origin.Add(guest.Position)), guest.Spawned}
 		if guest.Object != nil {
 			listed.Name = guest.Object.Name
 		}
 		add(listed, guest.ID)
-	}
-	for number := range c.content.Objects {
-		object := &c.content.Objects[number]
-		// The whole id has the file's name, which would match every object.
-		add(listedObject{ID: object.ID.String(), Name: object.Name, Class: object.Class, At: c.pointOf(object.Transform.Position)}, "#"+object.ID.Editor)
 	}
 	return list
 }

@@ -6,6 +6,9 @@ import {fillSelect} from './dom.js';
 
 /** @typedef {{id: number, name: string}} Candidate */
 
+/** How long a server that has restarted may take to open the same room again. */
+const startingTime = 5000;
+
 /**
  * The address has a name, which outlasts a restart, and an id, which tells namesakes apart. Once the
  * page has shown something, it never moves to another by itself.
@@ -38,6 +41,11 @@ export class Choice {
     return this.#shown.size === 0;
   }
 
+  /** Why the chosen one is not among the candidates. */
+  get absence() {
+    return this.#shown.has(`${this.id} ${this.name}`) ? 'ended' : 'not open';
+  }
+
   /** Forgets what has been shown, for a list that is a new one altogether. */
   forget() {
     this.#shown.clear();
@@ -52,7 +60,7 @@ export class Choice {
     const found = candidates.find(({id, name}) => id === this.id && name === this.name) ?? this.#standIn(candidates, usual);
     /** @type {[string, string][]} */
     const options = candidates.map(({id, title}) => [String(id), title]);
-    if (!found && this.name) options.unshift(['0', `${this.name} (ended)`]);
+    if (!found && this.name) options.unshift(['0', `${this.name} (${this.absence})`]);
     fillSelect(this.#select, options, String(found?.id ?? 0));
     if (!found) return 0;
     this.#shown.add(`${found.id} ${found.name}`);
@@ -64,7 +72,7 @@ export class Choice {
   #standIn(candidates, usual) {
     if (this.#shown.has(`${this.id} ${this.name}`)) return undefined;
     const namesake = candidates.find(({name}) => name === this.name);
-    const free = !this.name || restarted && this.untouched;
+    const free = !this.name || restarted && this.untouched && performance.now() > startingTime;
     return namesake ?? (free ? usual : undefined);
   }
 }

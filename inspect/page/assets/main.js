@@ -37,10 +37,12 @@ async function command(control, query, done) {
   }
 }
 
+const absence = () => choice.absence === 'ended' ? 'has ended' : 'is not open';
+
 /** @returns {[text: string, tone: string]} */
 function stateOfRoom() {
   const chosen = snapshot?.Rooms.find(({ID}) => ID === room.id);
-  if (!chosen && choice.name) return ['The room has ended', 'warn'];
+  if (!chosen && choice.name) return [`The room ${absence()}`, 'warn'];
   if (room.trouble && snapshot && chosen?.Stale) return [`The room last ticked ${ago(since(chosen.LastTick, snapshot.Time))}`, 'warn'];
   if (room.trouble) return [`No answer: ${room.trouble}`, 'warn'];
   if (chosen && !room.view) return ['Waiting for the room', 'warn'];
@@ -58,7 +60,8 @@ function followRoom() {
   if (!snapshot) return;
   const open = snapshot.Rooms.map(({ID: id, Name: name, Stale: stale}) => ({id, name, stale, title: name}));
   open.sort((a, b) => compareNames(a.name, b.name));
-  room.follow(choice.resolve(open, open.find(({stale}) => !stale) ?? open.at(0)), choice.name, snapshot.Controls);
+  const id = choice.resolve(open, open.find(({stale}) => !stale) ?? open.at(0));
+  room.follow(id, choice.name && `The room ${choice.name} ${absence()}.`, snapshot.Controls);
 }
 
 /** The level and the view stay, since rooms tend to play the same level. @param {string} id */

@@ -1,7 +1,7 @@
 // Gives each class and each layer a colour.
 
-const classHues = [45, 320, 190, 15, 265, 95, 220, 350, 160, 70, 290, 30];
-const layerHues = [140, 215, 30, 275, 180, 50, 85, 245];
+const classHues = [90, 340, 200, 40, 290, 140, 245, 10, 170, 115, 315, 65];
+const layerHues = [150, 250, 60, 310, 195, 90, 125, 280];
 
 /** @param {string} name */
 const hashOf = name => [...name].reduce((hash, letter) => Math.imul(hash ^ letter.charCodeAt(0), 0x01000193) >>> 0, 0x811c9dc5);
@@ -23,10 +23,10 @@ function handingOut(hues) {
 const hueOfClass = handingOut(classHues), hueOfLayer = handingOut(layerHues);
 
 /** @param {string} name */
-export const classColour = name => `hsl(${hueOfClass(name)} 90% 70%)`;
+export const classColour = name => `oklch(82% 0.15 ${hueOfClass(name)})`;
 
 /** A server has no pictures, so a tile's number picks a shade of its layer's colour. @param {string} path @param {number} tile */
-export const cellColour = (path, tile) => `hsl(${hueOfLayer(path)} 26% ${19 + (Math.imul(tile, 0x9e3779b1) >>> 29) * 2.5}%)`;
+export const cellColour = (path, tile) => `oklch(${29 + (Math.imul(tile, 0x9e3779b1) >>> 29) * 2}% 0.035 ${hueOfLayer(path)})`;
 
 /** @param {string} path */
-export const layerColour = path => `hsl(${hueOfLayer(path)} 26% 40%)`;
+export const layerColour = path => `oklch(55% 0.06 ${hueOfLayer(path)})`;

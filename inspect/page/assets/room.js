@@ -41,7 +41,7 @@ export class RoomFollower {
   /** @type {RoomView | null} */
   view = null;
 
-  #name = '';
+  #absence = '';
   #session = new Session();
   #streams = find('stream', HTMLSelectElement);
   #choice = new Choice(this.#streams, 'level', 'stream');
@@ -111,10 +111,10 @@ export class RoomFollower {
     return {view: this.view, stream: this.#stream(), overruns: this.#frames.shown, listed: this.#lists.listed};
   }
 
-  /** @param {number} id Zero if there is no room, or if the named one has ended. @param {string} name @param {boolean} controls */
-  follow(id, name, controls) {
+  /** @param {number} id Zero for no room. @param {string} absence What to say then, if one was chosen. @param {boolean} controls */
+  follow(id, absence, controls) {
     this.#map.controls = controls;
-    this.#name = name;
+    this.#absence = absence;
     if (id !== this.id) {
       this.#session.room = id;
       this.view = null;
@@ -202,11 +202,11 @@ export class RoomFollower {
 
   #message() {
     const stream = this.#stream(), {outline, backdrop} = this.#map.picture;
-    if (!this.id && this.#name) return `The room ${this.#name} has ended.\nChoose another under Room.`;
+    if (!this.id && this.#absence) return `${this.#absence}\nChoose another under Room.`;
     if (!this.id) return 'No room is open.\nOne appears here when the game calls NewRoom.';
     if (this.trouble && !backdrop) return `There is nothing to show: ${this.trouble}.`;
     if (!this.view) return 'Waiting for the room’s next tick…';
-    if (!stream && this.view.Streams?.length) return `The room no longer streams ${this.#choice.name}.\nChoose another under Level.`;
+    if (!stream && this.view.Streams?.length) return `The room does not stream ${this.#choice.name}.\nChoose another under Level.`;
     if (!stream) return 'This room streams no level.';
     if (!stream.Loaded) return stream.Error ?? `Loading ${stream.Location}…`;
     return outline && !backdrop?.Chunks ? 'There are no chunks on this floor.' : '';

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
@@ -24,24 +25,28 @@ type BrokenFile struct {
 type blame struct {
 	file, text string
 	missing    bool
-	// namedBy is the file before it in the chain, or empty.
-	namedBy string
+	// namedBy is the file before it in the chain, or empty. namedAt adds the line, if that is known.
+	namedBy, namedAt string
 }
 
 // blameFor takes the error of an asset that is in the file own.
 func blameFor(err error, own string) blame {
 	found := blame{file: own, missing: errors.Is(err, fs.ErrNotExist)}
-	innermost := err
+	innermost, line := err, 0
 	for inner := err; inner != nil; {
 		located, ok := errors.AsType[*asset.Error](inner)
 		if !ok {
 			break
 		}
 		if file, _ := asset.Split(located.Location); file != found.file {
-			found.namedBy = found.file
+			found.namedBy, found.namedAt = found.file, found.file
+			if line > 0 {
+				found.namedAt += ":" + strconv.Itoa(line)
+			}
 			found.file = file
 			innermost = located
 		}
+		line = located.Line
 		inner = located.Err
 	}
 	found.text = shorten(innermost.Error())
@@ -50,15 +55,17 @@ func blameFor(err error, own string) blame {
 
 func (b *blame) passTo(file string) {
 	if b.namedBy == "" && file != b.file {
-		b.namedBy = file
+		b.namedBy, b.namedAt = file, file
 	}
 }
 
 // culprit gathers the failures that end in one file.
 type culprit struct {
-	newest          failureRecord
-	lastGood        bool
-	failing, namers map[string]bool
+	newest   failureRecord
+	lastGood bool
+	failing  map[string]bool
+	// namers has where each file names it.
+	namers map[string]string
 }
 
 func (in *content) brokenFiles() []BrokenFile {
@@ -66,7 +73,7 @@ func (in *content) brokenFiles() []BrokenFile {
 	add := func(record failureRecord, lastGood bool) {
 		found := culprits[record.blame.file]
 		if found == nil {
-			found = &culprit{newest: record, failing: map[string]bool{}, namers: map[string]bool{}}
+			found = &culprit{newest: record, failing: map[string]bool{}, namers: map[string]string{}}
 			culprits[record.blame.file] = found
 		}
 		found.add(record, lastGood)
@@ -93,7 +100,7 @@ func (c *culprit) add(record failureRecord, lastGood bool) {
 	c.lastGood = c.lastGood || lastGood
 	c.failing[pathOf(record.trace.id)] = true
 	if namer := record.blame.namedBy; namer != "" {
-		c.namers[namer] = true
+		c.namers[namer] = max(c.namers[namer], record.blame.namedAt)
 	}
 }
 
@@ -102,9 +109,9 @@ func (c *culprit) describe() BrokenFile {
 	described := BrokenFile{File: cause.file, Error: cause.text, At: c.newest.at, LastGood: c.lastGood}
 	// A name that only one file gets wrong is most likely mistyped there.
 	if cause.missing && len(c.namers) == 1 {
-		for namer := range c.namers {
+		for namer, at := range c.namers {
 			described.File = namer
-			described.Error = namer + ": " + cause.text
+			described.Error = at + ": " + cause.text
 		}
 	}
 	for file := range c.failing {
