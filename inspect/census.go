@@ -38,7 +38,8 @@ func (h *handler) eachEntity(asked *request, patience time.Duration, visit func(
 	for began := time.Now(); !whole && time.Since(began) < patience; {
 		err := h.inStreamAgain(asked, func(s *stream) error {
 			if census == nil {
-				census, of = s.view.Census(), s
+				census = s.view.Census()
+				of = s
 			}
 			if s != of {
 				return errNoStream

@@ -65,8 +65,11 @@ func (c *collector) sumPools(pools []greenroom.PoolSnapshot) poolSums {
 	for _, each := range pools {
 		label := c.labelOf(each.Config.Location)
 		sum := sums[label]
-		sum.Idle, sum.InUse, sum.Waiters = sum.Idle+each.Idle, sum.InUse+each.InUse, sum.Waiters+each.Waiters
-		sum.Hits, sum.Misses = sum.Hits+each.Hits, sum.Misses+each.Misses
+		sum.Idle += each.Idle
+		sum.InUse += each.InUse
+		sum.Waiters += each.Waiters
+		sum.Hits += each.Hits
+		sum.Misses += each.Misses
 		sums[label] = sum
 	}
 	return sums

@@ -74,7 +74,8 @@ func pageSteadyRows(t *testing.T, open opener) {
 	page.sees("#table", "arrows 77")
 	page.sees(poolNames, "bolts arrows")
 
+	page.holds(`(window.focused = document.querySelector("[data-subject=arrows]"), focused.focus({focusVisible: false}), true)`)
 	page.act(chromedp.MouseEvent(chromedp.MouseMoved, 1, 1))
 	page.sees(poolNames, "arrows bolts")
-	page.holds(`row.isConnected && row.innerText.startsWith("bolts")`)
+	page.holds(`row.isConnected && row.innerText.startsWith("bolts") && document.activeElement === focused`)
 }

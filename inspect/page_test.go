@@ -19,6 +19,7 @@ import (
 	"github.com/greenroom/greenroom/internal/testkit/streamrig"
 	"github.com/greenroom/greenroom/internal/testkit/testworld"
 	"github.com/greenroom/greenroom/pool"
+	"github.com/greenroom/greenroom/world"
 )
 
 // TestPage spends most of its time waiting for the page's next poll, so its parts run together.
@@ -102,6 +103,13 @@ func pageKeyboard(t *testing.T, open opener) {
 	page.press("#map", "+"+kb.ArrowLeft+kb.Enter)
 	page.sees("#chunk-name", "1,1")
 	page.press("#mover", "a")
+	page.press("#move-here", "")
+	// The chosen observer stays chosen while it is out of view, and while others come.
+	g.do(func() {
+		ada.Teleport(greenroom.Place{Position: world.Vec{X: -5000}})
+		g.stream.Observe(streamrig.At(1, 0)).SetName("abe")
+	})
+	page.sees("#mover", "abe")
 	page.press("#move-here", kb.Enter)
 	page.inGame(g, "ada in 1,1", func() bool { return ada.Place() == streamrig.At(1, 1) })
 

@@ -77,8 +77,12 @@ func newSample(asked *request) *sample {
 }
 
 func (s *sample) recycle() {
-	s.held, s.listed, s.observers, s.warps = emptied(s.held), emptied(s.listed), emptied(s.observers), emptied(s.warps)
-	s.respawns, s.sights = emptied(s.respawns), emptied(s.sights)
+	s.held = emptied(s.held)
+	s.listed = emptied(s.listed)
+	s.observers = emptied(s.observers)
+	s.warps = emptied(s.warps)
+	s.respawns = emptied(s.respawns)
+	s.sights = emptied(s.sights)
 	s.entities = streaming.Entities{Objects: emptied(s.entities.Objects), Moved: emptied(s.entities.Moved)}
 	spareBuffers.Put(s.buffers)
 }
@@ -90,7 +94,8 @@ func emptied[T any](items []T) []T {
 
 // take runs in the room's tick.
 func (s *sample) take(from *stream) {
-	s.stream, s.index = from, from.index()
+	s.stream = from
+	s.index = from.index()
 	s.query = s.window.query(s.index)
 	held, fits := from.view.Held(s.held)
 	s.held = held

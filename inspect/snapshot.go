@@ -122,9 +122,13 @@ func (s *snapshot) streams(yield func(streamSummary) bool) {
 // take runs in the room's tick.
 func (s *roomSummary) take(room *room.Room) {
 	public, watch := (*greenroom.Room)(room), room.Watch()
-	s.Now, s.Tick = room.Clock(), room.Ticks()
-	s.Loading, s.HoldsLoading = public.Loading(), watch.HoldsLoading
-	s.Overruns, s.OverBudget, s.LastOverrun = watch.Overruns, watch.OverBudget, watch.LastOverrun
+	s.Now = room.Clock()
+	s.Tick = room.Ticks()
+	s.Loading = public.Loading()
+	s.HoldsLoading = watch.HoldsLoading
+	s.Overruns = watch.Overruns
+	s.OverBudget = watch.OverBudget
+	s.LastOverrun = watch.LastOverrun
 	if s.HoldsLoading {
 		s.Changes = append(s.Changes, change{Kind: "loading"})
 	}

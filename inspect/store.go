@@ -50,7 +50,8 @@ func (h *handler) servers(asked *request) (any, error) {
 	var status streaming.StoreStatus
 	err := h.inStream(asked, func(s *stream) error {
 		var stored bool
-		if status, stored = s.view.StoreStatus(); !stored {
+		status, stored = s.view.StoreStatus()
+		if !stored {
 			return refusal(http.StatusConflict, "%s has no store", s.public.Location())
 		}
 		return nil
@@ -83,7 +84,8 @@ func (h *handler) servers(asked *request) (any, error) {
 // locate turns a store's key into a map of the level.
 func (s *stream) locate(owner *ownerView) {
 	if found := s.view.MapClaimed(owner.Map); found != nil {
-		owner.Map, owner.Floor = found.Name, found.Floor
+		owner.Map = found.Name
+		owner.Floor = found.Floor
 		owner.Bounds = new(rectangleOf(s.index(), found.Bounds))
 	}
 }
