@@ -138,7 +138,8 @@ export class ChunkPanel {
     fill(byID('chunk-body'),
       remark(`${chunk.Location} · map ${chunk.Map} · floor ${chunk.Floor}${chunk.Server ? ` · on ${chunk.Server}` : ''}`),
       chunk.Error !== undefined && part('error', heading(errorTitles[chunk.State] ?? 'What went wrong'), fault(chunk.Error)),
-      why(chunk), timeline(chunk), cost(chunk), contents(chunk));
+      why(chunk), timeline(chunk), contents(chunk));
+    fill(byID('chunk-cost'), cost(chunk));
     this.#showObjects(chunk);
   }
 

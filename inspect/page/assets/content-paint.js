@@ -45,6 +45,11 @@ export class ContentPainter {
     pen.restore();
   }
 
+  /** @param {HeldChunk} chunk */
+  #isNear({Bounds}) {
+    return Math.sqrt(areaOf(Bounds)) * this.#camera.scale >= leastNamedSize;
+  }
+
   /** @param {DrawnObject[] | null} objects */
   #shown(objects) {
     return (objects ?? []).filter(({Class, Bounds}) => this.#picture.filter.showsClass(Class) && overlap(widen(Bounds, 1e-9), this.#view));
@@ -55,7 +60,7 @@ export class ContentPainter {
     const pen = this.#pen;
     pen.lineWidth = 1;
     for (const {chunk, drawing} of this.#picture.drawn) {
-      const near = this.#camera.sizeOf(chunk.Bounds) >= leastNamedSize;
+      const near = this.#isNear(chunk);
       for (const object of this.#shown(drawing.Objects)) {
         const [left, top, right, bottom] = object.Bounds;
         if (near || Math.max(right - left, bottom - top) * this.#camera.scale >= 4) this.#object(object);
@@ -145,7 +150,7 @@ export class ContentPainter {
       }
     }
     for (const {chunk, drawing} of this.#picture.drawn) {
-      if (camera.sizeOf(chunk.Bounds) < leastNamedSize) continue;
+      if (!this.#isNear(chunk)) continue;
       for (const {Name, Class, Bounds} of this.#shown(drawing.Objects)) {
         if (labels.full) return;
         const [x, y] = camera.toPixels(middleOf(Bounds)), width = (Bounds[2] - Bounds[0]) * camera.scale;
