@@ -19,7 +19,8 @@ func pagePools(t *testing.T, open opener) {
 	var stash *greenroom.Stash[int]
 	g.do(func() { stash = bolts.In(g.room, pool.StashConfig{Reserve: 4}) })
 	for range 2 {
-		defer rig.Must(bolts.Get(t.Context())).Release()
+		outside := rig.Must(bolts.Get(t.Context()))
+		defer func() { rig.Is(t, outside.Release(), nil) }()
 	}
 	page := open(g)
 	var lease pool.Lease[int]
@@ -45,7 +46,7 @@ func pagePools(t *testing.T, open opener) {
 	page.act(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
 	page.sees("#confirm", "does not come back")
 	page.click("#confirm-no")
-	rig.Must(bolts.Get(t.Context())).Release()
+	rig.Is(t, rig.Must(bolts.Get(t.Context())).Release(), nil)
 	page.click("#destroy")
 	page.click("#confirm-yes")
 	page.sees("#toast", "Destroyed bolts")

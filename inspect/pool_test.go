@@ -23,10 +23,10 @@ func TestSearchAndSortReachEveryObjectOfAPool(t *testing.T) {
 		g.Until(func() bool { return stash.State() == greenroom.Ready })
 		// The object outside a room is listed after those of the room.
 		for range 2 {
-			rig.Must(trolls.Get(g.T.Context())).Release()
+			rig.Is(g.T, rig.Must(trolls.Get(g.T.Context())).Release(), nil)
 		}
 		outside := rig.Must(trolls.Get(g.T.Context()))
-		defer outside.Release()
+		defer func() { rig.Is(g.T, outside.Release(), nil) }()
 
 		plain := get[poolView](g, "pool?location="+streamrig.Troll)
 		wantPrinted(g.T, "plain", []any{len(plain.Items), plain.Found == plain.Total, plain.Items[999].Holder}, "[1000 true match]")
