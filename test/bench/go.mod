@@ -11,6 +11,7 @@ require (
 	github.com/jackc/pgx/v5 v5.10.0
 	github.com/jackc/puddle/v2 v2.2.4
 	github.com/jolestar/go-commons-pool/v2 v2.1.2
+	github.com/paulmach/orb v0.14.0
 	go.etcd.io/bbolt v1.5.0
 	golang.org/x/sys v0.47.0
 )

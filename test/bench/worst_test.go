@@ -31,7 +31,7 @@ type worstCase struct {
 }
 
 // worstCases lists the cases of every file.
-func worstCases() []worstCase { return slices.Concat(poolCases) }
+func worstCases() []worstCase { return slices.Concat(poolCases, streamCases) }
 
 // BenchmarkWorstTick reports the longest tick and the longest call of each operation, in the
 // processor time of the room's thread, with trivial callbacks.
