@@ -50,13 +50,11 @@ const (
 
 // details are what most entities never need. They outlast the entity's life.
 type details struct {
-	point space.Point[*Entity]
-	kept  *resident
-	// steady is set while a move within the chunk changes nothing but the position.
-	steady bool
-	// table and record are kept's, and spare a steady move one cache miss.
-	table  *state.Table[resident]
-	record *record
+	// steady is the entity's record while a move within its chunk changes nothing but the position. With
+	// the start of the point, it is all that such a move reads here.
+	steady *record
+	point  space.Point[*Entity]
+	kept   *resident
 	// start is where the entity began, if that is not where its object is.
 	start *world.Vec
 	// next and previous are a ring of one object's entities that have no seat.

@@ -25,7 +25,7 @@ func (e *Entity) Move(to planner.Place) error {
 		return nil
 	}
 	own := e.body.details
-	if own == nil || !own.steady || to.Floor != chunk.info.Floor {
+	if own == nil || own.steady == nil || to.Floor != chunk.info.Floor {
 		return e.moveFar(to)
 	}
 	inWorld, inMap := to.Position, to.Position
@@ -45,7 +45,7 @@ func (e *Entity) Move(to planner.Place) error {
 		inWorld.Z >= box.Min.Z && inWorld.Z <= box.Max.Z) {
 		return e.moveFar(to)
 	}
-	own.table.Move(own.record, inMap)
+	chunk.activation.round.table.Move(own.steady, inMap)
 	s.nearby.space.Move(&own.point, inWorld)
 	s.nearby.stir()
 	return nil
@@ -222,8 +222,10 @@ func (e *Entity) stay(kept *resident, goal destination) {
 	}
 	s.nearby.put(e)
 	own := e.details()
-	own.steady = inside && (anchor == nil || kept.Flags.Has(state.Transient) || kept.Group != "") && !kept.Flags.Has(state.Removed|state.Parked)
-	own.table, own.record = kept.round.table, kept.record
+	own.steady = nil
+	if inside && (anchor == nil || kept.Flags.Has(state.Transient) || kept.Group != "") && !kept.Flags.Has(state.Removed|state.Parked) {
+		own.steady = kept.record
+	}
 }
 
 // onBorder reports that a site is on a side of the chunk, which a neighbour may share.
@@ -301,7 +303,7 @@ func (r *records) handOver(kept *resident) (livesOn bool) {
 			kept.edition = 0
 		}
 	}
-	b.details.steady = false
+	b.details.steady = nil
 	s.totals.Handovers++
 	to := r.hostOf(kept)
 	if to == nil || !to.open() || b.status&doomed != 0 {

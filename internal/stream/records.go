@@ -193,7 +193,8 @@ func (r *resident) sendHome() {
 // discard ends a record.
 func (r *records) discard(kept *resident) {
 	if kept.live != nil {
-		kept.live.details().kept, kept.live = nil, nil
+		own := kept.live.details()
+		own.kept, own.steady, kept.live = nil, nil, nil
 	}
 	kept.round.table.Delete(kept.record)
 	r.house(kept, nil)

@@ -52,7 +52,7 @@ func (e *Entity) alter(change func(*resident)) {
 	kept, err := e.remember()
 	if err == nil {
 		if kept.live != nil {
-			kept.live.details().steady = false
+			kept.live.details().steady = nil
 		}
 		change(kept)
 		return

@@ -150,27 +150,28 @@ func (n *nearby) step() {
 func (n *nearby) look(view *View) {
 	spot, inMap, known := n.locate(view.observer.inner.Place())
 	if known && state.Finite(spot.Position) {
-		n.space.Scan(&view.sight, space.Ball(spot.Position, view.config.Enter, spot.Floor, inMap), space.Ball(spot.Position, view.config.Leave, spot.Floor, inMap))
+		n.space.Scan(&view.sight, space.Ball(spot.Position, view.config.Leave, spot.Floor, inMap), view.config.Enter)
 	} else {
 		view.sight.Clear()
 	}
-	if view.sight.HasNews() {
+	n.current = nil
+	if view.sight.HasNews() || view.sight.Scanning() {
 		n.current = view
 	}
 }
 
 func (n *nearby) tell(view *View) {
 	if view.closed {
-		view.sight.DropEntering()
-		if !view.sight.HasNews() {
-			view.sight.Clear()
-		}
+		view.sight.Clear()
 	}
 	if view.sight.HasNews() {
 		n.call(view)
+	} else if !view.closed {
+		n.look(view)
+		return
 	}
 	switch {
-	case view.sight.HasNews() || view.closed && view.sight.Len() > 0:
+	case view.sight.HasNews() || view.sight.Scanning() || view.closed && !view.sight.Empty():
 	case view.closed && n.views.Remove(view) && n.due > 0:
 		// The view that takes its place may be behind the cursor.
 		n.current, n.due = nil, n.views.Len()

@@ -1,6 +1,10 @@
 package space
 
-import "github.com/greenroom/greenroom/world"
+import (
+	"math"
+
+	"github.com/greenroom/greenroom/world"
+)
 
 // Query is a ball or a box on one floor.
 type Query struct {
@@ -26,57 +30,63 @@ func Box(box world.Box, floor int, inMap int32) Query {
 // Bounds returns a box around the query.
 func (q *Query) Bounds() world.Box { return q.box }
 
-func matches[T any](query *Query, point *Point[T]) bool {
-	if point.floor != query.floor || query.inMap != AnyMap && query.inMap != point.inMap {
-		return false
-	}
-	if query.radius < 0 {
-		return query.box.Contains(point.position)
-	}
-	x, y, z := point.position.X-query.center.X, point.position.Y-query.center.Y, point.position.Z-query.center.Z
-	return x*x+y*y+z*z <= query.radius*query.radius
+// search is a query laid on the ground.
+type search struct {
+	low, high, center item
+	// squared is the square of the radius, or infinite for a box.
+	squared float64
+	inMap   int32
 }
 
-// search is a query laid on the ground.
-type search[T any] struct {
-	*Query
-	lowU, lowV, highU, highV float64
-	// skip is a scan whose points are passed over, or zero.
-	skip  uint64
-	found []*Point[T]
+func (s *Space[T]) lay(query *Query) (laid search) {
+	laid.low.u, laid.low.v, laid.low.height = s.ground(query.box.Min)
+	laid.high.u, laid.high.v, laid.high.height = s.ground(query.box.Max)
+	laid.center.u, laid.center.v, laid.center.height = s.ground(query.center)
+	laid.squared, laid.inMap = query.radius*query.radius, query.inMap
+	if query.radius < 0 {
+		laid.squared = math.Inf(1)
+	}
+	return laid
+}
+
+// distance returns the square of an item's distance from the center.
+func (s *search) distance(to *item) float64 {
+	u, v, height := to.u-s.center.u, to.v-s.center.v, to.height-s.center.height
+	return u*u + v*v + height*height
+}
+
+func (s *search) inBox(each *item) bool {
+	return each.u >= s.low.u && each.u <= s.high.u && each.v >= s.low.v && each.v <= s.high.v && each.height >= s.low.height && each.height <= s.high.height
+}
+
+func (s *search) inItsMap(each *item) bool { return s.inMap == AnyMap || s.inMap == each.inMap }
+
+// leaves visits those that a search touches, until visit returns false.
+func (n *node[T]) leaves(of *search, visit func([]item) bool) (more bool) {
+	switch {
+	case n == nil || n.lowU > of.high.u || n.lowV > of.high.v || n.lowU+n.side <= of.low.u || n.lowV+n.side <= of.low.v:
+		return true
+	case n.quarters == nil:
+		return visit(n.items)
+	}
+	for which := range n.quarters {
+		if !n.quarters[which].leaves(of, visit) {
+			return false
+		}
+	}
+	return true
 }
 
 // Find appends the points that match a query, in no useful order.
-func (s *Space[T]) Find(query Query, found []*Point[T]) []*Point[T] { return s.find(&query, 0, found) }
-
-func (s *Space[T]) find(query *Query, skip uint64, found []*Point[T]) []*Point[T] {
-	root := s.floors[query.floor]
-	if root == nil {
-		return found
-	}
-	walk := search[T]{Query: query, skip: skip, found: found}
-	walk.lowU, walk.lowV = s.ground(query.box.Min)
-	walk.highU, walk.highV = s.ground(query.box.Max)
-	walk.descend(root)
-	return walk.found
-}
-
-func (s *search[T]) descend(n *node[T]) {
-	if n.lowU > s.highU || n.lowV > s.highV || n.lowU+n.side <= s.lowU || n.lowV+n.side <= s.lowV {
-		return
-	}
-	if n.quarters != nil {
-		for which := range n.quarters {
-			s.descend(&n.quarters[which])
+func (s *Space[T]) Find(query Query, found []*Point[T]) []*Point[T] {
+	laid := s.lay(&query)
+	s.floors[query.floor].leaves(&laid, func(items []item) bool {
+		for at := range items {
+			if each := &items[at]; laid.inBox(each) && laid.distance(each) <= laid.squared && laid.inItsMap(each) {
+				found = append(found, s.members[each.id].point)
+			}
 		}
-		return
-	}
-	for _, each := range n.items {
-		if each.u < s.lowU || each.u > s.highU || each.v < s.lowV || each.v > s.highV {
-			continue
-		}
-		if (s.skip == 0 || each.point.scan != s.skip) && matches(s.Query, each.point) {
-			s.found = append(s.found, each.point)
-		}
-	}
+		return true
+	})
+	return found
 }

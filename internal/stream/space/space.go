@@ -25,32 +25,36 @@ const AnyMap = -1
 
 // Point is a member of a [Space]. Its zero value is in none.
 type Point[T any] struct {
+	leaf *node[T]
+	// slot is its index in the leaf, and id that in the space's members.
+	slot, id int32
+	floor    int
+
 	Value T
 	// Order is the sequence in which points that come into a view together enter it.
 	Order uint64
-
-	position world.Vec
-	leaf     *node[T]
-	slot     int32
-	inMap    int32
-	floor    int
-	// scan is the last in which a view found that it sees the point already.
-	scan uint64
 }
 
 // Held reports that the point is in a space.
 func (p *Point[T]) Held() bool { return p.leaf != nil }
 
-// item repeats a point's place on the ground, so that a search reads only the leaf.
-type item[T any] struct {
-	u, v  float64
+// item is all that a search needs of a point, so that it reads only the leaf. u and v lie on the ground.
+type item struct {
+	u, v, height float64
+	id, inMap    int32
+}
+
+// member is a point's entry in the space. A view marks the points that it sees here, where they lie
+// close together, and not in the points themselves.
+type member[T any] struct {
 	point *Point[T]
+	scan  uint64
 }
 
 type node[T any] struct {
 	// The square includes its low edges only.
 	lowU, lowV, side float64
-	items            []item[T]
+	items            []item
 	// quarters is nil in a leaf.
 	quarters *[4]node[T]
 	parent   *node[T]
@@ -65,7 +69,9 @@ type Space[T any] struct {
 	// YUp says that the ground is X and Z. It must not change while the space has points.
 	YUp bool
 
-	floors map[int]*node[T]
+	floors  map[int]*node[T]
+	members []member[T]
+	freeIDs []int32
 	// spare has the quarters of merged nodes, with their memory.
 	spare []*[4]node[T]
 	// changes counts what could alter a view.
@@ -75,11 +81,11 @@ type Space[T any] struct {
 // Changes rises whenever a point comes, goes or moves.
 func (s *Space[T]) Changes() uint64 { return s.changes }
 
-func (s *Space[T]) ground(position world.Vec) (u, v float64) {
+func (s *Space[T]) ground(position world.Vec) (u, v, height float64) {
 	if s.YUp {
-		return bounded(position.X), bounded(position.Z)
+		return bounded(position.X), bounded(position.Z), position.Y
 	}
-	return bounded(position.X), bounded(position.Y)
+	return bounded(position.X), bounded(position.Y), position.Z
 }
 
 func bounded(coordinate float64) float64 {
@@ -91,40 +97,56 @@ func bounded(coordinate float64) float64 {
 
 // Put adds a point, or takes it to any place.
 func (s *Space[T]) Put(point *Point[T], position world.Vec, floor int, inMap int32) {
-	point.inMap = inMap
-	if point.Held() && point.floor == floor {
+	switch leaf := point.leaf; {
+	case leaf == nil:
+		s.enrol(point)
+	case point.floor == floor:
+		leaf.items[point.slot].inMap = inMap
 		s.Move(point, position)
 		return
+	default:
+		s.drop(point)
+		s.merge(leaf.parent)
 	}
-	s.Remove(point)
 	s.changes++
-	point.position, point.floor = position, floor
-	u, v := s.ground(position)
-	s.insert(s.rootOver(floor, u, v), item[T]{u, v, point})
+	point.floor = floor
+	added := item{id: point.id, inMap: inMap}
+	added.u, added.v, added.height = s.ground(position)
+	s.insert(s.rootOver(floor, added.u, added.v), added)
+}
+
+func (s *Space[T]) enrol(point *Point[T]) {
+	if last := len(s.freeIDs) - 1; last >= 0 {
+		point.id = s.freeIDs[last]
+		s.freeIDs = s.freeIDs[:last]
+	} else {
+		point.id = int32(len(s.members))
+		s.members = append(s.members, member[T]{})
+	}
+	s.members[point.id] = member[T]{point: point}
 }
 
 // Move takes a point that is held to another position on its floor.
 func (s *Space[T]) Move(point *Point[T], position world.Vec) {
 	s.changes++
-	point.position = position
-	u, v := s.ground(position)
 	leaf := point.leaf
-	if leaf.covers(u, v) {
-		moved := &leaf.items[point.slot]
-		moved.u, moved.v = u, v
+	at := &leaf.items[point.slot]
+	at.u, at.v, at.height = s.ground(position)
+	if leaf.covers(at.u, at.v) {
 		return
 	}
-	leaf.drop(point)
+	moved := *at
+	s.drop(point)
 	over := leaf
-	for over != nil && !over.covers(u, v) {
+	for over != nil && !over.covers(moved.u, moved.v) {
 		over = over.parent
 	}
 	parent := leaf.parent
 	if over == nil {
 		// Growing moves the root's content to another node.
-		parent, over = nil, s.rootOver(point.floor, u, v)
+		parent, over = nil, s.rootOver(point.floor, moved.u, moved.v)
 	}
-	s.insert(over, item[T]{u, v, point})
+	s.insert(over, moved)
 	s.merge(parent)
 }
 
@@ -132,23 +154,26 @@ func (s *Space[T]) Move(point *Point[T], position world.Vec) {
 func (s *Space[T]) Remove(point *Point[T]) {
 	if leaf := point.leaf; leaf != nil {
 		s.changes++
-		leaf.drop(point)
+		s.drop(point)
 		s.merge(leaf.parent)
+		s.members[point.id] = member[T]{}
+		s.freeIDs = append(s.freeIDs, point.id)
 	}
 }
 
-func (n *node[T]) drop(point *Point[T]) {
-	last := len(n.items) - 1
-	n.items[point.slot] = n.items[last]
-	n.items[last].point.slot = point.slot
-	n.items[last] = item[T]{}
-	n.items = n.items[:last]
+func (s *Space[T]) drop(point *Point[T]) {
+	leaf := point.leaf
+	last := leaf.items[len(leaf.items)-1]
+	leaf.items[point.slot] = last
+	s.members[last.id].point.slot = point.slot
+	leaf.items = leaf.items[:len(leaf.items)-1]
 	point.leaf = nil
 }
 
-func (n *node[T]) add(added item[T]) {
-	added.point.leaf, added.point.slot = n, int32(len(n.items))
-	n.items = append(n.items, added)
+func (s *Space[T]) add(leaf *node[T], added item) {
+	point := s.members[added.id].point
+	point.leaf, point.slot = leaf, int32(len(leaf.items))
+	leaf.items = append(leaf.items, added)
 }
 
 func (n *node[T]) quarterAt(u, v float64) *node[T] {
@@ -162,19 +187,18 @@ func (n *node[T]) quarterAt(u, v float64) *node[T] {
 	return &n.quarters[which]
 }
 
-func (s *Space[T]) insert(under *node[T], added item[T]) {
+func (s *Space[T]) insert(under *node[T], added item) {
 	for under.quarters != nil {
 		under = under.quarterAt(added.u, added.v)
 	}
 	if len(under.items) < leafSize || under.side <= finest {
-		under.add(added)
+		s.add(under, added)
 		return
 	}
 	s.divide(under)
 	for _, old := range under.items {
-		under.quarterAt(old.u, old.v).add(old)
+		s.add(under.quarterAt(old.u, old.v), old)
 	}
-	clear(under.items)
 	under.items = under.items[:0]
 	s.insert(under, added)
 }
@@ -193,7 +217,7 @@ func (s *Space[T]) divide(n *node[T]) {
 		quarter.lowU, quarter.lowV = n.lowU+float64(which%2)*half, n.lowV+float64(which/2)*half
 		quarter.side, quarter.parent = half, n
 		if quarter.items == nil {
-			quarter.items = make([]item[T], 0, leafSize)
+			quarter.items = make([]item, 0, leafSize)
 		}
 	}
 }
@@ -205,9 +229,8 @@ func (s *Space[T]) merge(n *node[T]) {
 		for which := range n.quarters {
 			quarter := &n.quarters[which]
 			for _, old := range quarter.items {
-				n.add(old)
+				s.add(n, old)
 			}
-			clear(quarter.items)
 			quarter.items = quarter.items[:0]
 		}
 		if len(s.spare) < maxSpare {

@@ -1,0 +1,118 @@
+package space
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/greenroom/greenroom/world"
+)
+
+type modelled struct {
+	Point[int]
+	position world.Vec
+	floor    int
+	inMap    int32
+}
+
+// scene has crowds, a point that many share, and points that are very far out.
+type scene struct {
+	Space[int]
+	random *rand.Rand
+	points []*modelled
+}
+
+func (s *scene) position() world.Vec {
+	spread := [...]float64{0, 3, 100, 100, 100, 1e7}[s.random.IntN(6)]
+	along := func() float64 { return float64(int(s.random.NormFloat64() * spread)) }
+	return world.Vec{X: along(), Y: along(), Z: along()}
+}
+
+func (s *scene) stir(count int) {
+	for range count {
+		number := s.random.IntN(len(s.points))
+		switch each := s.points[number]; {
+		case each != nil && s.random.IntN(8) == 0:
+			s.Remove(&each.Point)
+			s.points[number] = nil
+		case each != nil && s.random.IntN(4) > 0:
+			each.position = each.position.Add(world.Vec{X: float64(s.random.IntN(21) - 10), Z: float64(s.random.IntN(21) - 10)})
+			s.Move(&each.Point, each.position)
+		default:
+			if each == nil {
+				each = &modelled{Point: Point[int]{Value: number, Order: s.random.Uint64()}}
+				s.points[number] = each
+			}
+			each.position, each.floor, each.inMap = s.position(), s.random.IntN(5)/4, int32(s.random.IntN(2))
+			s.Put(&each.Point, each.position, each.floor, each.inMap)
+		}
+	}
+}
+
+func (m *modelled) within(center world.Vec, radius float64, inMap int32) bool {
+	return m != nil && m.floor == 0 && (inMap == AnyMap || inMap == m.inMap) && m.position.Sub(center).Length() <= radius
+}
+
+func TestQueriesAndViewsAgreeWithBruteForce(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(6) {
+		// The last two have views that are too large for one scan.
+		size := [...]int{300, 300, 2000, 2000, 16_000, 16_000}[seed]
+		s := &scene{Space: Space[int]{YUp: seed%2 == 0}, random: rand.New(rand.NewPCG(seed, 0)), points: make([]*modelled, size)}
+		var view View[int]
+		seen := map[*Point[int]]bool{}
+		for round := range 30_000 / size * 3 {
+			s.stir(size / 2)
+			center, radius, inMap := s.position(), [...]float64{5.5, 60.5, 400.5}[round%3], int32(s.random.IntN(3)-1)
+			box := world.Box{Min: center, Max: center.Add(world.Vec{X: radius, Y: radius / 2, Z: radius})}
+			var inBall, inBox []*Point[int]
+			want := map[*Point[int]]bool{}
+			for _, each := range s.points {
+				if each.within(center, radius, inMap) {
+					inBall = append(inBall, &each.Point)
+				}
+				if each.within(center, 1e9, inMap) && box.Contains(each.position) {
+					inBox = append(inBox, &each.Point)
+				}
+				if each.within(center, radius, inMap) || each.within(center, 2*radius, inMap) && seen[&each.Point] {
+					want[&each.Point] = true
+				}
+			}
+			checkFound(t, s.Find(Ball(center, radius, 0, inMap), nil), inBall)
+			checkFound(t, s.Find(Box(box, 0, inMap), nil), inBox)
+			for more := true; more; more = view.Scanning() {
+				s.Scan(&view, Ball(center, 2*radius, 0, inMap), radius)
+				tell(t, &view, seen)
+			}
+			if len(seen) != len(want) || slices.ContainsFunc(slices.Collect(view.All()), func(point *Point[int]) bool { return !want[point] }) {
+				t.Fatalf("seed %d, round %d: it sees %d, want %d", seed, round, len(seen), len(want))
+			}
+		}
+		view.Clear()
+		tell(t, &view, seen)
+		if len(seen) > 0 || !view.Empty() {
+			t.Fatalf("seed %d: %d never left", seed, len(seen))
+		}
+	}
+}
+
+func tell(t *testing.T, view *View[int], seen map[*Point[int]]bool) {
+	for view.HasNews() {
+		point, enters := view.Next()
+		if seen[point] == enters {
+			t.Fatalf("point %d is told of twice", point.Value)
+		}
+		seen[point] = true
+		if !enters {
+			delete(seen, point)
+		}
+	}
+}
+
+func checkFound(t *testing.T, got, want []*Point[int]) {
+	t.Helper()
+	slices.SortFunc(got, func(a, b *Point[int]) int { return a.Value - b.Value })
+	if !slices.Equal(got, want) {
+		t.Fatalf("found %d, want %d", len(got), len(want))
+	}
+}
