@@ -23,13 +23,13 @@ type Saver struct {
 	// inbox can be sealed, so that a sender knows whether its last changes will be saved.
 	inbox   inbox.Inbox[func(*saver)]
 	stopped chan struct{}
-	// err is readable once stopped is closed.
-	err error
+	// unsaved has what the first Close to return says, by the time that stopped is closed.
+	unsaved chan error
 }
 
 // StartSaver spawns the saver. It has no timer and no goroutine until a stream has a store.
 func StartSaver(system *System, clock *frame.Clock) *Saver {
-	way := &Saver{system: system, stopped: make(chan struct{})}
+	way := &Saver{system: system, stopped: make(chan struct{}), unsaved: make(chan error, 1)}
 	way.pid = system.spawn("saver", &saver{way: way, clock: clock, drivers: map[*saving.Session]*sessionDriver{}})
 	return way
 }
@@ -77,13 +77,13 @@ func (s *Saver) Close(ctx context.Context) error {
 	s.post((*saver).close)
 	select {
 	case <-s.stopped:
-		return s.err
+		return <-s.unsaved
 	case <-ctx.Done():
 	}
 	aborted := make(chan error, 1)
 	if !s.post(func(actor *saver) { aborted <- actor.abort(ctx.Err()) }) {
 		<-s.stopped
-		return s.err
+		return <-s.unsaved
 	}
 	return <-aborted
 }
@@ -123,7 +123,8 @@ func (s *saver) readMail(ctx actor.Context) {
 	for work := range s.way.inbox.Seal() {
 		work(s)
 	}
-	s.way.err = errors.Join(s.failures...)
+	s.way.unsaved <- errors.Join(s.failures...)
+	close(s.way.unsaved)
 	ctx.Stop(ctx.Self())
 }
 
@@ -187,7 +188,9 @@ func (s *saver) abort(cause error) error {
 	for session := range s.drivers {
 		session.Abort(cause)
 	}
-	return errors.Join(s.failures...)
+	failures := s.failures
+	s.failures = nil
+	return errors.Join(failures...)
 }
 
 // sessionDriver gives one session its clock, its timer and its goroutines.

@@ -39,6 +39,9 @@ func (v *View[T]) All() iter.Seq[*Point[T]] {
 	}
 }
 
+// Len counts the points that are seen and not about to leave.
+func (v *View[T]) Len() int { return len(v.seen) }
+
 // Empty reports that nothing is seen and nothing waits to be told.
 func (v *View[T]) Empty() bool { return len(v.seen) == 0 && !v.HasNews() }
 

@@ -3,6 +3,7 @@
 package streamrig
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -139,7 +140,7 @@ func before[T any](then, first func(T)) func(T) {
 
 // Note adds a line to the log.
 func (g *Game) Note(what string, entity *greenroom.Entity) {
-	line := what + " " + entity.Object().ID.Editor
+	line := what + " " + cmp.Or(entity.Object().ID.Editor, string(entity.ID()))
 	if entity.Index() > 0 {
 		line += fmt.Sprint("*", entity.Index())
 	}
