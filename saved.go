@@ -108,7 +108,8 @@ func (s *Stream) Restore(data []byte) error { return s.inner().Restore(data) }
 type Commit stream.Commit
 
 // Commit has every change up to the end of this tick, or between ticks of the next, saved without
-// waiting for the interval. It does not block. Once the stream or its room has closed, it returns the
+// waiting for the interval, and with them the named spawns and the summonses that are under way. It does
+// not block. Once the stream or its room has closed, it returns the
 // stream's last commit, which ends when everything is saved and the maps are free.
 func (s *Stream) Commit() *Commit { return (*Commit)(s.inner().Commit()) }
 

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
@@ -69,6 +70,23 @@ func (rs *requests) add(next *request) error {
 		next.claim.requests = append(next.claim.requests, next)
 	}
 	return nil
+}
+
+// after calls done once the requests so far have been dealt with, or have failed all together. If the
+// room ends first, and never takes another step, done is told so on some other goroutine.
+func (rs *requests) after(done func(error)) {
+	if rs.queue.Len() == 0 {
+		done(nil)
+		return
+	}
+	stop := context.AfterFunc(rs.saving.stream.room.Life(), func() { done(fault.ErrClosed) })
+	next := &request{answered: true, released: true, apply: func(*resident) error { return nil }}
+	next.done = func(err error) {
+		if stop() {
+			done(err)
+		}
+	}
+	rs.queue.Push(next)
 }
 
 // alter changes a record wherever it is, if no other server has its map. mapID is where it was last seen.

@@ -157,7 +157,7 @@ func (s *Stream) setRoomAlarm() {
 		s.room.WakeAt(now + min(left, time.Hour))
 	}
 	if s.saving != nil && s.saving.expires && !s.saving.lapsed {
-		s.room.WakeAt(now + s.saving.safeUntil - s.room.Clock())
+		s.room.WakeAt(now + s.saving.session.SafeUntil() - s.room.Clock())
 	}
 	if s.timing.needsTick() || s.hurry.unfinished() {
 		s.room.WakeAt(now)

@@ -30,9 +30,8 @@ type saving struct {
 
 	open    bool
 	openErr error
-	// expires is set if the store has leases. A lapsed stream has passed safeUntil, and has stopped simulating.
+	// expires is set if the store has leases. A lapsed stream has passed the end of its own, and has stopped simulating.
 	expires, lapsed bool
-	safeUntil       time.Duration
 	draining        bool
 	// server is the name that the store knows. failure is the last call that failed, for the inspector.
 	server   string
@@ -104,8 +103,7 @@ func (sv *saving) hear(from *saver.Session, news saver.News) {
 	switch news := news.(type) {
 	case saver.Opened:
 		sv.opened(news)
-	case saver.Renewed:
-		sv.safeUntil = news.SafeUntil
+	case saver.Revived:
 		sv.checkLease()
 	case saver.Failed:
 		sv.failure, sv.failedAt = news.Err, s.room.Clock()
@@ -143,7 +141,7 @@ func (sv *saving) progressed(news saver.Progress) {
 func (sv *saving) opened(news saver.Opened) {
 	s := sv.stream
 	sv.open, sv.openErr, sv.failure = true, nil, nil
-	sv.expires, sv.safeUntil = news.Expires, news.SafeUntil
+	sv.expires = news.Expires
 	// This session's ids differ from every other's, and its orders are later than those of the earlier ones.
 	const ordersPerSession = 1 << 40
 	s.records.counter = state.Counter{Session: news.Number}
@@ -189,7 +187,7 @@ func (sv *saving) checkLease() {
 	if !sv.expires || !sv.open {
 		return
 	}
-	lapsed := s.room.Clock() >= sv.safeUntil
+	lapsed := s.room.Clock() >= sv.session.SafeUntil()
 	if lapsed == sv.lapsed {
 		return
 	}
@@ -346,7 +344,13 @@ func (s *Stream) Commit() *Commit {
 		return sv.final
 	default:
 		commit.outcome.Signal = s.room.Signal
-		sv.send(messages.AwaitCommit{Tick: sv.journal.Covering(), Outcome: commit.outcome})
+		sv.requests.after(func(err error) {
+			if err != nil {
+				commit.outcome.End(s.fail(err))
+			} else {
+				sv.send(messages.AwaitCommit{Tick: sv.journal.Covering(), Outcome: commit.outcome})
+			}
+		})
 		s.room.Signal()
 	}
 	return commit

@@ -20,7 +20,7 @@ type WarpConfig struct {
 type Warp struct {
 	stream *Stream
 	config WarpConfig
-	inner  planner.Warp
+	inner  *planner.Warp
 	// remote warms the destination in another level.
 	remote *Pin
 }
@@ -54,8 +54,8 @@ func (s *Stream) Warp(config WarpConfig) (*Warp, error) {
 		return nil, err
 	}
 	warp := &Warp{stream: s, config: config}
-	warp.inner = planner.Warp{Name: cmp.Or(config.Name, config.To.Map, config.Level), From: config.From, To: config.To, Outside: outside, Neared: warp.neared}
-	s.planner.AddWarp(&warp.inner)
+	warp.inner = &planner.Warp{Name: cmp.Or(config.Name, config.To.Map, config.Level), From: config.From, To: config.To, Outside: outside, Neared: warp.neared}
+	s.planner.AddWarp(warp.inner)
 	s.scheduler.wake()
 	return warp, nil
 }

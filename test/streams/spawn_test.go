@@ -292,7 +292,8 @@ func TestBindingsHearOfAReloadedPrefab(t *testing.T) {
 			Spawn:    func(_ *greenroom.Entity, spec *Spec, value *int) error { *value = spec.Health; return nil },
 			Reloaded: func(_ *greenroom.Entity, spec *Spec, value *int) { heard["bare"] += spec.Health; *value = spec.Health },
 		}), nil)
-		g.Until(g.PinAll().Ready)
+		g.Until(g.Preload("0,0").Ready)
+		g.Until(g.Pin("0,0").Ready)
 		bare := g.Entity("bare")
 		rig.Equal(w.T, "the game's value", *greenroom.ValueOf[int](bare), 50)
 		rig.Equal(w.T, "pooled objects", w.Pipe.Totals().Made, 1)

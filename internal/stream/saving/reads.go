@@ -149,7 +149,7 @@ func (s *Session) pollArrivals() {
 		return
 	}
 	// Within one process no hint is lost, so an idle session needs no timer.
-	polls := s.safeUntil != never
+	polls := s.SafeUntil() != never
 	if !r.hinted && !(r.more && s.commits.durable > r.moreAt) && !(polls && s.due(r.pollAt)) {
 		return
 	}

@@ -79,14 +79,12 @@ type News interface{ news() }
 type Opened struct {
 	Number  uint64
 	Expires bool
-	// SafeUntil is the clock's reading by which the stream must stop simulating, unless it is Renewed.
-	SafeUntil time.Duration
 	// Shared are the records of the whole world.
 	Shared []state.Loaded
 }
 
-// Renewed extends the lease.
-type Renewed struct{ SafeUntil time.Duration }
+// Revived says that a lease which had lapsed has been renewed after all.
+type Revived struct{}
 
 // Progress is the state of the backlog.
 type Progress struct {
@@ -132,7 +130,7 @@ type Failed struct{ Err error }
 type Lost struct{ Err error }
 
 func (Opened) news()   {}
-func (Renewed) news()  {}
+func (Revived) news()  {}
 func (Progress) news() {}
 func (Answer) news()   {}
 func (Records) news()  {}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -49,8 +50,10 @@ type Session struct {
 	claims  claims
 	reads   reads
 
-	renewing  lane
-	safeUntil time.Duration
+	renewing lane
+	// safeUntil is atomic so that a room which has not ticked for a while reads the newest, and doesn't
+	// act on a queue of outdated ones.
+	safeUntil atomic.Int64
 
 	// wakeAt is the earliest time that this pass of Advance has asked for.
 	now, wakeAt time.Duration
@@ -186,11 +189,11 @@ func (s *Session) begin() {
 		if err != nil {
 			return
 		}
-		s.open, s.safeUntil, s.renewing.next = opened, never, never
+		s.open, s.renewing.next = opened, never
+		s.safeUntil.Store(int64(never))
 		if news.Expires {
 			s.extend(sent)
 		}
-		news.SafeUntil = s.safeUntil
 		s.config.Tell(news)
 		s.listen()
 	})
@@ -199,10 +202,14 @@ func (s *Session) begin() {
 // extend counts from before the request was sent, since the store's own count began later than that.
 func (s *Session) extend(sent time.Duration) {
 	lease := s.config.Lease
-	s.safeUntil, s.renewing.next = sent+lease-lease/spareShare, sent+lease/renewalsPerLease
+	s.safeUntil.Store(int64(sent + lease - lease/spareShare))
+	s.renewing.next = sent + lease/renewalsPerLease
 }
 
-func (s *Session) lapsed() bool { return s.now >= s.safeUntil }
+// SafeUntil returns the clock's reading by which the stream must stop simulating. It is safe on any goroutine.
+func (s *Session) SafeUntil() time.Duration { return time.Duration(s.safeUntil.Load()) }
+
+func (s *Session) lapsed() bool { return s.now >= s.SafeUntil() }
 
 func (s *Session) renew() {
 	if !s.ready(&s.renewing) {
@@ -214,8 +221,11 @@ func (s *Session) renew() {
 			s.renewing.next = min(s.renewing.next, s.now+interval/2)
 			return
 		}
+		before := s.SafeUntil()
 		s.extend(sent)
-		s.config.Tell(Renewed{s.safeUntil})
+		if s.driver.Now() >= before {
+			s.config.Tell(Revived{})
+		}
 	})
 }
 
