@@ -8,6 +8,7 @@
 //   - [Load] and [Request] give decoded assets.
 //   - [Register] makes pools, [Pool.Preload] warms one, and [Pool.In] gives a room its [Stash].
 //   - [Room.Stream] activates the parts of a level that are near its observers.
+//   - [Stream.Spawn] makes entities, [Observer.Watch] sees them, and [StreamConfig.Store] keeps them.
 //   - [Room.Schedule] puts the game's own work into the same budget.
 //   - [Pipeline.Swap] and [Pipeline.Reload] bring in new content while rooms run.
 package greenroom

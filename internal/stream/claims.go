@@ -15,14 +15,14 @@ import (
 	"github.com/greenroom/greenroom/store"
 )
 
-// claim is the right to write the records of one map, or one parked record. Each grant is a new claim,
-// so giving one up disowns all of its records at once.
+// claim is the right to write the records of one map, or one parked record.
 type claim struct {
 	key    string
 	serial uint64
 	// users counts the chunks and requests that need it.
-	users int
-	held  bool
+	users  int
+	held   bool
+	tenure *tenure
 	// refusal is why the stream doesn't have it, and owner who has, if that is known.
 	refusal error
 	owner   store.Owner
@@ -33,10 +33,19 @@ type claim struct {
 	requests []*request
 }
 
+// tenure is the time for which a stream has a key without a break. Its records point to it, so giving
+// the key up disowns all of them at once.
+type tenure struct {
+	grant   uint64
+	running bool
+}
+
 // claims are those that a stream has or wants.
 type claims struct {
 	saving *saving
 	byKey  map[string]*claim
+	// former has each map's last tenure, whose records are still the true ones if the saver never came to free it.
+	former map[string]*tenure
 	serial uint64
 	held   int
 	// telling have chunks that have yet to hear an answer.
@@ -76,7 +85,7 @@ func (cs *claims) forKey(key string) *claim {
 
 func (cs *claims) open(key string, allowed bool) *claim {
 	cs.serial++
-	opened := &claim{key: key, serial: cs.serial, users: 1}
+	opened := &claim{key: key, serial: cs.serial, users: 1, tenure: &tenure{}}
 	if !allowed {
 		opened.refusal = errMayNotClaim
 	}
@@ -99,17 +108,19 @@ func (cs *claims) drop(used *claim) {
 	// Even one that was never answered must wait: the saver may still hold the key for an earlier claim's changes.
 	after := sv.journal.Covering()
 	if used.held {
-		used.held = false
+		used.held, used.tenure.running = false, false
 		cs.held--
-		sv.barrier = after
+		if _, isMap := sv.stream.level.atlas.Number(used.key); isMap {
+			cs.former[used.key] = used.tenure
+		}
 	}
 	sv.send(messages.ReleaseKey{Key: used.key, After: after})
 }
 
-// heldFor returns the claim under which the stream may change a record in a map, or nil.
-func (cs *claims) heldFor(id, mapID string) *claim {
+// heldFor returns the tenure under which the stream may change a record in a map, or nil.
+func (cs *claims) heldFor(id, mapID string) *tenure {
 	if found := cs.byKey[state.ClaimFor(id, mapID)]; found != nil && found.held {
-		return found
+		return found.tenure
 	}
 	return nil
 }
@@ -144,6 +155,11 @@ func (cs *claims) answered(answer saver.Answer) {
 	case answer.Granted:
 		asked.held, asked.refusal = true, nil
 		cs.held++
+		if former := cs.former[answer.Key]; former != nil && former.grant == answer.Grant {
+			asked.tenure = former
+		}
+		*asked.tenure = tenure{grant: answer.Grant, running: true}
+		delete(cs.former, answer.Key)
 	case answer.Owner.Key != "" && !errors.Is(asked.refusal, errMayNotClaim):
 		asked.refusal = &store.OwnedError{Owner: answer.Owner}
 		if s.config.OnElsewhere == nil && asked.chunks.Len() > 0 {

@@ -11,8 +11,8 @@ import (
 
 // custody is what a stream with a store knows of its right to a record.
 type custody struct {
-	// claim is nil, or no longer held, for a copy that another server may have changed since.
-	claim *claim
+	// tenure is nil, or over, for a copy that another server may have changed since.
+	tenure *tenure
 	// seenIn is the last batch of records from the store that had it.
 	seenIn uint64
 	// listed is set while it is in one of the queues that end in a review.
@@ -36,6 +36,9 @@ type intake struct {
 	batches  uint64
 	admitted int
 
+	// sentTo has the last tick in which a record went into each map that the stream didn't have. A read of
+	// that map waits until it is durable, since only the store can say where the record is by now.
+	sentTo map[string]uint64
 	// wanted counts the chunks and requests that hold each id.
 	wanted map[string]int
 	// reviews may be let go. unsaved ones can't until the horizon has passed their last change.
@@ -47,7 +50,7 @@ type intake struct {
 
 // owns reports that the stream may change a record, and that its copy is the true one.
 func (sv *saving) owns(kept *resident) bool {
-	return sv == nil || kept.claim != nil && kept.claim.held || kept.Flags.Has(state.Transient)
+	return sv == nil || kept.tenure != nil && kept.tenure.running || kept.Flags.Has(state.Transient)
 }
 
 // mayEdit also allows for a record that has left in this very tick, since the saver doesn't have that yet.
@@ -70,7 +73,7 @@ func (sv *saving) knowsOf(entity *Entity) bool {
 
 func (sv *saving) created(kept *resident) {
 	if sv != nil {
-		kept.claim = nil
+		kept.tenure = nil
 		sv.file(kept, true)
 		sv.review(kept)
 	}
@@ -88,12 +91,16 @@ func (sv *saving) file(kept *resident, wasOurs bool) {
 		return
 	}
 	mapID := kept.Site().Map
-	kept.claim = sv.claims.heldFor(kept.ID, mapID)
-	if kept.claim != nil {
+	kept.tenure = sv.claims.heldFor(kept.ID, mapID)
+	if kept.tenure != nil {
 		return
 	}
-	sv.barrier, sv.urgent = sv.journal.Tick(), true
-	if wasOurs && mapID != store.Parked {
+	sv.urgent = true
+	if mapID == store.Parked {
+		return
+	}
+	sv.intake.sentTo[mapID] = sv.journal.Tick()
+	if wasOurs {
 		sv.stream.totals.Sent++
 	}
 }
@@ -110,7 +117,7 @@ func (sv *saving) forgetIfGone(kept *resident, by read) bool {
 
 func (in *intake) request(request saver.Read, done func(read)) (number uint64) {
 	in.number++
-	request.Number, request.After = in.number, max(request.After, in.saving.barrier)
+	request.Number = in.number
 	in.reads[in.number] = done
 	in.saving.send(messages.ReadRecords{Read: request})
 	return in.number
@@ -130,7 +137,7 @@ func (sv *saving) readChunk(chunk *Chunk) {
 	for _, id := range h.ids {
 		sv.intake.wanted[id]++
 	}
-	request := saver.Read{Query: store.Query{IDs: h.ids}, Map: chunk.place, Objects: chunk.loading.layout.Chunk.Objects}
+	request := saver.Read{Query: store.Query{IDs: h.ids}, Map: chunk.place, Objects: chunk.loading.layout.Chunk.Objects, After: sv.intake.sentTo[chunk.place.ID]}
 	if planner.Holds(chunk.info) {
 		request.Query.Areas = []store.Area{chunk.place.Area(chunk.info.Bounds)}
 	}
@@ -213,9 +220,9 @@ func (in *intake) admit(loaded *state.Loaded, durable uint64) {
 		r.round.table.Replace(found, loaded.Content)
 		kept.recipe, kept.edition = nil, 0
 	}
-	kept.claim = nil
+	kept.tenure = nil
 	if loaded.Claimed && loaded.Err == nil {
-		kept.claim = sv.claims.heldFor(loaded.ID, loaded.Map)
+		kept.tenure = sv.claims.heldFor(loaded.ID, loaded.Map)
 	}
 	sv.review(kept)
 	if loaded.Err != nil && !in.damaged[loaded.ID] {

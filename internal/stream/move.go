@@ -165,7 +165,7 @@ func (e *Entity) cross(kept *resident, to state.Site) {
 	}
 	// All are handed over before any despawns, since a callback may move the group again.
 	var leaving []*Entity
-	for _, moved := range slices.Insert(followers, 0, kept) {
+	for _, moved := range append([]*resident{kept}, followers...) {
 		if entity := moved.live; !e.stream().records.handOver(moved) && entity != nil {
 			leaving = append(leaving, entity)
 		}

@@ -115,12 +115,12 @@ func (rs *requests) claimed(next *request) {
 		rs.answer(next, fmt.Errorf("%q: %w", next.id, next.claim.refusal))
 		return
 	}
-	query := saver.Read{Query: store.Query{IDs: []string{next.id}}}
-	if found := rs.saving.stream.records.round.table.Get(next.id); found != nil && found.Flags.Has(state.Deleted) {
-		// Until the deletion is known to be durable, a record in the store could be the old one or another server's new one.
-		query.After = found.Changed()
+	asked := saver.Read{Query: store.Query{IDs: []string{next.id}}}
+	if kept := rs.saving.stream.records.round.table.Get(next.id); kept != nil && (kept.Flags.Has(state.Deleted) || !rs.saving.owns(kept.Local)) {
+		// It has ended or left the stream's claims. Until that is durable, what the store has could be from before.
+		asked.After = kept.Changed()
 	}
-	next.read.number = rs.saving.intake.request(query, func(answer read) {
+	next.read.number = rs.saving.intake.request(asked, func(answer read) {
 		next.read = answer
 		rs.answer(next, nil)
 	})

@@ -42,9 +42,8 @@ type saving struct {
 	// since is the clock's reading at this tick's first change, and cutSince that for the last cutLen that were handed over.
 	since, cutSince time.Duration
 	cutLen          int
-	// barrier is the last tick in which a record left the stream's claims. Reads wait for it, and it doesn't wait for the interval.
-	barrier uint64
-	urgent  bool
+	// urgent is set if a record has left the stream's claims in this tick, which then doesn't wait for the interval.
+	urgent bool
 	// final is set once the last change has been handed over.
 	final *Commit
 
@@ -67,8 +66,8 @@ func (sv *saving) begin() {
 	sv.journal = state.NewJournal()
 	sv.journal.Begun = sv.firstChange
 	s.records.round.table.Journal = sv.journal
-	sv.claims = claims{saving: sv, byKey: map[string]*claim{}, serial: sv.claims.serial}
-	sv.intake = intake{saving: sv, wanted: map[string]int{}, reads: map[uint64]func(read){}, number: sv.intake.number}
+	sv.claims = claims{saving: sv, byKey: map[string]*claim{}, former: map[string]*tenure{}, serial: sv.claims.serial}
+	sv.intake = intake{saving: sv, wanted: map[string]int{}, sentTo: map[string]uint64{}, reads: map[uint64]func(read){}, number: sv.intake.number}
 	server := s.config.Server
 	if server.Name == "" {
 		host, _ := os.Hostname()

@@ -93,7 +93,6 @@ func TestFullDisk(t *testing.T) {
 		if tries := k.db.Count(memstore.Commit) - 1; tries < 4 || tries > 10 || ended(pending) || len(k.stored()) != 1 {
 			k.T.Errorf("%d tries in 8 s, and %d records stored", tries, len(k.stored()))
 		}
-		activate(g, "1,0")
 		cycle(g, &pin, "0,0")
 		rig.Equal(k.T, "a chunk that comes back before its commit", health(g.Entity("0,0/0")), 5)
 

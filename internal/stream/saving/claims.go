@@ -57,7 +57,7 @@ func (s *Session) Claim(key string, serial uint64, watch bool) {
 		c.watching.next = 0
 	case held:
 		delete(c.leaving, key)
-		s.config.Tell(Answer{Key: key, Serial: serial, Granted: true})
+		s.config.Tell(Answer{Key: key, Serial: serial, Granted: true, Grant: c.held[key]})
 	default:
 		delete(c.leaving, key)
 		c.wanted[key], c.fresh = &want{serial: serial}, true
@@ -117,7 +117,7 @@ func (s *Session) claimed(keys []string, refused []store.Owner) {
 		c.held[key] = c.events
 		if asked := c.wanted[key]; asked != nil {
 			delete(c.wanted, key)
-			s.config.Tell(Answer{Key: key, Serial: asked.serial, Granted: true})
+			s.config.Tell(Answer{Key: key, Serial: asked.serial, Granted: true, Grant: c.events})
 			// Records may have been waiting there.
 			s.reads.hinted = true
 		}

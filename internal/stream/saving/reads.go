@@ -65,19 +65,26 @@ func (s *Session) CancelRead(number uint64) {
 
 func (s *Session) read() {
 	r := &s.reads
-	if len(r.queue) == 0 || r.queue[0].After > s.commits.durable || s.progress().Unsaved >= s.config.MaxUnsaved || !s.ready(&r.reading.lane) {
+	if len(r.queue) == 0 || s.progress().Unsaved >= s.config.MaxUnsaved || !s.ready(&r.reading.lane) {
 		return
 	}
-	count := 0
-	for objects := 0; count < min(len(r.queue), readsAtOnce) && objects < objectsAtOnce && r.queue[count].After <= s.commits.durable; count++ {
-		objects += len(r.queue[count].Objects)
+	var sent []Read
+	objects, open := 0, s.open
+	r.queue = slices.DeleteFunc(r.queue, func(next Read) bool {
+		goes := len(sent) < readsAtOnce && objects < objectsAtOnce && next.After <= s.commits.durable
+		if goes {
+			sent = append(sent, next)
+			objects += len(next.Objects)
+		}
+		return goes
+	})
+	if len(sent) == 0 {
+		return
 	}
-	sent, open := slices.Clone(r.queue[:count]), s.open
-	clear(r.queue[:count])
-	r.queue = r.queue[count:]
 	s.fetch(&r.reading, func(ctx context.Context) ([]store.Record, error) { return open.Read(ctx, merge(sent)) }, func(found Records, err error) {
 		if err != nil {
 			r.queue = append(sent, r.queue...)
+			slices.SortFunc(r.queue, func(a, b Read) int { return cmp.Compare(a.Number, b.Number) })
 			return
 		}
 		for _, request := range sent {

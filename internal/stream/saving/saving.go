@@ -105,7 +105,9 @@ type Answer struct {
 	Key     string
 	Serial  uint64
 	Granted bool
-	Owner   store.Owner
+	// Grant is the same as last time if the key was wanted again before it had been freed, so that nobody else has had it.
+	Grant uint64
+	Owner store.Owner
 }
 
 // Records are what some reads have found, or with no Reads those that have arrived from other servers.
