@@ -79,7 +79,7 @@ type Permits struct {
 	Earmarked atomic.Int64
 }
 
-// Shut, added to a count of places or objects, refuses every permit.
+// Shut is added to a count of places or objects to refuse every permit.
 const Shut = 2 * Unlimited
 
 // take claims a place. Only a taker that the earmark is for is entitled.
