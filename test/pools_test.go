@@ -82,8 +82,8 @@ func TestWhoHoldsIt(t *testing.T) {
 		forest.Tick(greenroom.Budget{})
 
 		rig.Equal(t, "holders", cmp.Diff([]greenroom.HolderSnapshot{
-			{Name: "castle", Held: 6, InUse: 6, Age: time.Minute + time.Second, Stale: true},
-			{Name: "forest", Held: 3, InUse: 3, Age: time.Second},
+			{Name: "castle", Room: 1, Held: 6, InUse: 6, Age: time.Minute + time.Second, Stale: true},
+			{Name: "forest", Room: 2, Held: 3, InUse: 3, Age: time.Second},
 			{Name: "(outside a room)", Held: 1, InUse: 1, Age: time.Second},
 		}, rig.Must(pipe.Snapshot(t.Context())).Pools[0].Holders), "")
 		rig.Is(t, outside.Release(), nil)
