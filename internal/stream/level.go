@@ -69,6 +69,8 @@ func (l *level) arrived(next *load) {
 	drop(&l.current)
 	l.current = next
 	l.edition++
+	// Set before the planner drops chunks too, since that would end an update with nothing left to compare.
+	l.update.left = s.chunks.held.Len()
 	if index := next.loaded.Value.(*planner.Index); index != s.planner.Index {
 		l.atlas = state.NewAtlas(index, s.config.Renamed)
 		s.planner.Rebase(index)
