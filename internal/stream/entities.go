@@ -25,7 +25,7 @@ type entities struct {
 
 func (es *entities) init(s *Stream) {
 	*es = entities{stream: s, away: map[world.ObjectID]*Entity{}}
-	es.directory = directory{seed: maphash.MakeSeed(), first: map[uint32]int32{}, more: map[uint32][]int32{}, files: map[string]string{}}
+	es.directory = directory{seed: maphash.MakeSeed(), first: map[uint32]int32{}, more: map[uint32][]int32{}, files: map[string]mapFiles{}}
 }
 
 func (es *entities) leases() *stash.Group {
@@ -207,8 +207,7 @@ func (s *Stream) Entity(id string) *Entity {
 		found = kept.Local.live
 	}
 	if mapID, object, index, designed := state.Parse(id); designed && found == nil {
-		object.File = cmp.Or(object.File, s.entities.directory.files[mapID])
-		s.entities.directory.each(s, object, func(chunk *Chunk) {
+		s.entities.directory.eachInMap(s, mapID, object, func(chunk *Chunk) {
 			for _, turn := range chunk.loading.layout.WithEditor(object.Editor) {
 				made := chunk.plan.making(int(turn), index)
 				if made != nil && chunk.plan.seated(made, index).ID() == id {
@@ -241,8 +240,11 @@ type directory struct {
 	first map[uint32]int32
 	more  map[uint32][]int32
 	// files has the file of each map's objects, which their entities' ids leave out.
-	files map[string]string
+	files map[string]mapFiles
 }
+
+// mapFiles are a map's latest file and the one before, since chunks of both are loaded while it is being renamed.
+type mapFiles [2]string
 
 func (d *directory) hash(id world.ObjectID) uint32 {
 	return uint32(maphash.String(d.seed, id.File)*31 + maphash.String(d.seed, id.Editor))
@@ -250,7 +252,9 @@ func (d *directory) hash(id world.ObjectID) uint32 {
 
 func (d *directory) add(chunk *Chunk, object *world.Object) {
 	if chunk.plan.listed == 0 {
-		d.files[chunk.place.ID] = object.ID.File
+		if latest := d.files[chunk.place.ID][0]; latest != object.ID.File {
+			d.files[chunk.place.ID] = mapFiles{object.ID.File, latest}
+		}
 	}
 	key := d.hash(object.ID)
 	if d.first[key] == 0 {
@@ -295,6 +299,16 @@ func (d *directory) each(s *Stream, id world.ObjectID, visit func(*Chunk)) {
 	}
 }
 
+// eachInMap is each for an id whose file may be missing, or one that its map had earlier.
+func (d *directory) eachInMap(s *Stream, mapID string, id world.ObjectID, visit func(*Chunk)) {
+	d.each(s, id, visit)
+	for _, file := range d.files[mapID] {
+		if file != id.File && file != "" {
+			d.each(s, world.ObjectID{File: file, Editor: id.Editor, Ordinal: id.Ordinal}, visit)
+		}
+	}
+}
+
 // homeOf returns the chunk that gathers records and has a record's object, with its recipe.
 func (es *entities) homeOf(data *state.Data) (home *Chunk, made *recipe) {
 	return es.homeWith(data, (*Chunk).accepting)
@@ -302,17 +316,11 @@ func (es *entities) homeOf(data *state.Data) (home *Chunk, made *recipe) {
 
 // homeWith is homeOf among the loaded chunks that pass a test.
 func (es *entities) homeWith(data *state.Data, suits func(*Chunk) bool) (home *Chunk, made *recipe) {
-	id := data.Object
-	for _, file := range [...]string{id.File, es.directory.files[data.Home.Map]} {
-		id.File = file
-		es.directory.each(es.stream, id, func(chunk *Chunk) {
-			if found := chunk.recipeFor(data); found != nil && suits(chunk) {
-				home, made = chunk, found
-			}
-		})
-		if home != nil {
-			break
+	es.directory.eachInMap(es.stream, data.Home.Map, data.Object, func(chunk *Chunk) {
+		// While a new content version comes in, the chunk that is about to go may have the object too.
+		if found := chunk.recipeFor(data); found != nil && suits(chunk) && (home == nil || home.loading.stale) {
+			home, made = chunk, found
 		}
-	}
+	})
 	return home, made
 }
