@@ -52,6 +52,10 @@ func (r *records) settle(kept *resident, justDespawned bool) {
 		s.timing.needsMore(host)
 		host.reconsiderIfOpen()
 	}
+	if justDespawned && kept.Kind == state.Designed && !kept.Placed() && !kept.Flags.Has(state.Removed|state.Parked|state.Transient) {
+		r.cameHome(kept)
+		return
+	}
 	var home *Chunk
 	if kept.Kind == state.Designed && kept.Returns != 0 && !kept.Flags.Has(state.Parked) && s.saving.owns(kept) {
 		home, _ = s.entities.homeOf(kept.Data)

@@ -20,16 +20,29 @@ type Orphan struct {
 type orphans struct {
 	stream  *Stream
 	pending []*resident
-	// told has, with a store, those that the game has heard of in this content version. Their records come and
-	// go as the store is quick or slow, which must not decide how often they are reported.
-	told map[string]bool
+	// told has, with a store, those that the game has heard of, and the last edition of the level that lacked
+	// each. Their records come and go as the store is quick or slow, which must not decide how often they are reported.
+	told map[string]int
 }
 
 func (o *orphans) reported(kept *resident) bool {
 	if o.stream.saving != nil {
-		return o.told[kept.ID]
+		return o.told[kept.ID] != 0
 	}
 	return kept.reported
+}
+
+func (o *orphans) noteTold(kept *resident) {
+	kept.reported = true
+	if o.stream.saving != nil {
+		o.told[kept.ID] = o.stream.level.edition
+	}
+}
+
+// reset has a record that is no orphan reported if it becomes one again.
+func (o *orphans) reset(kept *resident) {
+	kept.reported = false
+	delete(o.told, kept.ID)
 }
 
 // add notes an orphan, which a chunk may have found.
@@ -37,6 +50,7 @@ func (o *orphans) add(kept *resident, finder *Chunk) {
 	s := o.stream
 	o.mark(kept, state.Orphan)
 	if o.reported(kept) {
+		o.noteTold(kept)
 		return
 	}
 	if finder != nil && !finder.open() && !s.timing.showsLoading() {
@@ -47,7 +61,10 @@ func (o *orphans) add(kept *resident, finder *Chunk) {
 }
 
 // found hears that a record is no orphan.
-func (o *orphans) found(kept *resident) { o.mark(kept, 0) }
+func (o *orphans) found(kept *resident) {
+	o.mark(kept, 0)
+	o.reset(kept)
+}
 
 // mark lets a store's tools list the orphans, and spares later sessions the search.
 func (o *orphans) mark(kept *resident, flag state.Flags) {
@@ -85,10 +102,7 @@ func (o *orphans) report(found []*resident) {
 		if o.reported(kept) || kept.round != s.records.round {
 			continue
 		}
-		kept.reported = true
-		if s.saving != nil {
-			o.told[kept.ID] = true
-		}
+		o.noteTold(kept)
 		orphan := orphanOf(kept.Data)
 		s.records.round.orphans = append(s.records.round.orphans[:min(len(s.records.round.orphans), maxListedOrphans-1)], orphan)
 		s.records.round.orphanCount++

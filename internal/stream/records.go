@@ -123,7 +123,7 @@ func (r *records) init(s *Stream) {
 	r.round = newRound(s, state.NewTable[resident](0))
 	r.timers.stream = s
 	r.searches.init(s)
-	r.orphans.stream = s
+	r.orphans = orphans{stream: s, told: map[string]int{}}
 }
 
 func (r *round) residentOf(of *record) *resident {
@@ -137,7 +137,8 @@ func (r *round) residentOf(of *record) *resident {
 
 func (r *round) create(content state.Content) *resident {
 	kept := r.residentOf(r.table.Create(content))
-	kept.recipe, kept.edition, kept.reported = nil, 0, false
+	kept.recipe, kept.edition = nil, 0
+	r.stream.records.orphans.reset(kept)
 	r.stream.saving.created(kept)
 	return kept
 }
@@ -158,6 +159,7 @@ func (r *round) describe(made *recipe, index int32) *resident {
 // refresh brings a record up to date with edits to its object.
 func (r *resident) refresh(made *recipe) {
 	subject, site, from := made.subject(r.Data.Index), made.site(), made.template
+	r.round.stream.records.orphans.reset(r)
 	if !subject.Described(r.Data, site, from.chunk) || r.Prefab != from.key.location {
 		position := r.Position
 		if !r.Flags.Has(state.Moved) {
@@ -247,6 +249,11 @@ func (r *records) atHome(home *Chunk, made *recipe, index int32) (kept *resident
 // standsIn reports whether a moved entity belongs to its home. One whose place the level has lost does again.
 func (r *records) standsIn(home *Chunk, kept *resident, made *recipe) bool {
 	if kept.host == home && !kept.guest {
+		return true
+	}
+	if r.hostOf(kept) == home {
+		// The chunk of an older version that had it has yet to let go.
+		r.house(kept, home)
 		return true
 	}
 	level := &r.stream.level

@@ -139,7 +139,6 @@ func (r *records) abandon() {
 // levelChanged follows the arrival of an index.
 func (r *records) levelChanged() {
 	r.round.crowds = nil
-	r.orphans.told = map[string]bool{}
 	if r.stream.saving == nil && r.round.old == nil && !r.stream.closing {
 		r.round.scan = r.round.table.Everywhere()
 	}

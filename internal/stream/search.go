@@ -79,13 +79,13 @@ func (ss *searches) begin(kept *resident, host *Chunk) {
 // widen goes on with the whole map, unless an earlier search has been through that.
 func (ss *searches) widen(kept *resident) {
 	r, atlas := &ss.stream.records, ss.stream.level.atlas
-	if kept.recipe != nil && kept.live != nil {
+	if kept.recipe != nil && kept.live != nil && kept.guest {
 		r.outdated = append(r.outdated, kept.live)
 	}
 	kept.recipe = nil
 	// An object that comes back finds its own record. But a guest must not wait for its home to activate,
 	// so its object is looked for once in each content version.
-	searched := kept.Flags.Has(state.Orphan) && (!kept.Placed() || r.orphans.reported(kept))
+	searched := kept.Flags.Has(state.Orphan) && (!kept.Placed() || r.orphans.told[kept.ID] == ss.stream.level.edition)
 	number, known := atlas.Number(kept.Home.Map)
 	if !known || searched {
 		ss.join(kept, searchKey{kept.Home.Map, nowhere}, nil)
@@ -283,7 +283,8 @@ func (ss *searches) find(at *search, data *state.Data) *recipe {
 
 func (ss *searches) adopt(kept *resident, made *recipe) {
 	s := ss.stream
-	kept.recipe, kept.edition, kept.reported = made, s.level.edition, false
+	kept.recipe, kept.edition = made, s.level.edition
+	s.records.orphans.reset(kept)
 	if s.saving != nil && s.saving.owns(kept) {
 		kept.refresh(made)
 	}

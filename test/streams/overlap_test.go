@@ -28,6 +28,8 @@ type row struct {
 	Cut float64
 	// Rocks are how far along each object stands, by its editor's id.
 	Rocks map[string]float64
+	// Prefix begins each chunk's name, and Renamed is an object that is from a file of another name.
+	Prefix, Renamed string
 }
 
 const rowLocation = "level.row"
@@ -51,7 +53,7 @@ func rowDecoders() []loader.Decoder {
 			level := &world.Level{Maps: []world.Map{{ID: rowLocation, Name: "row"}}}
 			for x := 0.0; x < 400; x += spec.Cut {
 				name, box := fmt.Sprint(x/spec.Cut), world.Box{Min: world.Vec{X: x}, Max: world.Vec{X: x + spec.Cut, Y: 100}}
-				level.Chunks = append(level.Chunks, world.ChunkInfo{Name: name, Bounds: box, Ground: box, Location: rowLocation + "//" + name})
+				level.Chunks = append(level.Chunks, world.ChunkInfo{Name: spec.Prefix + name, Bounds: box, Ground: box, Location: rowLocation + "//" + name})
 			}
 			return level, err
 		}}),
@@ -59,8 +61,12 @@ func rowDecoders() []loader.Decoder {
 			spec, err := read(file)
 			chunk := &world.Chunk{}
 			for editor, x := range spec.Rocks {
+				id := rowRock(editor)
+				if editor == spec.Renamed {
+					id.File = "renamed.row"
+				}
 				if fmt.Sprint(int(x/spec.Cut)) == file.Part() {
-					chunk.Objects = append(chunk.Objects, world.Object{ID: rowRock(editor), Class: "rock", Transform: world.Transform{Position: along(x).Position}})
+					chunk.Objects = append(chunk.Objects, world.Object{ID: id, Class: "rock", Transform: world.Transform{Position: along(x).Position}})
 				}
 			}
 			return chunk, err
