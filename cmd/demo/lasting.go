@@ -27,6 +27,8 @@ type lastingWorld struct {
 	rollCall  rollCall
 	// begun is set once the world has its coins and its bots.
 	begun bool
+	// greeted is set once the first bot has been narrated, which shows that a restart has kept it.
+	greeted bool
 }
 
 // newLastingWorld gives a stream's config the store.

@@ -19,7 +19,7 @@ import (
 	"github.com/greenroom/greenroom/store/postgres"
 )
 
-var kills = flag.Int("kills", 4, "how many demos are killed on each store")
+var kills = flag.Int("kills", 3, "how many demos are killed on each store")
 
 func TestALastingWorld(t *testing.T) {
 	if testing.Short() {

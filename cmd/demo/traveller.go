@@ -64,6 +64,10 @@ func (w *lastingWorld) welcome(entity *greenroom.Entity, body *thing) error {
 			w.report.Received.Add(1)
 		}
 	}
+	if !w.greeted {
+		w.greeted = true
+		w.narrate("%s is in %s, with %d coins in its purse", entity.ID(), entity.Place().Map, t.coins)
+	}
 	body.driver = t.bot
 	w.report.Spawned.Add(1)
 	return nil
