@@ -187,7 +187,10 @@ func (t *lockstep) collectOverdue() {
 
 // supplied reports that every chunk which is due has its data, its records and its objects.
 func (t *lockstep) supplied() bool {
-	t.overdue = slices.DeleteFunc(t.overdue, func(chunk *Chunk) bool { return chunk.entry == nil || chunk.deadline.dueAt == 0 })
+	// One that a new version has replaced while the tick waited for it has begun its delay again.
+	t.overdue = slices.DeleteFunc(t.overdue, func(chunk *Chunk) bool {
+		return chunk.entry == nil || chunk.deadline.dueAt == 0 || chunk.deadline.dueAt > t.stream.scheduler.ticks+1
+	})
 	supplied := true
 	for _, chunk := range t.overdue {
 		switch {
