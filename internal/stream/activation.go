@@ -352,7 +352,7 @@ func (c *Chunk) wakeGuests(entities []*Entity) []*Entity {
 	first := c.housing.waiting.First()
 	members := []*record{first.record}
 	if first.Group != "" {
-		members = append(members, c.activation.round.table.Group(first.Group)...)
+		members = append(members, c.activation.round.members(first.Group)...)
 	}
 	for _, member := range members {
 		guest := member.Local

@@ -3,7 +3,6 @@ package stream
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
@@ -155,16 +154,17 @@ func (e *Entity) whereabouts() (place *state.Map, position world.Vec, floor int)
 	kept := e.kept()
 	switch {
 	case kept != nil && kept.Flags.Has(state.Moved):
+		chunk, atlas := e.Chunk(), from.stream.level.atlas
+		if chunk != nil && chunk.place.ID == kept.Storey.Map {
+			return chunk.place, kept.Position, chunk.place.Floor + int(kept.Storey.Floor)
+		}
+		// Its home may be of an older version, in which the map had another name or origin.
 		place = from.place
-		if chunk := e.Chunk(); chunk != nil && chunk.place.ID == kept.Storey.Map {
-			place = chunk.place
-		} else if atlas := from.stream.level.atlas; kept.Storey.Map != place.ID {
-			if number, known := atlas.Number(kept.Storey.Map); known {
-				place = atlas.Map(number)
-			} else if chunk != nil && kept.Anchor != nil {
-				// It follows its group from a map that this version of the level lacks.
-				return chunk.place, kept.Anchor.Position, chunk.info.Floor
-			}
+		if number, known := atlas.Number(kept.Storey.Map); known {
+			place = atlas.Map(number)
+		} else if chunk != nil && kept.Anchor != nil {
+			// It follows its group from a map that this version of the level lacks.
+			return chunk.place, kept.Anchor.Position, chunk.info.Floor
 		}
 		return place, kept.Position, place.Floor + int(kept.Storey.Floor)
 	case e.body != nil && e.body.details != nil && e.body.details.start != nil:
@@ -376,8 +376,8 @@ func (e *Entity) despawnWithGroup() {
 	if kept == nil || kept.Group == "" || !kept.Flags.Has(state.Moved) {
 		return
 	}
-	members := kept.round.table.Group(kept.Group)
-	for _, member := range slices.Clone(members[:min(len(members), maxCluster)]) {
+	members := kept.round.members(kept.Group)
+	for _, member := range members[:min(len(members), maxCluster)] {
 		if member.Local != nil && member.Local.live.Chunk() == chunk {
 			member.Local.live.despawn()
 		}

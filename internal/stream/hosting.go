@@ -146,8 +146,8 @@ func (r *records) list(kept *resident, to *Chunk) {
 func (r *records) identify(kept *resident, host *Chunk) (own *recipe) {
 	edition := r.stream.level.edition
 	if kept.Kind == state.Spawned {
-		if kept.recipe == nil {
-			kept.recipe = r.recipeOfSpawned(kept, host)
+		if kept.recipe == nil || kept.live == nil && kept.edition != edition {
+			kept.recipe, kept.edition = r.recipeOfSpawned(kept, host), edition
 		}
 		return nil
 	}

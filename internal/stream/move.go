@@ -237,6 +237,14 @@ func (c *Chunk) onBorder(site state.Site) bool {
 	return at.X == box.Min.X || at.X == box.Max.X || at.Y == box.Min.Y || at.Y == box.Max.Y
 }
 
+// members returns a group's records in the order in which they wake. The table has them in the order in
+// which they came, which with a store depends on timing.
+func (r *round) members(group string) []*record {
+	members := slices.Clone(r.table.Group(group))
+	slices.SortFunc(members, func(a, b *record) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.ID, b.ID)) })
+	return members
+}
+
 // followers returns the other members of an entity's group that its chunk has.
 func (e *Entity) followers(kept *resident) (others []*resident) {
 	if kept.Group == "" {
@@ -246,14 +254,13 @@ func (e *Entity) followers(kept *resident) (others []*resident) {
 	if kept.Kind == state.Designed && e.recipe.template.chunk == chunk.info.Name {
 		chunk.recordGroup(e.recipe.object.Group)
 	}
-	for _, member := range kept.round.table.Group(kept.Group) {
+	for _, member := range kept.round.members(kept.Group) {
 		other := kept.round.residentOf(member)
 		with := other.host == chunk || !other.Placed() && chunk.recipeFor(other.Data) != nil || other.Placed() && other.Site() == kept.Site()
 		if other != kept && with && !other.Flags.Has(state.Removed|state.Parked|state.Transient) && e.stream().saving.mayEdit(other) {
 			others = append(others, other)
 		}
 	}
-	slices.SortFunc(others, func(a, b *resident) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.ID, b.ID)) })
 	return others
 }
 

@@ -2,6 +2,7 @@ package streams
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/greenroom/greenroom"
@@ -71,4 +72,42 @@ func TestMovedEntityComesBackWithARenamedHomeInLockstep(t *testing.T) {
 		g.Ticks(20)
 		rig.Equal(t, "live", g.Find(rowRock("a")).Live(), true)
 	})
+}
+
+func TestSpawnedEntityKnowsItsRenamedMap(t *testing.T) {
+	onRow(t, row{Cut: 100}, func(w *streamrig.World) {
+		t := w.T
+		g := playRow(w, greenroom.StreamConfig{})
+		g.PinAll()
+		horse, _ := spawnPair(g, 40, 50)
+		swapRow(g, row{Cut: 100, Prefix: "new "})
+		rig.Equal(t, "its home", g.Stream.Entity(horse).Home().Name, "new row")
+	})
+}
+
+func TestReplacedChunkWaitsOutItsDelayInLockstep(t *testing.T) {
+	t.Parallel()
+	ticksUntilBack := func(slow bool) (ticks int) {
+		streamrig.Run(t, testworld.Grid{Columns: 1, Rows: 1, Objects: 1}.Files(), greenroom.Config{}, func(w *streamrig.World) {
+			g := w.Play(streamrig.Setup{
+				Room:   greenroom.RoomConfig{ManualFollow: true, Lockstep: true, TickInterval: rig.TickInterval},
+				Stream: greenroom.StreamConfig{ActivationDelay: 3},
+			})
+			g.PinAll()
+			g.Until(func() bool { return g.Entity("0,0/0") != nil })
+			rig.Is(w.T, w.Pipe.Swap(w.T.Context(), streamrig.Source(testworld.Grid{Columns: 1, Rows: 1, Objects: 2}.Files())), nil)
+			synctest.Wait()
+			next, _ := g.Room.NextVersion()
+			if slow {
+				// The chunk now lacks an object, and holds the tick up.
+				rig.Must(g.Spawn(greenroom.SpawnConfig{Class: "troll", Place: along(50)}))
+			}
+			rig.Is(w.T, g.Room.MoveTo(next), nil)
+			began := g.Room.Now()
+			g.Until(func() bool { return g.Entity("0,0/1") != nil })
+			ticks = int((g.Room.Now() - began) / rig.TickInterval)
+		})
+		return ticks
+	}
+	rig.Equal(t, "ticks", ticksUntilBack(true), ticksUntilBack(false))
 }

@@ -28,7 +28,7 @@ type row struct {
 	Cut float64
 	// Rocks are how far along each object stands, by its editor's id.
 	Rocks map[string]float64
-	// Prefix begins each chunk's name, and Renamed is an object that is from a file of another name.
+	// Prefix begins the names of the map and its chunks, and Renamed is an object that is from a file of another name.
 	Prefix, Renamed string
 }
 
@@ -50,7 +50,7 @@ func rowDecoders() []loader.Decoder {
 	return []loader.Decoder{
 		loader.NewDecoder(loader.DecoderConfig[world.Level]{Formats: []string{".row"}, Decode: func(file *loader.File) (*world.Level, error) {
 			spec, err := read(file)
-			level := &world.Level{Maps: []world.Map{{ID: rowLocation, Name: "row"}}}
+			level := &world.Level{Maps: []world.Map{{ID: rowLocation, Name: spec.Prefix + "row"}}}
 			for x := 0.0; x < 400; x += spec.Cut {
 				name, box := fmt.Sprint(x/spec.Cut), world.Box{Min: world.Vec{X: x}, Max: world.Vec{X: x + spec.Cut, Y: 100}}
 				level.Chunks = append(level.Chunks, world.ChunkInfo{Name: spec.Prefix + name, Bounds: box, Ground: box, Location: rowLocation + "//" + name})
@@ -305,5 +305,24 @@ func TestNameIsFreeOnceItsLifetimeIsOver(t *testing.T) {
 			g.Ticks(40)
 		}
 		rig.Is(t, errors.Join(g.Errors...), nil)
+	})
+}
+
+func TestStoredGroupWakesInTheOrderOfItsSpawns(t *testing.T) {
+	onRow(t, row{Cut: 100}, func(w *streamrig.World) {
+		t := w.T
+		var woken []string
+		g := playRow(w, greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{}), Spawn: func(member *greenroom.Entity) error {
+			woken = append(woken, string(member.ID()))
+			return nil
+		}})
+		for _, name := range []string{"c", "b", "a"} {
+			rig.Must(g.Spawn(greenroom.SpawnConfig{Class: "rock", Name: name, Group: "team", Place: along(50)}))
+		}
+		g.Ticks(40)
+		rig.Equal(t, "records", g.Stats().Records, 0)
+		g.PinAll()
+		g.Settle()
+		rig.Equal(t, "the order", strings.Join(woken, " "), "c b a")
 	})
 }
