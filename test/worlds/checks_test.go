@@ -41,6 +41,12 @@ func (s *server) checkTick() {
 	if !s.trusted() {
 		return
 	}
+	// A group that is moved from inside one of its own stages takes another step to gather.
+	if s.reentryRate == 0 && s.settledIn() {
+		if err := s.compareGroups(); err != nil {
+			s.fail("%s: %v", s.name, err)
+		}
+	}
 	for id, a := range s.live {
 		if a.round != s.round {
 			continue
@@ -57,6 +63,12 @@ func (s *server) checkTick() {
 			}
 		}
 	}
+}
+
+// settledIn reports that no entity is left from an earlier round or version, and that no chunk is half done.
+func (s *server) settledIn() bool {
+	stats := s.stream.Stats()
+	return s.stream.Ready() && stats.Activating+stats.Deactivating == 0
 }
 
 // readCommits checks that each commit since the last call took the store to the end of one of its server's ticks.

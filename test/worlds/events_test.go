@@ -39,6 +39,22 @@ var (
 		s.close()
 		s.replace()
 	}}
+	winds = incident{"wind down", 8, func(s *server) {
+		s.note("closes its stream")
+		s.ended = true
+		s.stream.Close()
+		for began := time.Now(); !s.stream.Closed() && !s.broken(); time.Sleep(tickInterval) {
+			s.tick(10)
+			if time.Since(began) > time.Minute {
+				s.fail("the stream of %s never closes: %+v", s.name, s.stream.Stats())
+			}
+		}
+		if err := s.stream.Commit().Err(); err == nil && !s.ledger.settled() && !s.cutOff() {
+			s.fail("%s has closed without an error, and not saved %v", s.name, s.ledger.ticks)
+		}
+		s.close()
+		s.replace()
+	}}
 	cancels = incident{"cancel", 8, func(s *server) {
 		s.crash(false)
 		s.replace()
@@ -68,9 +84,7 @@ var (
 // replace starts a server in the place of one that has ended.
 func (s *server) replace() *server {
 	s.counts.restarts++
-	next := s.start()
-	s.servers[slices.Index(s.servers, s)] = next
-	return next
+	return s.start(s.slot)
 }
 
 // backup is an export, with the model as it was then.

@@ -23,6 +23,7 @@ const tickInterval = 50 * time.Millisecond
 type server struct {
 	*simulation
 	name   string
+	slot   int
 	pipe   *greenroom.Pipeline
 	room   *greenroom.Room
 	stream *greenroom.Stream
@@ -67,9 +68,9 @@ type activeChunk struct {
 
 type mob struct{ owner *actor }
 
-func (sim *simulation) start() *server {
+func (sim *simulation) start(slot int) *server {
 	s := &server{
-		simulation: sim, name: fmt.Sprint("server", len(sim.started)), design: sim.design,
+		simulation: sim, slot: slot, name: fmt.Sprint("server", len(sim.started)), design: sim.design,
 		ledger: ledger{open: things{}}, live: map[greenroom.EntityID]*actor{},
 	}
 	sim.started = append(sim.started, s)
@@ -88,6 +89,7 @@ func (sim *simulation) start() *server {
 	s.room, s.cancel = s.pipe.NewRoom(ctx, roomConfig), cancel
 	s.epoch = time.Duration(time.Now().UnixNano()) - s.room.Now()
 	s.stream = rig.Must(s.room.Stream(levelLocation, s.streamConfig()))
+	sim.servers[slot] = s
 	s.note("starts on design %d", s.design.revision)
 	s.observe()
 	return s
@@ -137,6 +139,12 @@ func (s *server) streamConfig() greenroom.StreamConfig {
 		config.Store, config.Server, config.Lease = s.db, store.Server{Name: s.name}, lease
 		config.SaveInterval = pick([]time.Duration{time.Millisecond, 200 * time.Millisecond, time.Second}, s.random)
 	}
+	if s.leases {
+		config.MaxUnsaved = pick([]int{0, 0, 2 * allCoins}, s.random)
+	}
+	if len(s.servers) > 1 && s.slot == 0 {
+		config.MayClaim = func(place *world.Map) bool { return place.Origin.X > 0 }
+	}
 	return config
 }
 
@@ -176,7 +184,7 @@ func isAny(err error, causes ...error) bool {
 // excused reports an error that the store's faults, another server or the stream's end can cause.
 func (s *server) excused(err error) bool {
 	return errors.Is(err, greenroom.ErrClosed) && s.ended || s.db != nil && isAny(err,
-		errInjected, context.DeadlineExceeded, store.ErrOwned, store.ErrFenced, greenroom.ErrLeaseLost, greenroom.ErrNotReady)
+		errInjected, context.DeadlineExceeded, store.ErrOwned, store.ErrFenced, greenroom.ErrLeaseLost, greenroom.ErrNotReady, greenroom.ErrOverloaded)
 }
 
 func (s *server) failed(err error) {

@@ -41,7 +41,7 @@ func TestLivingWorld(t *testing.T) {
 }
 
 func TestDurableWorld(t *testing.T) {
-	scenario{servers: 1, stored: true, incidents: []incident{edits, audits, closes, cancels, deaths, outages}}.runSeeds(t)
+	scenario{servers: 1, stored: true, incidents: []incident{edits, audits, closes, winds, cancels, deaths, outages}}.runSeeds(t)
 }
 
 func TestSharedWorld(t *testing.T) {
@@ -50,7 +50,7 @@ func TestSharedWorld(t *testing.T) {
 		return common
 	}
 	scenario{servers: 3, stored: true, incidents: []incident{
-		rare(edits), rare(audits), rare(closes), rare(cancels), rare(deaths), outages, freezes, drains, rollouts,
+		rare(edits), rare(audits), rare(closes), rare(winds), rare(cancels), rare(deaths), outages, freezes, drains, rollouts,
 	}}.runSeeds(t)
 }
 
@@ -238,8 +238,9 @@ func (sim *simulation) calm(calm bool) {
 }
 
 func (sim *simulation) playThrough(sc scenario) {
-	for range sc.servers {
-		sim.servers = append(sim.servers, sim.start())
+	sim.servers = make([]*server, sc.servers)
+	for slot := range sim.servers {
+		sim.start(slot)
 	}
 	sim.mint()
 	incidents := slices.DeleteFunc(slices.Clone(sc.incidents), func(incident) bool { return sim.random.IntN(5) == 0 })
