@@ -2,6 +2,7 @@ package stash
 
 import (
 	"errors"
+	"unsafe"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
 )
@@ -14,17 +15,23 @@ type typedLease interface {
 	}
 }
 
+// untyped lets the loops below be plain functions. The compiler inlines nothing into a generic one
+// that another package instantiates, which makes a batch a third slower.
+func untyped[L typedLease](leases []L) []Lease { return *(*[]Lease)(unsafe.Pointer(&leases)) }
+
 // GetMany fills leases from a stash, and returns how many it got.
 func GetMany[L typedLease](stash *Stash, leases []L) (int, error) {
+	return stash.getMany(untyped(leases))
+}
+
+func (s *Stash) getMany(leases []Lease) (int, error) {
 	for index := range leases {
-		plain := stash.hooks.Init == nil && stash.group == nil
-		if slot := stash.free; plain && slot != &stash.ring && stash.working < stash.gate && !stash.ended.Load() {
-			stash.beginLoan(slot)
-			leases[index] = L(slot.lease())
+		if s.hooks.Init == nil && s.group == nil && s.idle > 0 && s.working < s.gate && !s.ended.Load() {
+			leases[index] = s.beginLoan(s.free)
 			continue
 		}
-		lease, err := stash.Get()
-		leases[index] = L(lease)
+		lease, err := s.Get()
+		leases[index] = lease
 		if err != nil {
 			return index, err
 		}
@@ -33,9 +40,9 @@ func GetMany[L typedLease](stash *Stash, leases []L) (int, error) {
 }
 
 // ReleaseAll releases leases last first, which for a batch that was got together moves no slot.
-func ReleaseAll[L typedLease](leases []L) error {
+func ReleaseAll[L typedLease](all []L) error {
 	var failures []error
-	for len(leases) > 0 {
+	for leases := untyped(all); len(leases) > 0; {
 		var err error
 		leases, err = releaseUntilFailure(leases)
 		if err != nil {
@@ -47,32 +54,38 @@ func ReleaseAll[L typedLease](leases []L) error {
 
 // releaseUntilFailure pays for one deferred call however many Reset hooks it runs. It returns the
 // leases that it has not reached.
-func releaseUntilFailure[L typedLease](leases []L) (left []L, err error) {
-	var resetting *Slot
+func releaseUntilFailure(leases []Lease) (left []Lease, err error) {
+	var (
+		resetting *Slot
+		index     int
+	)
 	defer func() {
 		if resetting != nil {
+			left = leases[:index]
 			err = resetting.stash.resetFailed(resetting, fault.Recovered(recover()))
 		}
 	}()
-	for left = leases; len(left) > 0 && err == nil; {
-		lease := Lease(left[len(left)-1])
-		left = left[:len(left)-1]
+	for at := len(leases) - 1; at >= 0; at-- {
+		lease := leases[at]
 		slot := lease.slot
-		if slot == nil || slot.generation != lease.generation || !slot.plain() {
-			err = lease.Release()
+		if slot == nil || slot.generation != lease.generation || slot.stash.gate == 0 || slot.extras != nil || slot.watcher != nil || slot.stash.ended.Load() {
+			if err := lease.Release(); err != nil {
+				return leases[:at], err
+			}
 			continue
 		}
 		stash := slot.stash
 		stash.endLoan(slot)
-		resetting = slot
+		resetting, index = slot, at
 		stash.hooks.Reset(slot.address())
 		resetting = nil
-		stash.putBack(slot)
+		if slot.next != stash.free || stash.mixed {
+			stash.putBack(slot)
+			continue
+		}
+		slot.stamp = stash.stamp
+		stash.free = slot
+		stash.idle++
 	}
-	return left, err
-}
-
-// plain reports that a release has no more to do than to reset the object.
-func (s *Slot) plain() bool {
-	return s.stash.gate != 0 && s.extras == nil && s.watcher == nil && !s.stash.ended.Load()
+	return nil, nil
 }

@@ -88,13 +88,18 @@ func (l Lease) Release() (err error) {
 	}()
 	stash.hooks.Reset(slot.address())
 	slot, resetting = resetting, nil
-	if stash := slot.stash; slot.next == stash.free && !stash.mixed {
-		slot.stamp = stash.stamp
-		stash.free = slot
-		stash.idle++
+	stash = slot.stash
+	if stash.mixed {
+		stash.putBack(slot)
 		return
 	}
-	slot.stash.putBack(slot)
+	if free := stash.free; slot.next != free {
+		slot.unlink()
+		slot.linkBefore(free)
+	}
+	slot.stamp = stash.stamp
+	stash.free = slot
+	stash.idle++
 	return
 }
 

@@ -50,14 +50,13 @@ func (s *Slot) working() bool { return s.generation%2 == 1 }
 func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
 
 func (s *Slot) unlink() {
-	s.previous.next = s.next
-	s.next.previous = s.previous
+	previous, next := s.previous, s.next
+	previous.next, next.previous = next, previous
 }
 
 func (s *Slot) linkBefore(next *Slot) {
-	s.next, s.previous = next, next.previous
-	s.previous.next = s
-	next.previous = s
+	previous := next.previous
+	s.next, s.previous, previous.next, next.previous = next, previous, s, s
 }
 
 // receive gives an item that the ledger counts as this stash's an idle slot.
