@@ -8,8 +8,9 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
-// sweepPerStep is how many chunks a change that concerns them all reaches in one step, or in the call that makes it.
-const sweepPerStep = 256
+// A change that concerns every chunk reaches up to sweepAtOnce in the call that makes it, and more than
+// that sweepPerStep at a time.
+const sweepAtOnce, sweepPerStep = 256, 32
 
 // chunks are those that a stream holds, with their totals.
 type chunks struct {
@@ -139,7 +140,7 @@ func (cs *chunks) outdateAll() {
 
 // sweep visits every chunk: a few at once, and a great many over the next steps.
 func (cs *chunks) sweep(visit func(*Chunk)) {
-	if cs.held.Len() > sweepPerStep && cs.stream.timing.budgetsAll() {
+	if cs.held.Len() > sweepAtOnce && cs.stream.timing.budgetsAll() {
 		cs.sweeps = append(cs.sweeps, sweep{cs.held.Len(), visit})
 		cs.stream.scheduler.wake()
 		return

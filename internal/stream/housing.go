@@ -12,7 +12,7 @@ import (
 )
 
 // recordsPerStep is how many records one step of gathering or letting go deals with.
-const recordsPerStep = 64
+const recordsPerStep = 32
 
 // housingPhase is how far a chunk has got with its records.
 type housingPhase uint8

@@ -130,7 +130,7 @@ func (r *records) scanStep() bool {
 	if !r.scanning() {
 		return false
 	}
-	r.round.scan.Advance(4*recordsPerStep, r.scanOne)
+	r.round.scan.Advance(2*recordsPerStep, r.scanOne)
 	r.orphans.flushIfTimely()
 	return true
 }

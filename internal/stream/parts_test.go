@@ -178,7 +178,7 @@ func TestAGuestWakesFromItsRecordAndATimerSendsItHome(t *testing.T) {
 }
 
 func TestAChangeToThousandsOfChunksShowsAtOnce(t *testing.T) {
-	const count = 3 * sweepPerStep
+	const count = 3 * sweepAtOnce
 	s := play(t, false, Config{}, make([]string, count)...)
 	pin := s.stream.PinAll(planner.Activates)
 	last := s.index.Level.Chunks[count-1].Name

@@ -10,7 +10,7 @@ import (
 )
 
 // resolvePerStep is how many level objects one step resolves, and unlistPerStep how many it takes out of the directory.
-const resolvePerStep, unlistPerStep = 64, 1024
+const resolvePerStep, unlistPerStep = 64, 256
 
 // home is the chunk that a level object was loaded from, or the map that an entity was spawned in.
 type home struct {

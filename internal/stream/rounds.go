@@ -160,7 +160,7 @@ func (r *records) busy() bool { return r.searches.running() || r.scanning() || r
 func (r *records) step() bool {
 	switch {
 	case r.canUpgrade():
-		r.upgrade(4 * recordsPerStep)
+		r.upgrade(recordsPerStep)
 	case r.searches.hasStep():
 		r.searches.step()
 	default:

@@ -35,7 +35,8 @@ type scheduler struct {
 
 	sequence     uint64
 	ticks, turns int64
-	planName     string
+	// These name the steps that concern no one chunk. A step is timed alone when its name differs from the last one's.
+	planName, loadName, recordsName, noticeName string
 	// planning is set inside the planner, and planned when the last step was its.
 	planning, planned bool
 	// served is set when the last step went to timers, views and the like.
@@ -46,7 +47,9 @@ type scheduler struct {
 }
 
 func (q *scheduler) init(s *Stream) {
-	q.stream, q.planName = s, "plan "+s.location
+	q.stream = s
+	q.planName, q.loadName = "plan "+s.location, "load and unload chunks of "+s.location
+	q.recordsName, q.noticeName = "keep the records of "+s.location, "call the game about "+s.location
 	q.work = frame.Task{Priority: s.config.Priority, Leads: true, Step: q.workStep}
 	q.spare = frame.Task{Priority: s.config.Priority, Deferred: true, Step: q.spareStep}
 }
@@ -190,6 +193,7 @@ func (q *scheduler) step() bool {
 	}
 	q.turns++
 	if s.stalls.hasNews() && (!chunkWork || q.turns%newsTurn == 1) {
+		q.work.Name = q.noticeName
 		s.stalls.tellOne()
 		return true
 	}
@@ -218,6 +222,7 @@ func (q *scheduler) chunkStep() bool {
 	rising, background := q.canRise(), s.timing.budgetsAll()
 	switch {
 	case s.notices.waiting.Len() > 0:
+		q.work.Name = q.noticeName
 		s.notices.deliverOne()
 	case q.turns%leavingTurn == 0 && (background && q.stepLane(&q.unloading) || q.stepLane(&q.leaving)):
 	case background && q.pressingStep():
@@ -234,8 +239,16 @@ func (q *scheduler) chunkStep() bool {
 // pressingStep does the background work that other work waits for.
 func (q *scheduler) pressingStep() bool {
 	s := q.stream
-	return s.chunks.sweepStep() || s.level.step() || s.saving != nil && s.saving.step() || s.records.step() ||
-		q.canFetch() && q.stepLane(&q.fetching) || q.stepLane(&q.gathering)
+	switch {
+	case s.chunks.sweepStep():
+	case s.level.step():
+		q.work.Name = q.loadName
+	case s.saving != nil && s.saving.step() || s.records.step():
+		q.work.Name = q.recordsName
+	default:
+		return q.canFetch() && q.stepLane(&q.fetching) || q.stepLane(&q.gathering)
+	}
+	return true
 }
 
 func (q *scheduler) backgroundStep() bool {
@@ -260,13 +273,16 @@ func (q *scheduler) stepLane(from *lane) bool {
 	switch from {
 	case &q.fetching:
 		chunk.fetch()
+		q.work.Name = q.loadName
 	case &q.resolving:
 		chunk.resolveStep()
 		q.work.Name = chunk.turn.name
 	case &q.gathering:
 		chunk.gatherStep()
+		q.work.Name = q.recordsName
 	case &q.unloading:
 		chunk.unloadStep()
+		q.work.Name = q.loadName
 	case &q.rising:
 		chunk.riseStep()
 		q.work.Name = chunk.turn.name

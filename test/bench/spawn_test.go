@@ -113,6 +113,9 @@ func BenchmarkEntityHeap(b *testing.B) {
 	for b.Loop() {
 		before := heapInUse()
 		room, stream := openMeadow(b, files)
+		// A chunk that activates before its pool is warm makes objects on the spot, and leaves spare ones.
+		stream.Preload("meadow").Hurry()
+		tickUntilSettled(room, stream)
 		stream.PinAll().Hurry()
 		tickUntilSettled(room, stream)
 		bytes = heapInUse() - before

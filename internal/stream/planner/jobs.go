@@ -5,8 +5,9 @@ import (
 	"slices"
 )
 
-// sliceSize is how many chunks a change reaches in the call that makes it, and then in each step.
-const sliceSize = 256
+// sliceSize is how many chunks a change reaches in the call that makes it. A step gets a share of that,
+// since it may come at the very end of a tick.
+const sliceSize, stepShare = 256, 8
 
 // job is the rest of a change that concerns many chunks. It reports whether it is done.
 type job func() (done bool)
@@ -23,8 +24,10 @@ func (p *Planner) spend() bool {
 	return true
 }
 
-// begin gives a call or a step its slice.
+// begin gives a call its slice.
 func (p *Planner) begin() { p.budget = p.slice }
+
+func (p *Planner) beginStep() { p.budget = max(p.slice/stepShare, 2) }
 
 // start does as much of a job as the slice allows, and queues the rest. It suits what only adds claims.
 func (p *Planner) start(work job) {

@@ -79,7 +79,7 @@ func (p *Planner) expiring() bool {
 // Step goes on with large changes, and deals with up to count observers that have moved. With what is
 // left of count, it ends grace times: an observer who returns at the last moment is in time.
 func (p *Planner) Step(count int) {
-	p.begin()
+	p.beginStep()
 	p.work()
 	if p.surveyAll {
 		p.surveyAll = false
@@ -87,7 +87,7 @@ func (p *Planner) Step(count int) {
 			observer.queue()
 		}
 	}
-	p.begin()
+	p.budget = max(p.slice/2, 2)
 	for ; count > 0 && p.budget > 0 && p.lookOn() && p.moved.Len() > 0; count-- {
 		p.moved.Pop().update()
 	}
