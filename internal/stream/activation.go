@@ -211,7 +211,7 @@ func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
 	if !supplied {
 		return nil
 	}
-	entity := c.stream.entities.create(c, made, index, lease)
+	entity := c.stream.entities.create(c, made, index, lease, kept != nil)
 	c.plan.seat(made, index, entity)
 	return entity.settle(kept, made.template.prefab)
 }
@@ -228,7 +228,7 @@ func (c *Chunk) createGuest(guest *resident) *Entity {
 		_ = lease.Release()
 		return nil
 	}
-	entity := c.stream.entities.create(c, made, made.first, lease)
+	entity := c.stream.entities.create(c, made, made.first, lease, true)
 	c.stream.entities.addAway(entity)
 	return entity.settle(guest, source)
 }

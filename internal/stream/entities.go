@@ -63,13 +63,32 @@ func (m *entityMemory) newBody() *body {
 	return found
 }
 
+// newDetailedBody is for an entity that has a record. A move reads both parts, so they lie side by side.
+func newDetailedBody() *body {
+	both := &struct {
+		body    body
+		details details
+	}{}
+	both.body.details = &both.details
+	return &both.body
+}
+
 // create makes an entity live in a chunk.
-func (es *entities) create(chunk *Chunk, made *recipe, index int32, lease stash.Lease) *Entity {
+func (es *entities) create(chunk *Chunk, made *recipe, index int32, lease stash.Lease, recorded bool) *Entity {
 	a := &chunk.activation
-	entity, b := a.memory.newEntity(chunk.plan.entities-len(a.entities)), a.memory.newBody()
+	entity := a.memory.newEntity(chunk.plan.entities - len(a.entities) + chunk.housing.waiting.Len())
+	var b *body
+	if recorded {
+		b = newDetailedBody()
+	} else {
+		b = a.memory.newBody()
+	}
 	es.serial++
 	entity.recipe, entity.body, entity.number = made, b, es.serial<<indexBits|uint64(index)
 	b.entity, b.lease, b.value = entity, lease, lease.Value()
+	if recorded {
+		b.details.point = pointOf(entity)
+	}
 	lease.Watch(b)
 	chunk.admit(entity)
 	return entity

@@ -7,7 +7,6 @@ import (
 	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/stream/planner"
-	"github.com/greenroom/greenroom/internal/stream/space"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
 )
@@ -52,7 +51,7 @@ type details struct {
 	// steady is the entity's record while a move within its chunk changes nothing but the position. With
 	// the start of the point, it is all that such a move reads here.
 	steady *record
-	point  space.Point[*Entity]
+	point  point
 	kept   *resident
 	// start is where the entity began, if that is not where its object is.
 	start *world.Vec
@@ -68,10 +67,12 @@ func (e *Entity) serial() uint64  { return e.number >> indexBits }
 // details returns those of a live entity, which it makes if need be.
 func (e *Entity) details() *details {
 	if e.body.details == nil {
-		e.body.details = &details{point: space.Point[*Entity]{Value: e, Order: e.number}}
+		e.body.details = &details{point: pointOf(e)}
 	}
 	return e.body.details
 }
+
+func pointOf(entity *Entity) point { return point{Value: entity, Order: entity.number} }
 
 // kept returns the record that the entity was last known to have, or nil.
 func (e *Entity) kept() *resident {

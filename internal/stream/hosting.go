@@ -94,7 +94,11 @@ func (r *records) house(kept *resident, to *Chunk) {
 	guest = guest && (kept.live != nil || kept.search == nil)
 	// The new host reserves first, so that the prefab's stash never closes in between.
 	from, wasGuest, reserved := kept.host, kept.guest, kept.reserved
-	if guest {
+	switch {
+	case guest && wasGuest && reserved == kept.recipe.template.key:
+		to.takeNeed(from, reserved)
+		wasGuest = false
+	case guest:
 		kept.reserved = kept.recipe.template.key
 		to.need(kept.reserved, 1)
 	}

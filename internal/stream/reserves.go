@@ -118,6 +118,20 @@ type need struct {
 
 // need changes how many objects of a prefab the chunk reserves. It returns nil for no prefab.
 func (c *Chunk) need(key prefabKey, count int) *prefab {
+	source := c.countNeed(key, count)
+	if source != nil {
+		source.reserveMore(count)
+	}
+	return source
+}
+
+// takeNeed moves one object of a reserve from another chunk to this one, which the pool need not hear of.
+func (c *Chunk) takeNeed(from *Chunk, key prefabKey) {
+	c.countNeed(key, 1)
+	from.countNeed(key, -1)
+}
+
+func (c *Chunk) countNeed(key prefabKey, count int) *prefab {
 	if key.location == "" {
 		return nil
 	}
@@ -132,9 +146,7 @@ func (c *Chunk) need(key prefabKey, count int) *prefab {
 	if n.committed {
 		entry.prefab.committed += count
 	}
-	source := entry.prefab
-	source.reserveMore(count)
-	return source
+	return entry.prefab
 }
 
 func (n *needs) indexOf(source *prefab) int {

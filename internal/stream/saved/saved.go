@@ -46,7 +46,7 @@ type State[L any] struct {
 
 // Encode writes the current version, with the time that each timer has left at now. Equal states give equal bytes.
 func Encode[L any](saved State[L], now time.Duration) ([]byte, error) {
-	const typicalBytes, wide = 128, 4
+	const typicalBytes, wide = 192, 4
 	out := make([]byte, 0, min(typicalBytes*(saved.Table.Len()+len(saved.Fired)+1), MaxBytes))
 	out = msgp.AppendMapHeader(out, uint32(len(keys)))
 	out = msgp.AppendString(msgp.AppendString(out, keys[0]), formatName)

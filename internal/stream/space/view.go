@@ -54,6 +54,12 @@ func (v *View[T]) Scanning() bool { return v.large != nil }
 // Scan works out the news of a view that has none waiting. Points leave outside a ball, and enter
 // within a smaller radius of its center.
 func (s *Space[T]) Scan(view *View[T], stay Query, enter float64) {
+	if view.seen == nil && view.large == nil {
+		// This much room spares an ordinary view every later allocation.
+		const usual = 256
+		room := make([]sighting[T], 2*usual)
+		view.seen, view.leaving, view.entering = room[:0:usual], room[usual:usual:usual+usual/2], room[usual+usual/2:usual+usual/2]
+	}
 	if view.large == nil && (len(view.seen) > scanSize || !s.scanWhole(view, &stay, enter)) {
 		s.scans++
 		view.entering = view.entering[:0]
