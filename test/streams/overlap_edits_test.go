@@ -27,7 +27,7 @@ func TestNewVersionThatDropsALoadingChunkStillReplacesTheRest(t *testing.T) {
 func TestEntityThatReturnsToAMovedObjectStays(t *testing.T) {
 	onRow(t, row{Cut: 100, Rocks: map[string]float64{"a": 50}}, func(w *streamrig.World) {
 		t := w.T
-		g := playRow(w, greenroom.StreamConfig{})
+		g := playRow(w, greenroom.StreamConfig{Prefabs: unpooled})
 		pin := g.PinAll()
 		g.Settle()
 		rock := g.Find(rowRock("a"))
@@ -37,12 +37,10 @@ func TestEntityThatReturnsToAMovedObjectStays(t *testing.T) {
 		pin.Release()
 		g.Room.Tick(greenroom.Budget{})
 		swapRow(g, row{Cut: 100, Rocks: map[string]float64{"a": 150}})
-		g.Pin("1")
+		g.PinAll()
 		g.Settle()
-		returned := g.Find(rowRock("a"))
-		g.Pin("0")
-		g.Settle()
-		rig.Equal(t, "live", returned.Live(), true)
+		rig.Equal(t, "spawns", g.Stats().Spawned, 2)
+		rig.Equal(t, "live", g.Find(rowRock("a")).Live(), true)
 	})
 }
 

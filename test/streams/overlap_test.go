@@ -34,6 +34,9 @@ type row struct {
 
 const rowLocation = "level.row"
 
+// unpooled rocks never wait a tick for an object.
+var unpooled = map[string]string{"rock": ""}
+
 func (r row) files() fstest.MapFS {
 	return fstest.MapFS{rowLocation: {Data: rig.Must(json.Marshal(r))}}
 }
@@ -225,7 +228,7 @@ func TestCancelledSummonsKeepsTheClaimOfAnEarlierOne(t *testing.T) {
 		t := w.T
 		var g *streamrig.Game
 		summoned := false
-		g = playRow(w, greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{}), Spawn: func(*greenroom.Entity) error {
+		g = playRow(w, greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{}), Prefabs: unpooled, Spawn: func(*greenroom.Entity) error {
 			if summoned {
 				g.Summon("hero", along(50), func(error) {})
 				g.Close()
@@ -234,7 +237,7 @@ func TestCancelledSummonsKeepsTheClaimOfAnEarlierOne(t *testing.T) {
 			return nil
 		}})
 		g.PinAll()
-		rig.Must(g.Spawn(greenroom.SpawnConfig{Prefab: streamrig.Rock, Name: "hero", Place: along(50)}))
+		rig.Must(g.Spawn(greenroom.SpawnConfig{Class: "rock", Name: "hero", Place: along(50)}))
 		g.Settle()
 		g.Stream.Entity("hero").Park()
 		g.Settle()

@@ -39,6 +39,9 @@ func (s *server) checkActor(a *actor) {
 // checkTick has what must hold after every tick.
 func (s *server) checkTick() {
 	if !s.trusted() {
+		if s.stream.Ready() {
+			s.fail("%s is ready with no lease", s.name)
+		}
 		return
 	}
 	// A group that is moved from inside one of its own stages takes another step to gather.

@@ -245,6 +245,9 @@ func (s *server) spawned(entity *greenroom.Entity) error {
 	if s.live[a.id] != nil {
 		s.fail("%s has %s twice", s.name, a.id)
 	}
+	if !s.trusted() {
+		s.fail("%s spawns %s with no lease", s.name, a.id)
+	}
 	if designed(a.id) && a.id != idOf(object, entity.Index()) {
 		s.fail("%s has the id %s", idOf(object, entity.Index()), a.id)
 	}
