@@ -121,6 +121,18 @@ func (l *level) endUpdate() {
 	for _, chunk := range slices.Compact(changed) {
 		chunk.replace()
 	}
+	if !s.timing.showsLoading() {
+		s.chunks.sweep((*Chunk).requeue)
+	}
 	s.records.dismissOutdated()
 	s.scheduler.wake()
+}
+
+// requeue gives a chunk a new place in a lane whose steps the game can see. During an update chunks leave
+// those lanes and come back as their loads end, in an order that a lockstep room must not show.
+func (c *Chunk) requeue() {
+	if q := &c.stream.scheduler; c.began() || c.turn.lane == &q.rising {
+		q.assign(c, nil)
+		c.reconsider()
+	}
 }
