@@ -249,11 +249,22 @@ func (r *records) dismissOutdated() {
 	r.outdated = nil
 	slices.SortFunc(outdated, func(a, b *Entity) int { return cmp.Compare(a.number, b.number) })
 	for _, entity := range slices.Compact(outdated) {
-		r.stream.notices.add(func() {
-			if kept := entity.kept(); entity.Chunk() != nil && kept != nil {
-				r.changed(kept)
-			}
-		})
+		r.stream.notices.add(func() { r.dismissWithGroup(entity) })
+	}
+}
+
+// dismissWithGroup has an entity spawn anew, and the rest of its group with it.
+func (r *records) dismissWithGroup(entity *Entity) {
+	kept, chunk := entity.kept(), entity.Chunk()
+	if chunk == nil || kept == nil {
+		return
+	}
+	members := kept.round.members(kept.Group)
+	r.changed(kept)
+	for _, member := range members[:min(len(members), maxCluster)] {
+		if other := member.Local; other != nil && other != kept && other.guest && other.live.Chunk() == chunk {
+			r.changed(other)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package streams
 
 import (
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -108,4 +109,27 @@ func TestReplacedChunkWaitsOutItsDelayInLockstep(t *testing.T) {
 		return ticks
 	}
 	rig.Equal(t, "ticks", ticksUntilBack(true), ticksUntilBack(false))
+}
+
+func TestGroupWhoseHomeChangedDespawnsInOneStep(t *testing.T) {
+	t.Parallel()
+	files := func(rocks int) fstest.MapFS {
+		team := []testworld.Object{{Editor: "horse", Class: "rock", Group: "team"}, {Editor: "cart", Class: "rock", Group: "team"}}
+		return testworld.Grid{Columns: 2, Rows: 1}.Files(testworld.Cell{Rocks: rocks, Objects: team})
+	}
+	streamrig.Run(t, files(0), greenroom.Config{}, func(w *streamrig.World) {
+		t := w.T
+		g := w.Play(streamrig.Setup{Room: greenroom.RoomConfig{Follow: true}})
+		g.PinAll()
+		g.Until(func() bool { return g.Entity("horse") != nil })
+		rig.Is(t, g.Entity("horse").Move(along(150)), nil)
+		before := g.Entity("horse")
+		rig.Is(t, w.Pipe.Swap(t.Context(), streamrig.Source(files(1))), nil)
+		for range 100 {
+			synctest.Wait()
+			g.Room.Tick(greenroom.Budget{Steps: 1})
+			rig.Equal(t, "the cart is live", g.Entity("cart").Live(), g.Entity("horse").Live())
+		}
+		rig.Equal(t, "the first spawn is live", before.Live(), false)
+	})
 }
