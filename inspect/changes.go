@@ -72,7 +72,7 @@ func (h *handler) reset(asked *request) error {
 			return errNoStream
 		}
 		holdLoading(room, false)
-		for _, view := range streamsOf(room) {
+		for view := range streaming.Of(room) {
 			if each := streamOf(room, view); id == 0 || each.id == id {
 				each.reset()
 			}

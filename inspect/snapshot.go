@@ -10,6 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/pipeline"
 	"github.com/greenroom/greenroom/internal/probe"
 	"github.com/greenroom/greenroom/internal/room"
+	streaming "github.com/greenroom/greenroom/internal/stream"
 )
 
 const (
@@ -132,7 +133,7 @@ func (s *roomSummary) take(room *room.Room) {
 	if s.HoldsLoading {
 		s.Changes = append(s.Changes, change{Kind: "loading"})
 	}
-	for _, view := range streamsOf(room) {
+	for view := range streaming.Of(room) {
 		each := streamOf(room, view)
 		s.Changes = each.appendChanges(s.Changes)
 		_, orphans := view.Orphans()

@@ -33,10 +33,6 @@ type override struct {
 // Number is what the routes call the stream.
 func (s *stream) Number() int { return s.id }
 
-func streamsOf(in *room.Room) []*streaming.Stream {
-	return streaming.Of(in)
-}
-
 func streamOf(room *room.Room, view *streaming.Stream) *stream {
 	kept := view.Kept()
 	if *kept == nil {
@@ -48,7 +44,7 @@ func streamOf(room *room.Room, view *streaming.Stream) *stream {
 
 // findStream returns nil if there is none. The id 0 stands for the oldest.
 func findStream(room *room.Room, id int) *stream {
-	for _, view := range streamsOf(room) {
+	for view := range streaming.Of(room) {
 		if each := streamOf(room, view); each.id == id || id == 0 {
 			return each
 		}

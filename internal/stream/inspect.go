@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"iter"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/asset"
@@ -10,14 +11,15 @@ import (
 	"github.com/greenroom/greenroom/world"
 )
 
-// Of returns a room's streams, oldest first.
-func Of(in *room.Room) (streams []*Stream) {
-	for _, each := range in.Participants() {
-		if stream, ok := each.(*Stream); ok {
-			streams = append(streams, stream)
+// Of yields a room's streams, oldest first.
+func Of(in *room.Room) iter.Seq[*Stream] {
+	return func(yield func(*Stream) bool) {
+		for _, each := range in.Participants() {
+			if stream, ok := each.(*Stream); ok && !yield(stream) {
+				return
+			}
 		}
 	}
-	return streams
 }
 
 // Inspected is what an inspector keeps in a stream.

@@ -84,8 +84,8 @@ type pageViewer struct {
 }
 
 func (v *pageViewer) ask(tick int) {
-	// The page waits 400 ms after an answer, and then its request waits for a tick.
-	if tick%(ticksPerSecond*4/10+1) == 0 {
+	// The page waits 500 ms after an answer, and then its request waits for a tick.
+	if tick%(ticksPerSecond/2+1) == 0 {
 		v.asking.Go(func() { v.askRoom(int64(tick)) })
 	}
 	if tick%(2*ticksPerSecond) == 0 {

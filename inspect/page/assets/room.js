@@ -54,7 +54,7 @@ export class RoomFollower {
   #details;
   #changed;
   // BenchmarkInspector asks at the same intervals.
-  #scenePoller = new Poller(400, () => this.#guarded(() => this.#refreshScene()));
+  #scenePoller = new Poller(500, () => this.#guarded(() => this.#refreshScene()));
   #outlinePoller = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
 
   /** @param {Command} send @param {() => void} changed Told when trouble or view has changed. */
