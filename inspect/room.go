@@ -10,6 +10,9 @@ import (
 	"github.com/greenroom/greenroom/internal/room"
 )
 
+// A viewer's visits, and its listings of all entities, are each kept to a share of a room's tick time.
+const visitShare, listingShare = 0.0175, 0.005
+
 // roomView is a room's recent ticks, and what one of its streams holds in a window.
 type roomView struct {
 	roomSummary
@@ -17,8 +20,8 @@ type roomView struct {
 	Ticks   []probe.Tick
 	// Causes total the room's overruns.
 	Causes []probe.Cause `json:",omitempty"`
-	// Pause is how long a viewer should wait before it asks for all entities again.
-	Pause time.Duration
+	// Rest is how long a viewer should wait before it asks again, and Pause before it asks for all entities.
+	Rest, Pause time.Duration
 	// Scene is nil unless the stream's level has loaded.
 	Scene *scene `json:",omitempty"`
 }
@@ -99,6 +102,7 @@ func (h *handler) room(asked *request) (any, error) {
 	defer taken.recycle()
 	// With room for the usual, the tick allocates neither list.
 	answer := roomView{Ticks: make([]probe.Tick, 0, 32), roomSummary: roomSummary{Streams: make([]streamSummary, 0, 4)}}
+	var cost time.Duration
 	err := h.inRoom(asked, func(room *room.Room) error {
 		answer.take(room)
 		answer.Version = (*greenroom.Room)(room).Version()
@@ -109,6 +113,7 @@ func (h *handler) room(asked *request) (any, error) {
 		if found := findStream(room, id); found != nil && found.public.Level() != nil {
 			taken.take(found)
 		}
+		cost = room.Clock() - answer.Now
 		return nil
 	})
 	if err == nil && taken.crowded {
@@ -117,15 +122,18 @@ func (h *handler) room(asked *request) (any, error) {
 	}
 	if err == nil && taken.stream != nil {
 		answer.Scene = taken.scene(answer.Version.Number)
-		answer.Pause = pauseAfter(taken.entityTime, answer.Ticks, answer.Now)
+		answer.Pause = pauseAfter(taken.entityTime, listingShare, answer.Ticks, answer.Now)
 	}
+	if taken.withEntities {
+		cost = max(cost-taken.entityTime, 0)
+	}
+	answer.Rest = pauseAfter(cost, visitShare, answer.Ticks, answer.Now)
 	return answer, err
 }
 
-// pauseAfter keeps the listing of entities, which is most of what a viewer costs, to a small share of
-// the time that the room has lately spent in its ticks.
-func pauseAfter(cost time.Duration, ticks []probe.Tick, now time.Duration) time.Duration {
-	const share, longest = 0.005, 4 * time.Second
+// pauseAfter keeps a cost to a share of the time that the room has lately spent in its ticks.
+func pauseAfter(cost time.Duration, share float64, ticks []probe.Tick, now time.Duration) time.Duration {
+	const longest = 4 * time.Second
 	var used time.Duration
 	for _, tick := range ticks {
 		used += tick.Used

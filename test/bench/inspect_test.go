@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,9 +25,11 @@ const (
 	// One operation is a second of the game.
 	ticksPerSecond = 20
 	// longestPause is the most ticks that the inspector has a viewer wait for entities.
-	longestPause  = 4 * ticksPerSecond
-	inspectedSide = 12
-	inspectedBots = 8
+	longestPause = 4 * ticksPerSecond
+	// The page keeps the rest that the room asks for between these.
+	shortestRest, longestRest = ticksPerSecond * 3 / 10, ticksPerSecond
+	inspectedSide             = 12
+	inspectedBots             = 8
 	// inspectedPause lets the goroutines and their threads fall asleep between ticks, as in a real server.
 	inspectedPause = 500 * time.Microsecond
 )
@@ -71,10 +74,12 @@ type pageViewer struct {
 	b       *testing.B
 	handler http.Handler
 	asking  sync.WaitGroup
+	// roomDue is the tick from which to ask for the room again.
+	roomDue atomic.Int64
 	// turn guards the rest: the page never asks for the room twice at once.
 	turn sync.Mutex
 	// after is the start of the last tick seen, and entitiesDue the tick from which to ask for all entities.
-	after, entitiesDue, listings int64
+	after, entitiesDue, listings, visits int64
 	// listed counts the entities that the viewer knows in each chunk.
 	listed   map[string]int
 	outdated []string
@@ -84,8 +89,8 @@ type pageViewer struct {
 }
 
 func (v *pageViewer) ask(tick int) {
-	// The page waits 500 ms after an answer, and then its request waits for a tick.
-	if tick%(ticksPerSecond/2+1) == 0 {
+	if int64(tick) >= v.roomDue.Load() {
+		v.roomDue.Store(math.MaxInt64)
 		v.asking.Go(func() { v.askRoom(int64(tick)) })
 	}
 	if tick%(2*ticksPerSecond) == 0 {
@@ -106,9 +111,9 @@ func (v *pageViewer) get(address string) []byte {
 
 func (v *pageViewer) askRoom(tick int64) {
 	var view struct {
-		Now, Pause int64
-		Ticks      []struct{ Start int64 }
-		Scene      struct {
+		Now, Rest, Pause int64
+		Ticks            []struct{ Start int64 }
+		Scene            struct {
 			WithMarks bool
 			Chunks    []struct {
 				Name, Stamp string
@@ -123,8 +128,14 @@ func (v *pageViewer) askRoom(tick int64) {
 	named := url.Values{"entitiesOf": v.outdated, "drawingsOf": v.undrawn}
 	address := fmt.Sprintf("room?room=1&causes=false&entities=%t&after=%d&%s", entities, v.after, named.Encode())
 	if err := json.Unmarshal(v.get(address), &view); err != nil || len(view.Ticks) == 0 {
+		v.roomDue.Store(tick + shortestRest + 1)
 		return
 	}
+	// The game runs faster than a real one, so waits are counted in its ticks.
+	inTicks := func(wait int64) int64 { return wait * int64(len(view.Ticks)) / (view.Now - view.Ticks[0].Start) }
+	// After its rest, the page's request waits for a tick.
+	v.roomDue.Store(tick + min(max(inTicks(view.Rest), shortestRest), longestRest) + 1)
+	v.visits++
 	v.after = view.Ticks[len(view.Ticks)-1].Start
 	listed, drawn := map[string]int{}, map[string]string{}
 	v.outdated, v.undrawn = nil, nil
@@ -141,8 +152,7 @@ func (v *pageViewer) askRoom(tick int64) {
 	v.listed, v.drawn = listed, drawn
 	if view.Scene.WithMarks {
 		v.listings++
-		// The game runs faster than a real one, so the pause is counted in its ticks.
-		v.entitiesDue = tick + min(view.Pause*int64(len(view.Ticks))/(view.Now-view.Ticks[0].Start), longestPause)
+		v.entitiesDue = tick + min(inTicks(view.Pause), longestPause)
 	}
 }
 
@@ -199,4 +209,5 @@ func measureInspector(b *testing.B, viewed bool) {
 	b.ReportMetric(ratios[len(ratios)/2], "x-unseen")
 	b.ReportMetric(float64(stats.Spawned-stats.Despawned), "entities")
 	b.ReportMetric(float64(viewer.listings)/float64(b.N), "listings/op")
+	b.ReportMetric(float64(viewer.visits)/float64(b.N), "visits/op")
 }

@@ -59,7 +59,8 @@ export const post = async (control, query) => (await request(control, {method: '
 /** Poller repeats a task, never two at a time, and not while the page is hidden. */
 export class Poller {
   #task;
-  #interval;
+  /** In milliseconds. A change counts from the next run. */
+  interval;
   #timer = 0;
   #running = false;
   #wanted = false;
@@ -67,7 +68,7 @@ export class Poller {
   /** @param {number} interval In milliseconds. @param {() => Promise<void>} task */
   constructor(interval, task) {
     this.#task = task;
-    this.#interval = interval;
+    this.interval = interval;
     document.addEventListener('visibilitychange', () => this.now());
   }
 
@@ -81,7 +82,7 @@ export class Poller {
       await this.#task();
     } finally {
       this.#running = false;
-      this.#timer = setTimeout(() => this.now(), this.#wanted ? 50 : this.#interval);
+      this.#timer = setTimeout(() => this.now(), this.#wanted ? 50 : this.interval);
     }
   }
 }

@@ -20,6 +20,8 @@ import {StreamLists} from './stream-tabs.js';
 
 /** Pixels beyond the map's edge that are asked for, so that a small pan shows no gap. */
 const sceneMargin = 60;
+/** Between these, the room says how often it may be asked. For a while after the user has acted, the shortest holds. */
+const shortestRest = 300, longestRest = 1000, attentiveFor = 2000;
 
 /** The chunks in which entities have come or gone since they were listed. @param {Scene | null} scene */
 function outdatedIn(scene) {
@@ -46,6 +48,7 @@ export class RoomFollower {
   #streams = find('stream', HTMLSelectElement);
   #choice = new Choice(this.#streams, 'level', 'stream');
   #entitiesDue = 0;
+  #attentiveUntil = 0;
   #frames;
   #lists;
   #drawings = new Drawings();
@@ -54,7 +57,7 @@ export class RoomFollower {
   #details;
   #changed;
   // BenchmarkInspector asks at the same intervals.
-  #scenePoller = new Poller(500, () => this.#guarded(() => this.#refreshScene()));
+  #scenePoller = new Poller(shortestRest, () => this.#guarded(() => this.#refreshScene()));
   #outlinePoller = new Poller(1000, () => this.#guarded(() => this.#refreshOutline()));
 
   /** @param {Command} send @param {() => void} changed Told when trouble or view has changed. */
@@ -62,6 +65,7 @@ export class RoomFollower {
     /** @type {Command} */
     const command = async (control, query, done) => {
       const succeeded = await send(control, {room: this.id, stream: this.#session.stream, ...query}, done);
+      this.#attend();
       await Promise.all([this.#scenePoller.now(), this.#details.refresh()]);
       return succeeded;
     };
@@ -153,7 +157,14 @@ export class RoomFollower {
     this.#scenePoller.now();
   }
 
+  #attend() {
+    const resting = performance.now() >= this.#attentiveUntil;
+    this.#attentiveUntil = performance.now() + attentiveFor;
+    if (resting) this.#scenePoller.now();
+  }
+
   #moved() {
+    this.#attend();
     this.#entitiesDue = Math.min(this.#entitiesDue, performance.now() + 500);
     if (this.#map.picture.floor !== this.#session.floor) {
       this.#session.floor = this.#map.picture.floor;
@@ -184,6 +195,8 @@ export class RoomFollower {
     if (!view) return;
     if (entities) this.#entitiesDue = performance.now() + view.Pause / 1e6;
     else if (view.Scene && before) keepMarks(before, view.Scene, view.Now - (this.view?.Now ?? view.Now));
+    const rest = performance.now() < this.#attentiveUntil ? 0 : view.Rest / 1e6;
+    this.#scenePoller.interval = Math.min(Math.max(rest, shortestRest), longestRest);
     this.view = view;
     this.trouble = '';
     picture.scene = view.Scene?.Stream === this.#session.stream ? view.Scene : null;

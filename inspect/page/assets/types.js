@@ -72,7 +72,7 @@
 
 /** @typedef {{Kind: string, Name?: string, Stream?: number}} Change */
 
-/** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Causes?: Cause[], Pause: number, Scene?: Scene}} RoomView */
+/** @typedef {RoomSummary & {Version: Version, Ticks: Tick[], Causes?: Cause[], Rest: number, Pause: number, Scene?: Scene}} RoomView */
 /** @typedef {NamedRectangle & {State: string, Entities: number, Stamp?: string, Drawing?: Drawing, Marks?: Mark[]}} HeldChunk */
 /** @typedef {{ID: string, Name?: string, Class: string, At: Point, Object?: string, Spawned?: boolean}} Mark */
 /** @typedef {{ID: string, Class: string, At: Point, Left: number}} Respawn */
