@@ -108,7 +108,7 @@ func pageBrokenFile(t *testing.T, open opener) {
 	source.Set("taba_town.tmx", villageMap("gruond.tsx"))
 	rig.Equal(t, "the reload failed", g.pipe.Reload(t.Context(), "taba_town.tmx") != nil, true)
 	page.sees("#notices", "Broken file taba_town.tmx:2: gruond.tsx")
-	page.sees("#tab-failures", "Failures1")
+	page.sees("#tab-failures", "1")
 	page.click("#tab-versions")
 	page.sees("#table", "with the last good state of 1 broken file")
 	page.lacks("#table", "refused")

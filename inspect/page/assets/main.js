@@ -94,9 +94,7 @@ const snapshots = new Poller(1000, refresh);
 const status = new Status(stateOfRoom);
 onAddress(followRoom);
 const room = new RoomFollower(command, show);
-const tables = new Tables([
-  poolsTab, roomsTab, overrunsTab, entitiesTab, timersTab, orphansTab, serversTab, loadsTab, preloadsTab, failuresTab, versionsTab,
-], facts);
+const tables = new Tables([poolsTab, roomsTab, overrunsTab, entitiesTab, timersTab, loadsTab, preloadsTab, failuresTab, versionsTab], [serversTab, orphansTab], facts);
 new PoolDialog(command);
 
 rooms.addEventListener('change', () => chooseRoom(rooms.value));

@@ -28,13 +28,13 @@ export function tab(title, list, layout) {
   const name = title.toLowerCase(), table = new Table(layout, sort => go({sort}));
   const button = element('button', {role: 'tab', id: `tab-${name}`, 'data-action': 'tab', 'data-subject': name}, title);
 
-  /** @param {Facts} facts @param {boolean} open */
-  function show(facts, open) {
+  /** @param {Facts} facts @param {boolean} open @param {boolean} occasional */
+  function show(facts, open, occasional) {
     const listing = list(facts), {rows, total = rows?.length, done, note, alarming} = listing ?? {};
-    button.hidden = !listing && !open;
+    button.hidden = occasional && !listing && !open;
     button.ariaSelected = String(open);
     button.tabIndex = open ? 0 : -1;
-    fill(button, title, total !== undefined && element('span', {'data-tone': alarming && total > 0 ? 'bad' : ''}, count(total)));
+    fill(button, title, element('span', {'data-tone': alarming && total ? 'bad' : ''}, total !== undefined && count(total)));
     if (open && rows) table.show(rows, {search: read('find'), sort: read('sort'), total, done, note});
     else table.clear(listing ? 'Asking…' : 'There is nothing to list here.');
   }
@@ -43,14 +43,20 @@ export function tab(title, list, layout) {
 
 export class Tables {
   #tabs;
+  #occasional;
   #facts;
   #search = find('search', HTMLInputElement);
 
-  /** @param {ReturnType<typeof tab>[]} tabs @param {() => Facts} facts */
-  constructor(tabs, facts) {
-    this.#tabs = tabs;
+  /**
+   * @param {ReturnType<typeof tab>[]} usual
+   * @param {ReturnType<typeof tab>[]} occasional These come and go, so they stand last, where they move no other.
+   * @param {() => Facts} facts
+   */
+  constructor(usual, occasional, facts) {
+    this.#tabs = [...usual, ...occasional];
+    this.#occasional = occasional;
     this.#facts = facts;
-    byID('tabs').append(...tabs.map(({button}) => button));
+    byID('tabs').append(...this.#tabs.map(({button}) => button));
     byID('tabs').addEventListener('keydown', ({key}) => this.#step({ArrowLeft: -1, ArrowRight: 1}[key]));
     this.#search.addEventListener('input', () => amend({find: this.#search.value}));
     onAction('tab', name => {
@@ -79,6 +85,6 @@ export class Tables {
     if (panel.firstChild !== open.root) panel.replaceChildren(open.root);
     byID('manifest').hidden = open.name !== 'pools' && open.name !== 'preloads';
     panel.setAttribute('aria-labelledby', open.button.id);
-    for (const each of this.#tabs) each.show(facts, each === open);
+    for (const each of this.#tabs) each.show(facts, each === open, this.#occasional.includes(each));
   }
 }
