@@ -141,6 +141,10 @@ func (w *soakWorld) logIn(here greenroom.Place) {
 				if err == nil && !at.Parked {
 					w.observer.Move(at.Place.Position)
 				}
+				// Another room may have the name, and not yet have made the hero.
+				if errors.Is(err, greenroom.ErrUnknownName) {
+					err = nil
+				}
 				answered(err)
 			})
 		}
