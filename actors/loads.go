@@ -61,7 +61,7 @@ type LoadSnapshot struct {
 func StartLoads(system *System, config LoadConfig) *Loads {
 	loads := &Loads{system: system, maxQueued: int64(config.MaxQueued), stopped: make(chan struct{})}
 	graph := loadgraph.New(loadgraph.Config{
-		Source: config.Source, Name: versionName(config.Source), Decoders: config.Decoders, Log: system.log,
+		Source: config.Source, Name: versionName(system, config.Source), Decoders: config.Decoders, Log: system.log,
 		Loaders: config.Loaders, MemoryLimit: config.MemoryLimit, MaxFileBytes: config.MaxFileBytes,
 		Answered: func() { loads.queued.Add(-1) },
 		Freed:    func(version *asset.Version) { loads.post(messages.VersionFreed{Version: version}) },
@@ -77,11 +77,17 @@ func StartLoads(system *System, config LoadConfig) *Loads {
 	return loads
 }
 
-func versionName(source fs.FS) string {
+func versionName(system *System, source fs.FS) (name string) {
 	if named, ok := source.(interface{ VersionName() string }); ok {
-		return named.VersionName()
+		callSource(system, "VersionName", func() { name = named.VersionName() })
 	}
-	return ""
+	return name
+}
+
+// callSource runs one of a source's optional methods, on the goroutine of the game's call. Nothing
+// depends on them, so a panic is only logged.
+func callSource(system *System, method string, call func()) {
+	fault.Try(call, func(err error) { system.log.Error("a source's method failed", "method", method, "error", err) })
 }
 
 // post reports whether the manager will handle the message.
@@ -156,7 +162,7 @@ func (l *Loads) Swap(ctx context.Context, source fs.FS) error {
 	if source == nil {
 		return errors.New("the source is nil")
 	}
-	return l.update(ctx, &loadgraph.Update{Source: source, Name: versionName(source)})
+	return l.update(ctx, &loadgraph.Update{Source: source, Name: versionName(l.system, source)})
 }
 
 // Reload looks again at files and folders of the current source, or at everything if none is named.
@@ -186,7 +192,7 @@ func (l *Loads) update(ctx context.Context, update *loadgraph.Update) error {
 	}
 	if ctx.Err() != nil || !l.post(messages.UpdateContent{Update: update}) {
 		if source, ok := update.Source.(interface{ Release() }); ok {
-			source.Release()
+			callSource(l.system, "Release", source.Release)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()

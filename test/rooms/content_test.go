@@ -2,6 +2,7 @@ package rooms_test
 
 import (
 	"bytes"
+	"context"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -109,4 +110,19 @@ func TestASwapFromAFolderToItsPackDropsWhatTheImportersKept(t *testing.T) {
 func packOf(t *testing.T, folder fs.FS) fs.FS {
 	data := rig.Must(bake.Bytes(t.Context(), folder))
 	return rig.Must(pack.NewReader(bytes.NewReader(data), int64(len(data))))
+}
+
+type panickingSource struct{ fstest.MapFS }
+
+func (panickingSource) VersionName() string { panic("no name") }
+func (panickingSource) Release()            { panic("not released") }
+
+func TestASourcesOptionalMethodsMayPanic(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, greenroom.Config{Source: panickingSource{}}, func(t *testing.T, pipe *greenroom.Pipeline) {
+		rig.Is(t, pipe.Swap(t.Context(), panickingSource{fstest.MapFS{"a.txt": {}}}), nil)
+		cancelled, cancel := context.WithCancel(t.Context())
+		cancel()
+		rig.Is(t, pipe.Swap(cancelled, panickingSource{}), context.Canceled)
+	})
 }
