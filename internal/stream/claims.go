@@ -57,7 +57,8 @@ var errMayNotClaim = fmt.Errorf("this server may not claim the map: %w", store.E
 
 // forMap returns the claim that a chunk needs. The game is asked whether the stream may have it.
 func (cs *claims) forMap(place *state.Map) *claim {
-	if found := cs.byKey[place.ID]; found != nil && !(cs.saving.draining && found.refusal != errMayNotClaim) { //nolint:errorlint // It is never wrapped.
+	found := cs.byKey[place.ID]
+	if found != nil && (!cs.saving.draining || found.refusal == errMayNotClaim) { //nolint:errorlint // It is never wrapped.
 		found.users++
 		return found
 	}

@@ -73,13 +73,14 @@ func (p *Pin) reached(entry *planner.Entry) bool {
 }
 
 func (p *Pin) has(chunk *Chunk) bool {
-	switch {
-	case p.effect == planner.Bans:
+	switch p.effect {
+	case planner.Bans:
 		return chunk == nil || chunk.life == ChunkUnloaded && !p.stream.timing.showsLoading()
-	case p.effect == planner.Preloads:
+	case planner.Preloads:
 		return chunk != nil && chunk.loading.phase == warm
+	default:
+		return chunk.ready()
 	}
-	return chunk.ready()
 }
 
 // Progress returns how many of the pin's chunks are as it wants them, and how many it has.

@@ -60,7 +60,7 @@ type Ticket interface {
 }
 
 // In returns a real room as a stream's.
-func In(real *room.Room) Room { return realRoom{real} }
+func In(host *room.Room) Room { return realRoom{host} }
 
 type realRoom struct{ *room.Room }
 

@@ -311,6 +311,7 @@ func (q *scheduler) alone(chunk *Chunk) bool {
 	case chunk.life != ChunkDeactivating || chunk.turn.lane != &q.leaving || q.canRise() || q.leaving.First().chunk != chunk:
 		return false
 	}
-	return s.notices.waiting.Len() == 0 && !(q.hasBackground() && s.timing.budgetsAll()) && !q.hasPlanning() &&
+	background := q.hasBackground() && s.timing.budgetsAll()
+	return s.notices.waiting.Len() == 0 && !background && !q.hasPlanning() &&
 		!q.hasService() && !s.stalls.hasNews() && q.wasReady == s.Ready()
 }

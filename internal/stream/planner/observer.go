@@ -132,7 +132,8 @@ func (o *Observer) Remove() {
 
 // Located reports that the planner has seen the observer's last jump.
 func (o *Observer) Located() bool {
-	return !o.fresh && !(o.planner.look.observer == o && o.planner.look.fresh)
+	locating := o.planner.look.observer == o && o.planner.look.fresh
+	return !o.fresh && !locating
 }
 
 // Surroundings yields the chunks that the observer has reached, or all that it wants active.

@@ -157,7 +157,8 @@ func (s *Session) pollArrivals() {
 	}
 	// Within one process no hint is lost, so an idle session needs no timer.
 	polls := s.SafeUntil() != never
-	if !r.hinted && !(r.more && s.commits.durable > r.moreAt) && !(polls && s.due(r.pollAt)) {
+	due := r.hinted || r.more && s.commits.durable > r.moreAt || polls && s.due(r.pollAt)
+	if !due {
 		return
 	}
 	r.hinted, r.more, r.pollAt = false, false, s.now+arrivalInterval
