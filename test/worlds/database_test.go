@@ -115,7 +115,7 @@ func (d *database) hook(ctx context.Context, call memstore.Call, perform func(co
 		}
 		// The session's number is in the ids that it makes, so in lockstep none may be wasted.
 		opening := call.Op == memstore.Open || call.Op == memstore.Read && l.calls[call.Op] == 1
-		if d.faultRate > 0 && !d.calm && !(opening && d.lockstep) {
+		if d.faultRate > 0 && !d.calm && (!opening || !d.lockstep) {
 			random := d.dice.roll(call.Server, call.Op, l.calls[call.Op])
 			fault, delay = random.IntN(100)/d.faultRate, time.Duration(1+random.IntN(400))*time.Millisecond
 		}
@@ -136,10 +136,10 @@ func (d *database) hook(ctx context.Context, call memstore.Call, perform func(co
 		return errInjected
 	}
 	err := d.perform(ctx, call, perform)
-	switch {
-	case fault == slowAnswer:
+	switch fault {
+	case slowAnswer:
 		time.Sleep(delay)
-	case fault == answerLost:
+	case answerLost:
 		return errInjected
 	}
 	return err

@@ -129,7 +129,7 @@ func (s *server) restore() {
 		s.fail("Restore: %v", err)
 	}
 	s.round++
-	s.simulation.world = things{}
+	s.world = things{}
 	later := func(at time.Duration) time.Duration {
 		if at == 0 {
 			return 0

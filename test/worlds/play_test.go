@@ -240,7 +240,9 @@ func (s *server) spawn(config greenroom.SpawnConfig, at site) greenroom.EntityID
 			if !exists && s.live[id] == nil && !s.unsure[id] && len(s.servers) == 1 {
 				s.fail("%s does not exist: %v", id, err)
 			}
-		case err != nil && !s.excused(err) && !(config.Transient && errors.Is(err, greenroom.ErrNotReady)) && !errors.Is(err, greenroom.ErrClosed):
+		case config.Transient && errors.Is(err, greenroom.ErrNotReady):
+			// Its chunk is not active.
+		case err != nil && !s.excused(err):
 			s.fail("Spawn: %v", err)
 		}
 	}

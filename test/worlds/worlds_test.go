@@ -202,7 +202,7 @@ func (sc scenario) newSimulation(t *testing.T, seed, timing uint64) *simulation 
 		t: t, random: random, timing: dice(seed<<1 | timing), lockstep: sc.lockstep, leases: sc.stored && !sc.lockstep,
 		slowestRead: pick([]time.Duration{0, 30, 200}, random) * time.Millisecond, reentryRate: pick([]int{0, 5, 25}, random),
 		// Whether a store's record is still in memory depends on when it was saved.
-		useDespawned: random.IntN(3) > 0 && !(sc.stored && sc.lockstep),
+		useDespawned: random.IntN(3) > 0 && (!sc.stored || !sc.lockstep),
 		design:       newDesign(random), world: things{}, orphans: map[string]bool{},
 		unsure: map[greenroom.EntityID]bool{}, mortal: map[greenroom.EntityID]bool{},
 	}
