@@ -111,6 +111,7 @@ func (sv *saving) forgetIfGone(kept *resident, by read) bool {
 		return false
 	}
 	sv.stream.records.house(kept, nil)
+	sv.stream.records.searches.drop(kept)
 	kept.round.table.Forget(kept.record)
 	return true
 }

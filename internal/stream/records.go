@@ -199,6 +199,7 @@ func (r *records) discard(kept *resident) {
 		own.kept, own.steady, kept.live = nil, nil, nil
 	}
 	kept.round.table.Delete(kept.record)
+	r.searches.drop(kept)
 	r.house(kept, nil)
 }
 
