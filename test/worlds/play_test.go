@@ -220,7 +220,7 @@ func (s *server) respawn() {
 
 // spawn makes an entity. It returns the id, or "" if the stream refused.
 func (s *server) spawn(config greenroom.SpawnConfig, at site) greenroom.EntityID {
-	first := pouch{Stamp: s.stamp()}
+	first, alone := pouch{Stamp: s.stamp()}, s.alone()
 	config.Place, config.State = s.placeOf(at), []greenroom.Slot{greenroom.NewSlot("", &first)}
 	made := func(id greenroom.EntityID, err error) {
 		s.note("makes %q, a %s, at %v for %v: %v", id, config.Class, at, config.Lifetime, err)
@@ -237,7 +237,7 @@ func (s *server) spawn(config greenroom.SpawnConfig, at site) greenroom.EntityID
 				}
 			})
 		case errors.Is(err, greenroom.ErrExists):
-			if !exists && s.live[id] == nil && !s.unsure[id] && len(s.servers) == 1 {
+			if !exists && s.live[id] == nil && !s.unsure[id] && alone {
 				s.fail("%s does not exist: %v", id, err)
 			}
 		case config.Transient && errors.Is(err, greenroom.ErrNotReady):
@@ -302,7 +302,7 @@ func (s *server) summon() {
 		return
 	}
 	arrive := func(t *thing) { t.Parked, t.Site = false, at }
-	wasParked := s.thing(id).Parked
+	wasParked, alone := s.thing(id).Parked, s.alone()
 	s.note("summons %s to %v", id, at)
 	if s.db == nil && wasParked && !s.ended {
 		s.change(id, arrive)
@@ -316,7 +316,7 @@ func (s *server) summon() {
 		}
 		switch {
 		case s.unsure[id] || s.excused(err) || !s.trusted():
-		case err == nil && !wasParked, err != nil && wasParked && len(s.servers) == 1:
+		case err == nil && !wasParked, err != nil && wasParked && alone:
 			s.fail("summoning %s, which is %+v: %v", id, s.thing(id), err)
 		case err != nil && !isAny(err, greenroom.ErrExists, greenroom.ErrUnknownName):
 			s.fail("summoning %s: %v", id, err)
@@ -332,12 +332,13 @@ func (s *server) locate(a *actor) {
 	if a == nil || a.transient {
 		return
 	}
+	alone := s.alone()
 	s.unanswered++
 	s.stream.Locate(a.id, func(at greenroom.Whereabouts, err error) {
 		s.unanswered--
 		s.note("locates %s: %v, %v", a.id, at, err)
 		// Without a store the answer is from the time of the question, and with others from their last commit.
-		if s.db == nil || len(s.servers) > 1 || s.unsure[a.id] || s.mortal[a.id] || s.excused(err) || !s.trusted() {
+		if s.db == nil || !alone || s.unsure[a.id] || s.mortal[a.id] || s.excused(err) || !s.trusted() {
 			return
 		}
 		if want := s.thing(a.id); want.Parked != at.Parked || want.Site.Map != "" && !at.Removed && want.Site.At != at.Place.Position {

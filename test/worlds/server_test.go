@@ -210,6 +210,11 @@ func (s *server) trusted() (safe bool) {
 	return safe
 }
 
+// alone reports that no other server can commit between a question to the store and its answer.
+func (s *server) alone() bool {
+	return len(s.servers) == 1 && !slices.ContainsFunc(s.started, func(other *server) bool { return other != s && !other.ledger.settled() })
+}
+
 // thing returns an entity as this server must know it.
 func (s *server) thing(id greenroom.EntityID) thing {
 	found, changed := s.ledger.find(id)
