@@ -18,6 +18,8 @@ const (
 	finest = 1.0 / 64
 	// Positions beyond farthest count as there, which keeps the tree's arithmetic finite.
 	farthest = 1 << 40
+	// A space keeps four spare quarters for every pointsPerSpare points, up to maxSpare.
+	pointsPerSpare, maxSpare = 128, 1024
 )
 
 // AnyMap is a query's map that stands for all of them.
@@ -122,6 +124,10 @@ func (s *Space[T]) enrol(point *Point[T]) {
 	} else {
 		point.id = int32(len(s.members))
 		s.members = append(s.members, member[T]{})
+		// A crowd that has stopped growing still splits leaves as it mills about.
+		if len(s.spare) < min(len(s.members)/pointsPerSpare, maxSpare) {
+			s.spare = append(s.spare, newQuarters[T]())
+		}
 	}
 	s.members[point.id] = member[T]{point: point}
 }
@@ -209,22 +215,26 @@ func (s *Space[T]) divide(n *node[T]) {
 		n.quarters = s.spare[last]
 		s.spare = s.spare[:last]
 	} else {
-		n.quarters = new([4]node[T])
+		n.quarters = newQuarters[T]()
 	}
 	half := n.side / 2
 	for which := range n.quarters {
 		quarter := &n.quarters[which]
 		quarter.lowU, quarter.lowV = n.lowU+float64(which%2)*half, n.lowV+float64(which/2)*half
 		quarter.side, quarter.parent = half, n
-		if quarter.items == nil {
-			quarter.items = make([]item, 0, leafSize)
-		}
 	}
+}
+
+func newQuarters[T any]() *[4]node[T] {
+	quarters, items := new([4]node[T]), make([]item, 4*leafSize)
+	for which := range quarters {
+		quarters[which].items = items[which*leafSize:][:0:leafSize]
+	}
+	return quarters
 }
 
 // merge makes leaves of a node and those above it, as far as they have few points.
 func (s *Space[T]) merge(n *node[T]) {
-	const maxSpare = 1024
 	for ; n != nil && n.sparse(); n = n.parent {
 		for which := range n.quarters {
 			quarter := &n.quarters[which]
