@@ -126,7 +126,8 @@ func (p *Pipeline) describeLoads(ctx context.Context, into *Snapshot) error {
 	content := ContentSnapshot{Updating: state.Updating}
 	for _, each := range state.Versions {
 		version := Version{Number: each.Number, Name: each.Name}
-		if content.Versions = append(content.Versions, VersionSnapshot{version, each.Holders}); each.Current {
+		content.Versions = append(content.Versions, VersionSnapshot{version, each.Holders})
+		if each.Current {
 			content.Current = version
 		}
 	}

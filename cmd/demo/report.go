@@ -105,7 +105,8 @@ func (r *report) recordTick(took time.Duration, done greenroom.TickReport, loadi
 func (r *report) percentile(percent int64) int {
 	left := (r.RoomTicks.Load()*percent + 99) / 100
 	for microseconds := range r.tickTimes {
-		if left -= r.tickTimes[microseconds].Load(); left <= 0 {
+		left -= r.tickTimes[microseconds].Load()
+		if left <= 0 {
 			return microseconds
 		}
 	}

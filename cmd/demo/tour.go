@@ -40,7 +40,8 @@ func (b *bot) visit(info *world.ChunkInfo) (err error) {
 		if stats.Spawned+stats.Despawned != steps {
 			steps, deadline = stats.Spawned+stats.Despawned, time.Now().Add(tourPatience)
 		}
-		if err = pin.Err(); err == nil && chunk != nil {
+		err = pin.Err()
+		if err == nil && chunk != nil {
 			err = chunk.Err()
 		}
 		if err == nil && time.Now().After(deadline) {

@@ -78,7 +78,8 @@ func (c *inspectCommand) Run(ctx context.Context, console *console) error {
 func (c *inspectCommand) inspect(ctx context.Context, in *input, counter *content.Counter) (*inspection, []content.Finding, error) {
 	location := in.location
 	if in.pack != nil {
-		if location = cmp.Or(c.Level, in.pack.Level()); location == "" {
+		location = cmp.Or(c.Level, in.pack.Level())
+		if location == "" {
 			return c.inspectFolderPack(ctx, in, counter)
 		}
 	} else if c.Level != "" {

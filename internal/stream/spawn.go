@@ -94,8 +94,11 @@ func (s *Stream) Spawn(config SpawnConfig) (id string, err error) {
 	}
 	if config.Name != "" && s.saving != nil {
 		err = s.saving.requests.add(&request{id: data.ID, key: store.ClaimOf(data.ID), naming: true, chases: 1, apply: create, done: s.orReport(config.Done)})
-	} else if err = create(r.get(config.Name)); err == nil && config.Done != nil {
-		s.notices.add(func() { config.Done(nil) })
+	} else {
+		err = create(r.get(config.Name))
+		if err == nil && config.Done != nil {
+			s.notices.add(func() { config.Done(nil) })
+		}
 	}
 	if err != nil {
 		return "", s.fail(err)

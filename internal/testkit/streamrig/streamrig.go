@@ -57,7 +57,8 @@ func Run(t *testing.T, files fstest.MapFS, config greenroom.Config, test func(w 
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &World{T: t, Source: Source(files)}
-		if config.Decoders = append(testworld.Decoders(), config.Decoders...); config.Source == nil {
+		config.Decoders = append(testworld.Decoders(), config.Decoders...)
+		if config.Source == nil {
 			config.Source = w.Source
 		}
 		w.Pipe = rig.New(t, config)

@@ -133,7 +133,8 @@ func decodeLevel(file *loader.File) (*world.Level, error) {
 	for cell := range grid.cells {
 		center := Center(cell.Column, cell.Row)
 		info := world.ChunkInfo{Name: cell.Name(), Floor: cell.Floor, Bounds: world.Box{Min: center.Sub(half), Max: center.Add(half)}}
-		if info.Location = Path(info.Name); grid.OneFile {
+		info.Location = Path(info.Name)
+		if grid.OneFile {
 			info.Location = file.Path() + "//" + info.Name
 		}
 		level.Chunks = append(level.Chunks, info)
