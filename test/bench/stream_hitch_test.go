@@ -13,10 +13,12 @@ import (
 )
 
 const (
-	hitchObjects, hitchChunks = 5000, 12
-	hitchBudget, hitchPause   = 2 * time.Millisecond, 3 * time.Millisecond
-	ticksPerChunk             = 100
+	hitchObjects            = 5000
+	hitchBudget, hitchPause = 2 * time.Millisecond, 3 * time.Millisecond
+	ticksPerChunk           = 100
 )
+
+func hitchChunks() int { return sized(12, 2) }
 
 // spawnWork is the game's 20 microseconds.
 func spawnWork() {
@@ -43,9 +45,9 @@ func measureHitches(b *testing.B, start func(*testing.B, *greenroom.Pipeline, *g
 	var used, offered time.Duration
 	for b.Loop() {
 		frames := greenroom.FrameConfig{Interval: hitchBudget + hitchPause}
-		pipe, rocks := newGridPipeline(b, testworld.Grid{Columns: hitchChunks, Rows: 1, Objects: hitchObjects}, frames)
+		pipe, rocks := newGridPipeline(b, testworld.Grid{Columns: hitchChunks(), Rows: 1, Objects: hitchObjects}, frames)
 		walk := start(b, pipe, rocks)
-		for tick := range hitchChunks * ticksPerChunk {
+		for tick := range hitchChunks() * ticksPerChunk {
 			began := time.Now()
 			worked, backlog := walk.tick(float64(tick) * testworld.Size / ticksPerChunk)
 			took := time.Since(began)
@@ -57,7 +59,7 @@ func measureHitches(b *testing.B, start func(*testing.B, *greenroom.Pipeline, *g
 			}
 			time.Sleep(hitchPause)
 		}
-		if spawned := walk.spawned(); spawned != hitchChunks*hitchObjects {
+		if spawned := walk.spawned(); spawned != int64(hitchChunks()*hitchObjects) {
 			b.Fatalf("%d objects were spawned", spawned)
 		}
 		walk.close()

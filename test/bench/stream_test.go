@@ -57,7 +57,7 @@ func BenchmarkInstances(b *testing.B) {
 	for _, size := range []struct {
 		name  string
 		rooms int
-	}{{"1", 1}, {"300", 300}} {
+	}{{"1", 1}, {"300", sized(300, 3)}} {
 		b.Run(size.name, func(b *testing.B) {
 			var took time.Duration
 			var bytes, copies int64
@@ -156,7 +156,7 @@ func (c *crowd) measure(b *testing.B) {
 // BenchmarkWorldSize is a tick with 100 moving observers, by the chunks in the world.
 func BenchmarkWorldSize(b *testing.B) {
 	b.Run("10k", func(b *testing.B) { newCrowd(b, 100, 100).measure(b) })
-	b.Run("1m", func(b *testing.B) { newCrowd(b, 1000, 100).measure(b) })
+	b.Run("1m", func(b *testing.B) { newCrowd(b, sized(1000, 100), 100).measure(b) })
 }
 
 // BenchmarkObservers is a tick in which every observer moves. The world grows with the crowd, so
@@ -183,7 +183,7 @@ func BenchmarkObservers(b *testing.B) {
 		}
 	}
 	b.Run("1k", run(100, 1000))
-	b.Run("10k", run(316, 10000))
+	b.Run("10k", run(sized(316, 100), sized(10_000, 1000)))
 }
 
 // BenchmarkStreamSwap moves a room with 1,000 observers to another content version, on a budget of
