@@ -23,6 +23,8 @@ const (
 type logQueue struct {
 	handler slog.Handler
 	entries inbox.Inbox[logEntry]
+	// reader outlasts the goroutine, which may collect an entry that its sender has yet to count.
+	reader inbox.Reader[logEntry]
 	// waiting counts the entries that have not been handled. Whoever raises it from zero starts the
 	// goroutine.
 	waiting, dropped atomic.Int64
@@ -37,16 +39,19 @@ type logEntry struct {
 
 func (q *logQueue) add(entry logEntry) {
 	q.entries.Push(entry)
+	q.count()
+}
+
+func (q *logQueue) count() {
 	if q.waiting.Add(1) == 1 {
 		go q.run()
 	}
 }
 
 func (q *logQueue) run() {
-	var reader inbox.Reader[logEntry]
 	for more := true; more; {
-		reader.Collect(&q.entries)
-		if entry, reached := reader.Next(); reached {
+		q.reader.Collect(&q.entries)
+		if entry, reached := q.reader.Next(); reached {
 			q.handle(entry)
 			more = q.waiting.Add(-1) > 0
 		}
