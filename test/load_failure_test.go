@@ -23,7 +23,7 @@ func TestEveryFailureEnds(t *testing.T) {
 		"missing":       {"", fs.ErrNotExist, "bad.yaml: open bad.yaml: file does not exist"},
 		"wrong type":    {"\nvalue: [1]", loader.ErrMalformed, `bad.yaml:2: malformed: field "value": array does not fit int`},
 		"misspelt":      {"valeu: 1", loader.ErrMalformed, `bad.yaml:1: malformed: unknown field "valeu"; did you mean "value"?`},
-		"bad bytes":     {"\x00\x01", loader.ErrMalformed, "bad.yaml: malformed: control characters are not allowed"},
+		"bad bytes":     {"\x00\x01", loader.ErrMalformed, "bad.yaml:1: malformed: it has a zero byte, so it is damaged or is not UTF-8 text"},
 		"too large":     {strings.Repeat("#", 101), loader.ErrTooLarge, "bad.yaml: over a limit: the file is larger than 100 bytes"},
 		"outside":       {"needs: [../up.yaml]", loader.ErrLocation, "bad.yaml: ../up.yaml: not a location inside the source"},
 		"panic":         {"fault: panic", greenroom.ErrPanic, "bad.yaml: panic in game code: deliberate"},
