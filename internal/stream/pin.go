@@ -18,6 +18,8 @@ type Pin struct {
 	// lacked is the entry that was last found wanting, which spares most calls a look at the others.
 	lacked   int
 	released bool
+	// whole is set if the pin has every chunk of the level.
+	whole bool
 }
 
 // PinNames pins the chunks that names address.
@@ -36,7 +38,9 @@ func (s *Stream) PinNames(effect planner.Effect, names []string) *Pin {
 
 // PinAll pins the whole level.
 func (s *Stream) PinAll(effect planner.Effect) *Pin {
-	return s.pin("all", effect, (*planner.Index).All, nil)
+	pin := s.pin("all", effect, (*planner.Index).All, nil)
+	pin.whole = true
+	return pin
 }
 
 // PinArea pins an area.
@@ -86,6 +90,9 @@ func (p *Pin) has(chunk *Chunk) bool {
 // Progress returns how many of the pin's chunks are as it wants them, and how many it has.
 func (p *Pin) Progress() (done, total int) {
 	entries, unclaimed := p.inner.Entries(), p.inner.Unclaimed()
+	if p.lacksWhatIsAwaited() {
+		return len(entries) - p.stream.chunks.awaited, len(entries)
+	}
 	for _, entry := range entries {
 		if p.reached(entry) {
 			done++
@@ -97,6 +104,14 @@ func (p *Pin) Progress() (done, total int) {
 		}
 	}
 	return done, len(entries) + len(unclaimed)
+}
+
+// lacksWhatIsAwaited reports that the stream's own count serves for the pin, so that a loading screen
+// doesn't look at every chunk in every tick.
+func (p *Pin) lacksWhatIsAwaited() bool {
+	s := p.stream
+	settled := s.planner.Settled() && !s.onHold() && !s.closing && s.chunks.byState[ChunkElsewhere] == 0
+	return p.whole && p.effect == planner.Activates && !p.released && settled
 }
 
 // Ready reports that the level has loaded, the names are known, and every chunk is as the pin wants it.

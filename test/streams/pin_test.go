@@ -43,6 +43,28 @@ func TestPinsHoldChunksByName(t *testing.T) {
 	})
 }
 
+func TestPinningAllAndPinningTheMapMakeTheSameProgress(t *testing.T) {
+	inCorridor(t, func(w *World) {
+		g := w.Play(Setup{})
+		all, named := g.PinAll(), g.Pin("grid")
+		seen := map[int]bool{}
+		agree := func() bool {
+			done, total := all.Progress()
+			wantDone, wantTotal := named.Progress()
+			rig.Equal(w.T, "progress", [2]int{done, total}, [2]int{wantDone, wantTotal})
+			seen[done] = true
+			return all.Ready()
+		}
+		ban := g.Exclude("0,0", "5,0")
+		g.Until(agree)
+		ban.Release()
+		g.Until(agree)
+		g.Reset()
+		g.Until(agree)
+		rig.Equal(w.T, "it was seen part done", seen[8] && seen[10], true)
+	})
+}
+
 func TestAMatchIsReadyAndResetsBetweenRounds(t *testing.T) {
 	inCorridor(t, func(w *World) {
 		rounds := 0
