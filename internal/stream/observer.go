@@ -111,6 +111,10 @@ func (o *Observer) Ready() bool {
 	if o.stall.unplanned || o.inner.Removed() {
 		return false
 	}
+	// With a huge radius, a look at every chunk would outlast a tick.
+	if o.inner.Neighbours() > sweepAtOnce && o.stream.Ready() {
+		return true
+	}
 	for entry := range o.inner.Surroundings(true) {
 		if o.stream.chunks.of(entry).lacking() {
 			return false
