@@ -27,7 +27,7 @@ func BenchmarkSavedTick(b *testing.B) {
 	const columns, interval = 10, 50 * time.Millisecond
 	moving, saving := sized(20_000, 1000), sized(1000, 50)
 	run := func(b *testing.B, db store.Store) {
-		h := newHerd(b, columns, newWalkers(moving, columns*testworld.Size, walkingSpeed, 1), greenroom.StreamConfig{Store: db})
+		h := newHerd(b, columns, newWalkers(moving, columns*testworld.Size, 1), greenroom.StreamConfig{Store: db})
 		var took time.Duration
 		next := 0
 		for b.Loop() {
@@ -51,7 +51,7 @@ func BenchmarkSavedTick(b *testing.B) {
 func BenchmarkCut(b *testing.B) {
 	for name, moving := range map[string]int{"200": 200, "20k": sized(20_000, 1000)} {
 		b.Run(name, func(b *testing.B) {
-			h := newHerd(b, 1, newWalkers(moving, testworld.Size, walkingSpeed, 1), greenroom.StreamConfig{Store: boltStore(b), MaxSpawned: moving})
+			h := newHerd(b, 1, newWalkers(moving, testworld.Size, 1), greenroom.StreamConfig{Store: boltStore(b), MaxSpawned: moving})
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
 			var took time.Duration

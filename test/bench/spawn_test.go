@@ -18,8 +18,7 @@ import (
 // critter is a game object of 48 bytes.
 type critter struct {
 	position world.Vec
-	health   float64
-	target   [2]uint64
+	_        [24]byte
 }
 
 // steady is the budget of an ordinary tick, whatever the frame has left.

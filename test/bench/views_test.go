@@ -33,11 +33,11 @@ func (w *walker) walk(side float64) world.Vec {
 	return next
 }
 
-func newWalkers(count int, side, speed float64, seed uint64) []walker {
+func newWalkers(count int, side float64, seed uint64) []walker {
 	random, walkers := rand.New(rand.NewPCG(seed, 1)), make([]walker, count)
 	for number := range walkers {
 		sin, cos := math.Sincos(random.Float64() * 2 * math.Pi)
-		walkers[number] = walker{world.Vec{X: random.Float64() * side, Y: random.Float64() * side}, world.Vec{X: cos, Y: sin}.Scale(speed)}
+		walkers[number] = walker{world.Vec{X: random.Float64() * side, Y: random.Float64() * side}, world.Vec{X: cos, Y: sin}.Scale(walkingSpeed)}
 	}
 	// A game lists its entities as they spawn, which is chunk by chunk.
 	slices.SortStableFunc(walkers, func(a, b walker) int {
@@ -95,7 +95,7 @@ const (
 )
 
 func viewScene() (entities, players []walker) {
-	return newWalkers(sized(50_000, 2000), viewSide, walkingSpeed, 1), newWalkers(sized(1000, 50), viewSide, walkingSpeed, 2)
+	return newWalkers(sized(50_000, 2000), viewSide, 1), newWalkers(sized(1000, 50), viewSide, 2)
 }
 
 // BenchmarkViews is a tick in which every player and every entity moves, and each player hears who
