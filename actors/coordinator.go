@@ -98,8 +98,9 @@ type coordinator struct {
 	frames  *Frames
 	config  FrameConfig
 	divider *frame.Divider
-	// timer is set while a frame is due.
+	// timer runs while due is set.
 	timer *time.Timer
+	due   bool
 
 	builders []*actor.PID
 	idle     []int
@@ -123,7 +124,7 @@ func (c *coordinator) Receive(ctx actor.Context) {
 		if message.Reply != nil {
 			close(message.Reply)
 		} else {
-			c.timer = nil
+			c.due = false
 		}
 		needFrame = !c.divider.Rest()
 	case messages.SliceDone:
@@ -145,9 +146,17 @@ func (c *coordinator) Receive(ctx actor.Context) {
 	c.dispatch()
 	if c.closing {
 		c.windDown(ctx)
-	} else if (needFrame || builds.NeedsFrame()) && c.timer == nil && c.config.Interval > 0 {
-		self := ctx.Self()
+	} else if (needFrame || builds.NeedsFrame()) && !c.due && c.config.Interval > 0 {
+		c.awaitFrame(ctx.Self())
+	}
+}
+
+func (c *coordinator) awaitFrame(self *actor.PID) {
+	c.due = true
+	if c.timer == nil {
 		c.timer = time.AfterFunc(c.config.Interval, func() { c.frames.system.send(self, messages.StartFrame{}) })
+	} else {
+		c.timer.Reset(c.config.Interval)
 	}
 }
 

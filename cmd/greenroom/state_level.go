@@ -112,8 +112,8 @@ func (l *playedLevel) withObjects(ctx context.Context, contents []state.Content)
 			return nil, err
 		}
 		layout := planner.NewLayout(chunk)
-		for turn := range layout.Order {
-			subject := state.Subject{Map: place, Object: layout.Object(turn), Twin: layout.Order[turn].Twin}
+		for turn := range layout.Len() {
+			subject := state.Subject{Map: place, Object: layout.Object(turn), Twin: layout.Turn(turn).Twin}
 			// Only the game knows how many copies an object has, so each of them counts.
 			for _, each := range byOrigin[string(state.AppendOrigin(nil, place, subject.Object.ID))] {
 				subject.Index = each.Index

@@ -20,6 +20,9 @@ const (
 	keptShare = 4
 	// debtFrames is the most debt that is carried, in whole budgets.
 	debtFrames = 8
+	// restAfter frames in which nothing was spent let the coordinator rest. With fewer, a room that ticks
+	// steadily would have to wake it every time.
+	restAfter = 3
 )
 
 // claim is one claimant's standing.
@@ -41,15 +44,18 @@ type Divider struct {
 
 	budget time.Duration
 	// debt is time that bypassed the grants and that no frame has paid for yet.
-	debt     time.Duration
-	accounts []*Account
-	sequence uint64
-	claims   []*claim
+	debt time.Duration
+	// ungranted is the remainder that the frame began with, and quiet counts the frames since one was touched.
+	ungranted time.Duration
+	quiet     int
+	accounts  []*Account
+	sequence  uint64
+	claims    []*claim
 }
 
 // NewDivider returns a divider at rest. With timed frames the first one is open already.
 func NewDivider(budget time.Duration, pacing Pacing, timed bool) *Divider {
-	divider := &Divider{budget: budget}
+	divider := &Divider{budget: budget, quiet: restAfter}
 	divider.Builds = BuildQueue{remainder: &divider.Remainder, pacing: pacing, slice: max(budget/4, 1), nextOpening: -Forever}
 	if timed {
 		divider.StartFrame()
@@ -73,7 +79,12 @@ func (d *Divider) List(account *Account) {
 
 // StartFrame replaces every grant, and leaves the rest of the budget in the remainder.
 func (d *Divider) StartFrame() {
-	budget := d.repay(max(-time.Duration(d.Remainder.left.Swap(0)), 0))
+	unspent := time.Duration(d.Remainder.left.Swap(0))
+	d.quiet++
+	if unspent != d.ungranted {
+		d.quiet = 0
+	}
+	budget := d.repay(max(-unspent, 0))
 	frame := d.Remainder.frame.Add(1)
 	d.accounts = slices.DeleteFunc(d.accounts, func(account *Account) bool { return !d.review(account, frame) })
 	d.claims = d.claims[:0]
@@ -84,12 +95,12 @@ func (d *Divider) StartFrame() {
 	if d.Builds.stake(frame, max(budget/2, 1)) {
 		d.claims = append(d.claims, &d.Builds.claim)
 	}
-	left := divide(d.claims, budget, frame)
+	d.ungranted = divide(d.claims, budget, frame)
 	for _, account := range d.accounts {
 		account.grant.Store(int64(account.claim.granted))
 	}
 	d.Builds.allowance += d.Builds.claim.granted
-	d.Remainder.left.Add(int64(left))
+	d.Remainder.left.Add(int64(d.ungranted))
 	clear(d.claims)
 }
 
@@ -124,7 +135,7 @@ func (d *Divider) review(account *Account, frame uint64) bool {
 
 // Rest reports that no further frame is needed until somebody asks for one.
 func (d *Divider) Rest() bool {
-	if len(d.accounts) > 0 || d.Builds.waiting() {
+	if len(d.accounts) > 0 || d.Builds.waiting() || d.quiet < restAfter {
 		return false
 	}
 	// Set first: a room that draws after the check below will see it, and wake the coordinator.

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"cmp"
-	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -24,8 +23,7 @@ type entities struct {
 }
 
 func (es *entities) init(s *Stream) {
-	*es = entities{stream: s, away: map[world.ObjectID]*Entity{}}
-	es.directory = directory{seed: maphash.MakeSeed(), first: map[uint32]int32{}, more: map[uint32][]int32{}, files: map[string]mapFiles{}}
+	*es = entities{stream: s, directory: newDirectory(), away: map[world.ObjectID]*Entity{}}
 }
 
 func (es *entities) leases() *stash.Group {
@@ -37,25 +35,28 @@ func (es *entities) leases() *stash.Group {
 
 // entityMemory is what a loaded chunk keeps from one activation to the next.
 type entityMemory struct {
-	fresh []Entity
-	spare []*body
+	entities []Entity
+	bodies   []body
+	spare    []*body
 }
 
-func (m *entityMemory) newEntity(expected int) *Entity {
-	// Up to 512 bytes, an allocation has no header and wastes little.
-	const atOnce = 21
-	if len(m.fresh) == 0 {
-		m.fresh = make([]Entity, min(max(expected, 1), atOnce))
+// Up to 512 bytes, an allocation has no header and wastes little.
+const entitiesAtOnce, bodiesAtOnce = 21, 12
+
+// carve takes a value from a batch, which it renews with up to count.
+func carve[T any](batch *[]T, count int) *T {
+	if len(*batch) == 0 {
+		*batch = make([]T, max(count, 1))
 	}
-	entity := &m.fresh[0]
-	m.fresh = m.fresh[1:]
-	return entity
+	value := &(*batch)[0]
+	*batch = (*batch)[1:]
+	return value
 }
 
-func (m *entityMemory) newBody() *body {
+func (m *entityMemory) newBody(expected int) *body {
 	last := len(m.spare) - 1
 	if last < 0 {
-		return &body{}
+		return carve(&m.bodies, min(expected, bodiesAtOnce))
 	}
 	found := m.spare[last]
 	m.spare[last] = nil
@@ -76,20 +77,22 @@ func newDetailedBody() *body {
 // create makes an entity live in a chunk.
 func (es *entities) create(chunk *Chunk, made *recipe, index int32, lease stash.Lease, recorded bool) *Entity {
 	a := &chunk.activation
-	entity := a.memory.newEntity(chunk.plan.entities - len(a.entities) + chunk.housing.waiting.Len())
+	expected := chunk.plan.entities - len(a.entities)
+	entity := carve(&a.memory.entities, min(expected+chunk.housing.waiting.Len(), entitiesAtOnce))
 	var b *body
 	if recorded {
 		b = newDetailedBody()
 	} else {
-		b = a.memory.newBody()
+		b = a.memory.newBody(expected)
 	}
 	es.serial++
 	entity.recipe, entity.body, entity.number = made, b, es.serial<<indexBits|uint64(index)
-	b.entity, b.lease, b.value = entity, lease, lease.Value()
 	if recorded {
 		b.details.point = pointOf(entity)
 	}
-	lease.Watch(b)
+	if slot := lease.Watch(entity); slot != nil {
+		b.held = slot
+	}
 	chunk.admit(entity)
 	return entity
 }
@@ -106,7 +109,7 @@ func (es *entities) destroy(entity *Entity) {
 		chunk.activation.memory.spare = append(chunk.activation.memory.spare, b)
 		return
 	}
-	b.value = nil
+	b.held = nil
 	es.stream.nearby.space.Remove(&b.details.point)
 	if listening := b.details.listener; listening != nil {
 		listening.prefab.reload.listeners.Remove(listening)
@@ -248,82 +251,6 @@ func (c *Chunk) Entities() iter.Seq[*Entity] {
 			if entity := c.activation.entities[slot]; entity.Live() && entity.body.stage > 0 && !yield(entity) {
 				return
 			}
-		}
-	}
-}
-
-// directory leads from a level object's id to the loaded chunks that may have it. It keeps only a
-// hash and a handle for each, since it has every loaded object.
-type directory struct {
-	seed  maphash.Seed
-	first map[uint32]int32
-	more  map[uint32][]int32
-	// files has the file of each map's objects, which their entities' ids leave out.
-	files map[string]mapFiles
-}
-
-// mapFiles are a map's latest file and the one before, since chunks of both are loaded while it is being renamed.
-type mapFiles [2]string
-
-func (d *directory) hash(id world.ObjectID) uint32 {
-	return uint32(maphash.String(d.seed, id.File)*31 + maphash.String(d.seed, id.Editor))
-}
-
-func (d *directory) add(chunk *Chunk, object *world.Object) {
-	if chunk.plan.listed == 0 {
-		if latest := d.files[chunk.place.ID][0]; latest != object.ID.File {
-			d.files[chunk.place.ID] = mapFiles{object.ID.File, latest}
-		}
-	}
-	key := d.hash(object.ID)
-	if d.first[key] == 0 {
-		d.first[key] = chunk.entry.Handle
-	} else {
-		d.more[key] = append(d.more[key], chunk.entry.Handle)
-	}
-}
-
-func (d *directory) remove(chunk *Chunk, object *world.Object) {
-	key := d.hash(object.ID)
-	others := d.more[key]
-	last := len(others) - 1
-	if last < 0 {
-		delete(d.first, key)
-		return
-	}
-	if d.first[key] == chunk.entry.Handle {
-		d.first[key] = others[last]
-	} else if others[last] != chunk.entry.Handle {
-		others[slices.Index(others, chunk.entry.Handle)] = others[last]
-	}
-	d.more[key] = others[:last]
-	if last == 0 {
-		delete(d.more, key)
-	}
-}
-
-// each visits the candidates, each once.
-func (d *directory) each(s *Stream, id world.ObjectID, visit func(*Chunk)) {
-	key := d.hash(id)
-	first := d.first[key]
-	if first == 0 {
-		return
-	}
-	visit(s.chunks.handles[first])
-	others := d.more[key]
-	for number, handle := range others {
-		if handle != first && slices.Index(others, handle) == number {
-			visit(s.chunks.handles[handle])
-		}
-	}
-}
-
-// eachInMap is each for an id whose file may be missing, or one that its map had earlier.
-func (d *directory) eachInMap(s *Stream, mapID string, id world.ObjectID, visit func(*Chunk)) {
-	d.each(s, id, visit)
-	for _, file := range d.files[mapID] {
-		if file != id.File && file != "" {
-			d.each(s, world.ObjectID{File: file, Editor: id.Editor, Ordinal: id.Ordinal}, visit)
 		}
 	}
 }

@@ -25,11 +25,10 @@ type Entity struct {
 }
 
 type body struct {
-	entity *Entity
 	// chunk is nil once the entity has despawned.
-	chunk   *Chunk
-	lease   stash.Lease
-	value   any
+	chunk *Chunk
+	// held is the *stash.Slot of its pooled object, or a value of the game's, or nil.
+	held    any
 	details *details
 	slot    int32
 	// stage counts the stages that it has passed.
@@ -137,14 +136,22 @@ func (e *Entity) Value() any {
 	if e == nil || e.body == nil {
 		return nil
 	}
-	return e.body.value
+	if slot, pooled := e.body.held.(*stash.Slot); pooled {
+		return slot.Value()
+	}
+	return e.body.held
 }
 
 // SetValue gives an entity that has no pooled object a value of the game's.
-func (e *Entity) SetValue(value any) { e.body.value = value }
+func (e *Entity) SetValue(value any) { e.body.held = value }
 
-// Lease returns that of the entity's pooled object. Its Value must not be nil.
-func (e *Entity) Lease() stash.Lease { return e.body.lease }
+// Lease returns that of the entity's pooled object, if it has one. It must have its body.
+func (e *Entity) Lease() (lease stash.Lease) {
+	if slot, pooled := e.body.held.(*stash.Slot); pooled {
+		return slot.Lease()
+	}
+	return lease
+}
 
 // Stream returns the entity's stream.
 func (e *Entity) Stream() *Stream { return e.stream() }
@@ -220,12 +227,14 @@ func (e *Entity) chooseStart() {
 
 // LoanEnded hears that somebody else has ended the lease. It runs before the object is reset, so that
 // the entity's stages can still be undone.
-func (b *body) LoanEnded() {
-	entity := b.entity
-	entity.despawn()
-	if entity.body != nil {
-		entity.body.value = nil
-	}
+func (e *Entity) LoanEnded() {
+	// The entity outlives this call if it is inside a callback, or if one ends the goroutine.
+	defer func() {
+		if e.body != nil {
+			e.body.held = nil
+		}
+	}()
+	e.despawn()
 }
 
 // advance runs the entity's next stage.
@@ -352,7 +361,7 @@ func (e *Entity) despawn() {
 	for b.stage > 0 {
 		e.undoStage()
 	}
-	chunk, lease, kept := b.chunk, b.lease, e.kept()
+	chunk, lease, kept := b.chunk, e.Lease(), e.kept()
 	s.entities.destroy(e)
 	if kept != nil {
 		// This is deferred because Reset may end the goroutine.

@@ -187,7 +187,7 @@ func (r *records) recipeOfSpawned(kept *resident, host *Chunk) *recipe {
 		place = s.level.atlas.Map(number)
 	}
 	from := &home{stream: s, place: place, floor: place.Floor + int(kept.Home.Floor)}
-	made := &recipe{template: &template{home: from, class: of, key: key}, count: 1, flags: spawned}
+	made := &recipe{template: &template{home: from, class: of, key: key, count: 1}, flags: spawned}
 	made.set(transient, kept.Flags.Has(state.Transient))
 	return made
 }

@@ -217,7 +217,7 @@ func (s *Stream) Describe(number int) Description {
 		}
 	}
 	if layout := chunk.loading.layout; layout != nil {
-		view.Objects = len(layout.Order)
+		view.Objects = layout.Len()
 	}
 	for _, each := range chunk.needs.list {
 		if each.count > 0 {

@@ -21,11 +21,13 @@ type home struct {
 	digest asset.Digest
 }
 
-// template is what the entities of one class and prefab have in common, if they have one home.
+// template is what the recipes of one home often have in common.
 type template struct {
 	*home
 	class *class
 	key   prefabKey
+	// A recipe makes count copies of its object, of which the first has the index first.
+	first, count int32
 	// prefab is set in a chunk's own plan, which keeps it open. It is nil if there is none.
 	prefab *prefab
 }
@@ -33,12 +35,12 @@ type template struct {
 // recipe is some entities of one level object, or one that the game spawned.
 type recipe struct {
 	// object is nil for a spawned entity until the game asks for it.
-	object   *world.Object
-	template *template
-	// first is the index of the first entity, and seat its place among all of the plan's.
-	first, count, seat int32
-	twin               uint16
-	flags              recipeFlags
+	object *world.Object
+	*template
+	// seat is the place of its first entity among all of the plan's.
+	seat  int32
+	twin  uint16
+	flags recipeFlags
 }
 
 type recipeFlags uint8
@@ -68,15 +70,17 @@ func (r *recipe) site() state.Site {
 // apart returns a recipe for one entity that keeps nothing else of its chunk in memory.
 func (r *recipe) apart(index int32) *recipe {
 	own := *r.template
-	own.prefab = nil
-	return &recipe{object: new(*r.object), template: &own, first: index, count: 1, twin: r.twin, flags: r.flags & transient}
+	own.prefab, own.first, own.count = nil, index, 1
+	return &recipe{object: new(*r.object), template: &own, twin: r.twin, flags: r.flags & transient}
 }
 
 // plan is what a chunk spawns, worked out once when it loads.
 type plan struct {
 	home    *home
 	recipes []recipe
-	// starts has, for each turn of the layout that has been resolved, the index of its first recipe.
+	// The first plain turns of the layout have one recipe each. starts has, for each later one that has been
+	// resolved, the index of its first recipe.
+	plain  int
 	starts []int32
 	// listed counts the turns that are in the stream's directory.
 	listed int
@@ -91,33 +95,40 @@ type plan struct {
 }
 
 type templateKey struct {
-	class    *class
-	location string
+	class        *class
+	location     string
+	first, count int32
 }
 
 // resolveStep extends the chunk's plan.
 func (c *Chunk) resolveStep() {
-	p, order := &c.plan, c.loading.layout.Order
+	p, turns := &c.plan, c.loading.layout.Len()
 	if p.home == nil {
 		c.nameStep("resolve")
 		p.home = &home{stream: c.stream, place: c.place, chunk: c.info.Name, floor: c.info.Floor, digest: c.loading.holds[0].loaded.Key.Digest}
-		p.recipes, p.starts = make([]recipe, 0, len(order)), make([]int32, 0, len(order))
+		p.recipes = make([]recipe, 0, turns)
 		p.templates = map[templateKey]*template{}
 	}
-	for end := min(len(p.starts)+resolvePerStep, len(order)); len(p.starts) < end; {
-		if err := c.resolveTurn(len(p.starts)); err != nil {
+	for end := min(p.resolved()+resolvePerStep, turns); p.resolved() < end; {
+		if err := c.resolveTurn(p.resolved()); err != nil {
 			c.stream.timing.report(c.failure(err))
 		}
+		if len(p.starts) == 1 && len(p.recipes) == p.plain+1 {
+			p.plain++
+			p.starts = p.starts[:0]
+		}
 	}
-	if len(p.starts) == len(order) {
+	if p.resolved() == turns {
 		p.templates = nil
 		c.awaitPools()
 	}
 }
 
+func (p *plan) resolved() int { return p.plain + len(p.starts) }
+
 func (c *Chunk) resolveTurn(number int) error {
 	s, p, layout := c.stream, &c.plan, c.loading.layout
-	turn, object := layout.Order[number], layout.Object(number)
+	turn, object := layout.Turn(number), layout.Object(number)
 	p.starts = append(p.starts, int32(len(p.recipes)))
 	s.entities.directory.add(c, object)
 	p.listed++
@@ -132,18 +143,19 @@ func (c *Chunk) resolveTurn(number int) error {
 	made := recipe{object: object, twin: turn.Twin}
 	made.set(deferred, turn.Deferred)
 	made.set(transient, isTransient)
-	made.set(linked, turn.Joined || number+1 < len(layout.Order) && layout.Order[number+1].Joined)
+	made.set(linked, turn.Joined || number+1 < layout.Len() && layout.Turn(number+1).Joined)
 	made.set(outlying, !c.info.Bounds.Contains(object.Transform.Position.Add(c.place.Origin)))
+	first := int32(0)
 	for _, spawn := range spawns {
 		if spawn.count > math.MaxInt32-p.entities {
 			return fmt.Errorf("%w: %v gives the chunk more than %d entities", asset.ErrTooLarge, object.ID, math.MaxInt32)
 		}
-		made.template = c.templateOf(class, spawn)
-		made.count, made.seat = int32(spawn.count), int32(p.entities)
+		made.template = c.templateOf(templateKey{class, spawn.prefab, first, int32(spawn.count)})
+		made.seat = int32(p.entities)
 		made.set(joined, p.clusterOpen)
 		p.recipes = append(p.recipes, made)
 		p.clusterOpen = made.is(linked)
-		made.first += made.count
+		first += made.count
 		p.entities += spawn.count
 		if !turn.Deferred {
 			p.urgentEntities += spawn.count
@@ -161,38 +173,38 @@ func (r *recipe) set(flag recipeFlags, on bool) {
 
 // classOf spares the look-up for a run of one class, which is the rule.
 func (p *plan) classOf(object *world.Object, all *classes) *class {
-	if last := len(p.recipes) - 1; last >= 0 && p.recipes[last].template.class.name == object.Class {
-		return p.recipes[last].template.class
+	if last := len(p.recipes) - 1; last >= 0 && p.recipes[last].class.name == object.Class {
+		return p.recipes[last].class
 	}
 	return all.get(object.Class)
 }
 
 // templateOf also reserves the objects of a spawn.
-func (c *Chunk) templateOf(of *class, spawn resolvedSpawn) *template {
-	p, key := &c.plan, prefabKey{spawn.prefab, of.Asset}
-	source := c.need(key, spawn.count)
-	if last := len(p.recipes) - 1; last >= 0 {
-		if recent := p.recipes[last].template; recent.class == of && recent.prefab == source {
-			return recent
-		}
+func (c *Chunk) templateOf(spawn templateKey) *template {
+	p, key := &c.plan, prefabKey{spawn.location, spawn.class.Asset}
+	wanted := template{home: p.home, class: spawn.class, key: key, first: spawn.first, count: spawn.count}
+	wanted.prefab = c.need(key, int(spawn.count))
+	if last := len(p.recipes) - 1; last >= 0 && *p.recipes[last].template == wanted {
+		return p.recipes[last].template
 	}
-	found := p.templates[templateKey{of, spawn.prefab}]
-	if found == nil {
-		found = &template{home: p.home, class: of, key: key, prefab: source}
-		p.templates[templateKey{of, spawn.prefab}] = found
+	if p.templates[spawn] == nil {
+		p.templates[spawn] = new(wanted)
 	}
-	return found
+	return p.templates[spawn]
 }
 
 // of returns the indexes of the recipes of a turn, from first up to end.
 func (p *plan) of(turn int) (first, end int) {
-	switch {
-	case turn >= len(p.starts):
+	switch later := turn - p.plain; {
+	case later < 0:
+		return turn, turn + 1
+	case later >= len(p.starts):
 		return 0, 0
-	case turn == len(p.starts)-1:
-		return int(p.starts[turn]), len(p.recipes)
+	case later == len(p.starts)-1:
+		return int(p.starts[later]), len(p.recipes)
+	default:
+		return int(p.starts[later]), int(p.starts[later+1])
 	}
-	return int(p.starts[turn]), int(p.starts[turn+1])
 }
 
 // making returns the recipe that makes one copy of a turn's object, or nil.

@@ -262,7 +262,7 @@ func (ss *searches) find(at *search, data *state.Data) *recipe {
 		at.home = &home{stream: s, place: s.level.atlas.Map(info.Map), chunk: info.Name, floor: info.Floor, digest: at.load.loaded.Key.Digest}
 	}
 	for _, turn := range layout.WithEditor(data.Object.Editor) {
-		made := recipe{object: layout.Object(int(turn)), template: &template{home: at.home}, twin: layout.Order[turn].Twin}
+		made := recipe{object: layout.Object(int(turn)), template: &template{home: at.home}, twin: layout.Turn(int(turn)).Twin}
 		if at.home.place.ID != data.Home.Map || !made.subject(data.Index).Owns(data) {
 			continue
 		}

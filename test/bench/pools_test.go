@@ -70,7 +70,7 @@ func readyStash(room *greenroom.Room, shots *greenroom.Pool[shot], reserve int) 
 // countMessages reports, when the benchmark ends, how many messages the actors were sent during it.
 func countMessages(b *testing.B, pipe *greenroom.Pipeline) (report func()) {
 	// The frame timer of the set-up must have stopped.
-	time.Sleep(200 * time.Millisecond)
+	time.Sleep(400 * time.Millisecond)
 	before := rig.Messages(pipe)
 	return func() { b.ReportMetric(float64(rig.Messages(pipe)-before), "messages") }
 }

@@ -68,7 +68,7 @@ func releaseUntilFailure(leases []Lease) (left []Lease, err error) {
 	for at := len(leases) - 1; at >= 0; at-- {
 		lease := leases[at]
 		slot := lease.slot
-		if slot == nil || slot.generation != lease.generation || slot.stash.gate == 0 || slot.extras != nil || slot.watcher != nil || slot.stash.ended.Load() {
+		if slot == nil || slot.generation != lease.generation || slot.stash.gate == 0 || slot.ties != nil || slot.stash.ended.Load() {
 			if err := lease.Release(); err != nil {
 				return leases[:at], err
 			}

@@ -34,7 +34,7 @@ func (b *Borrower) recallOne() {
 }
 
 func (s *Stash) recall(slot *Slot) {
-	lease := slot.lease()
+	lease := slot.Lease()
 	defer func() {
 		if slot.generation == lease.generation {
 			s.borrower.logFailure(slot.release())

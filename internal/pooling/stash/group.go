@@ -196,7 +196,7 @@ func (g *Group) Leases() []Lease {
 func (m *members) leases() []Lease {
 	leases := make([]Lease, 0, m.count)
 	for slot := m.newest; slot != nil; slot = slot.nextInGroup {
-		leases = append(leases, slot.lease())
+		leases = append(leases, slot.Lease())
 	}
 	slices.Reverse(leases)
 	return leases

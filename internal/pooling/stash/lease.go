@@ -76,7 +76,7 @@ func (l Lease) Release() (err error) {
 		return l.releaseOutside()
 	}
 	stash := slot.stash
-	if stash.gate == 0 || slot.extras != nil || slot.watcher != nil || stash.ended.Load() {
+	if stash.gate == 0 || slot.ties != nil || stash.ended.Load() {
 		return l.releaseSlowly()
 	}
 	stash.endLoan(slot)
@@ -173,9 +173,17 @@ func (l Lease) MoveTo(group *Group) error {
 // Watcher is told when a loan ends, whoever ends it, before the object is reset.
 type Watcher interface{ LoanEnded() }
 
-// Watch sets or clears the watcher of a lease in a room.
-func (l Lease) Watch(watcher Watcher) {
-	if slot := l.slot; slot != nil && slot.generation == l.generation {
-		slot.watcher = watcher
+// Watch sets or clears the watcher of a loan in a room, and returns its slot. That is half the size of
+// a lease, and stands for it until the watcher has been told or cleared.
+func (l Lease) Watch(watcher Watcher) *Slot {
+	slot := l.slot
+	if slot == nil || slot.generation != l.generation {
+		return nil
 	}
+	if extras, has := slot.ties.(*extras); has {
+		extras.watcher = watcher
+	} else {
+		slot.ties = watcher
+	}
+	return slot
 }

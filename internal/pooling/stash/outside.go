@@ -102,7 +102,7 @@ func outsideSlot(item *shared.Item) *Slot {
 		extras extras
 		cached shared.Cached
 	}{}
-	all.slot = Slot{value: item.Value, item: item, extras: &all.extras}
+	all.slot = Slot{value: item.Value, item: item, ties: &all.extras}
 	all.extras.cached = &all.cached
 	all.cached = shared.Cached{Item: item, Slot: &all.slot}
 	return &all.slot
@@ -140,7 +140,7 @@ func beginOutside(slot *Slot) Lease {
 	env := item.Set.Pool.Env
 	item.LastUsed.Store(int64(env.Clock.Now()))
 	if env.LeakAfter > 0 {
-		slot.extras.stopLeakWatch = watchForLeak(env.Life, item.Set.Pool, OutsideName)
+		slot.extra().stopLeakWatch = watchForLeak(env.Life, item.Set.Pool, OutsideName)
 	}
 	return Lease{slot: slot, generation: item.Generation.Add(1)}
 }
@@ -166,8 +166,8 @@ func (l Lease) endOutside() bool {
 	if slot == nil || slot.stash != nil || !slot.item.Generation.CompareAndSwap(l.generation, l.generation+1) {
 		return false
 	}
-	if stop := slot.extras.stopLeakWatch; stop != nil {
-		slot.extras.stopLeakWatch = nil
+	if stop := slot.extra().stopLeakWatch; stop != nil {
+		slot.extra().stopLeakWatch = nil
 		stop()
 	}
 	return true
@@ -191,7 +191,7 @@ func (l Lease) releaseOutside() (err error) {
 	}
 	cache := set.Cache()
 	switch {
-	case set.Diverted.Load() || !cache.Put(l.slot.extras.cached):
+	case set.Diverted.Load() || !cache.Put(l.slot.extra().cached):
 		giveBackOutside(item, false)
 	case set.Diverted.Load():
 		// The actor has diverted releases, and may have emptied the cache, since the first check.

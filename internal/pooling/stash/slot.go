@@ -10,7 +10,7 @@ import (
 )
 
 // Slot is a borrower's record of an item. A stash's slot is touched only on its room's goroutine. A
-// world has a million, so it is kept to 112 bytes.
+// world has a million, so it is kept to 104 bytes.
 type Slot struct {
 	value any
 	// generation is odd while the object is working, and so counts its uses too. Outside a room it
@@ -18,8 +18,8 @@ type Slot struct {
 	generation uint64
 	stash      *Stash
 	group      *members
-	extras     *extras
-	watcher    Watcher
+	// ties is what the end of the loan must see to: nothing, a Watcher, or *extras.
+	ties any
 	// next and previous link the stash's ring.
 	next, previous *Slot
 	// stamp is the tick of the last get or release.
@@ -31,6 +31,7 @@ type Slot struct {
 
 // extras is what few leases have.
 type extras struct {
+	watcher       Watcher
 	children      *Group
 	delay         *delay
 	stopLeakWatch context.CancelFunc
@@ -39,15 +40,22 @@ type extras struct {
 }
 
 func (s *Slot) extra() *extras {
-	if s.extras == nil {
-		s.extras = &extras{}
+	found, has := s.ties.(*extras)
+	if !has {
+		watcher, _ := s.ties.(Watcher)
+		found = &extras{watcher: watcher}
+		s.ties = found
 	}
-	return s.extras
+	return found
 }
 
-func (s *Slot) working() bool { return s.generation%2 == 1 }
+// Lease returns the slot's latest lease, which may have ended.
+func (s *Slot) Lease() Lease { return Lease{slot: s, generation: (s.generation - 1) | 1} }
 
-func (s *Slot) lease() Lease { return Lease{slot: s, generation: s.generation} }
+// Value returns the slot's object, also while its watcher hears that the loan has ended.
+func (s *Slot) Value() any { return s.value }
+
+func (s *Slot) working() bool { return s.generation%2 == 1 }
 
 func (s *Slot) unlink() {
 	previous, next := s.previous, s.next
@@ -67,7 +75,20 @@ func (s *Stash) receive(item *shared.Item) {
 	}
 	s.held++
 	s.mixed = s.mixed || item.Set != s.set
-	s.makeFirstIdle(&Slot{value: item.Value, item: item, stash: s, stamp: time.Duration(item.LastUsed.Load())})
+	slot := s.newSlot()
+	*slot = Slot{value: item.Value, item: item, stash: s, stamp: time.Duration(item.LastUsed.Load())}
+	s.makeFirstIdle(slot)
+}
+
+func (s *Stash) newSlot() *Slot {
+	// Four fill one of the allocator's sizes exactly, and one alone doesn't.
+	const atOnce = 4
+	if len(s.fresh) == 0 {
+		s.fresh = make([]Slot, min(max(s.held, 1), atOnce))
+	}
+	slot := &s.fresh[0]
+	s.fresh = s.fresh[1:]
+	return slot
 }
 
 func (s *Stash) makeFirstIdle(slot *Slot) {
@@ -100,7 +121,7 @@ func (s *Stash) beginLoan(slot *Slot) Lease {
 }
 
 func (s *Stash) initialise(slot *Slot) (lease Lease, err error) {
-	lease = slot.lease()
+	lease = slot.Lease()
 	returned := false
 	defer func() {
 		if !returned {
@@ -135,9 +156,11 @@ func (s *Stash) endLoan(slot *Slot) {
 func (s *Stash) endTiedLoan(slot *Slot) (children *Group) {
 	s.touch()
 	s.endLoan(slot)
-	if extras := slot.extras; extras != nil {
-		slot.extras = nil
-		children = extras.children
+	ties := slot.ties
+	slot.ties = nil
+	watcher, _ := ties.(Watcher)
+	if extras, has := ties.(*extras); has {
+		watcher, children = extras.watcher, extras.children
 		if children != nil {
 			children.members.owner = nil
 		}
@@ -148,16 +171,14 @@ func (s *Stash) endTiedLoan(slot *Slot) (children *Group) {
 			s.borrower.delays.Remove(extras.delay)
 		}
 	}
-	if slot.watcher != nil {
-		s.tellWatcher(slot, children)
+	if watcher != nil {
+		s.tellWatcher(watcher, slot, children)
 	}
 	return children
 }
 
 // tellWatcher leaves the rest of the release to a later tick if the watcher ends the goroutine.
-func (s *Stash) tellWatcher(slot *Slot, children *Group) {
-	watcher := slot.watcher
-	slot.watcher = nil
+func (s *Stash) tellWatcher(watcher Watcher, slot *Slot, children *Group) {
 	returned := false
 	defer func() {
 		if !returned {

@@ -44,6 +44,8 @@ type Stash struct {
 	making int
 	// outdated are idle slots that have left the ring and wait to be given back, linked by next.
 	outdated *Slot
+	// fresh are slots that have never been used.
+	fresh []Slot
 	// touched is set while the stash has this tick's stamp.
 	touched bool
 
@@ -146,7 +148,7 @@ func (s *Stash) getSlowly(group *Group, mayMake bool) (Lease, error) {
 	if s.hooks.Init != nil {
 		return s.initialise(slot)
 	}
-	return slot.lease(), nil
+	return slot.Lease(), nil
 }
 
 // awaitReleases goes on with postponed releases while the stash can't lend, so that no Get fails
@@ -336,7 +338,7 @@ func (s *Stash) Adopt(value any) (Lease, error) {
 	}
 	s.receive(item)
 	s.gets--
-	return s.lendFree(under).lease(), nil
+	return s.lendFree(under).Lease(), nil
 }
 
 // touch readies the stash for this tick's gets and releases.
@@ -361,7 +363,7 @@ func (s *Stash) closeGate() { s.touched, s.gate = false, 0 }
 func (s *Stash) appendLeases(leases []Lease) []Lease {
 	for slot := s.ring.next; slot != s.free; slot = slot.next {
 		if slot.working() {
-			leases = append(leases, slot.lease())
+			leases = append(leases, slot.Lease())
 		}
 	}
 	return leases

@@ -48,7 +48,7 @@ func (l Lease) Transfer(to *Borrower, arrived, returned func(Lease)) error {
 			if stash := slot.stash; stash.group.admits(stash.borrower) == nil {
 				stash.group.members.add(slot)
 			}
-			then(slot.lease())
+			then(slot.Lease())
 		}
 	}
 	from.send(&packedGroup{loans: []packedLoan{pack(l.slot)}}, to, alone(arrived), alone(returned))
@@ -147,7 +147,7 @@ func (p *packedGroup) unpack(group *Group) {
 		stash.touch()
 		stash.receive(loan.item)
 		stash.gets--
-		lease := stash.lendFree(group.members).lease()
+		lease := stash.lendFree(group.members).Lease()
 		pool.Post(messages.Took{Holder: &stash.holder, Items: []*shared.Item{loan.item}})
 		if pool.Destroyed.Load() {
 			stash.refuse(pool.Fail(ErrDestroyed))

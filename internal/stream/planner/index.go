@@ -46,7 +46,7 @@ func Decoders() []asset.Decoder {
 		})),
 		asset.Decoder(loader.NewDecoder(loader.DecoderConfig[Layout]{
 			Decode: decodeLayout,
-			Size:   func(layout *Layout) int64 { return int64(len(layout.Order)+1) * bytesPerObject },
+			Size:   func(layout *Layout) int64 { return int64(layout.Len()+1) * bytesPerObject },
 		})),
 	}
 }

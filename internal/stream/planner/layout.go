@@ -14,10 +14,11 @@ import (
 // is immutable.
 type Layout struct {
 	Chunk *world.Chunk
-	// Order lists every object: those that are linked stand together, and deferred ones come last.
-	Order []Turn
 
-	// byEditor has the indexes of Order, sorted by the editors' ids. It takes a twentieth of a map's memory.
+	// order lists every object: those that are linked stand together, and deferred ones come last. It is
+	// nil if it would only repeat the chunk's own order.
+	order []Turn
+	// byEditor has the numbers of the turns, sorted by the editors' ids. It takes a twentieth of a map's memory.
 	byEditor []int32
 }
 
@@ -46,9 +47,9 @@ func decodeLayout(file *loader.File) (*Layout, error) {
 // NewLayout links the objects that refer to one another or share a group.
 func NewLayout(chunk *world.Chunk) Layout {
 	objects := chunk.Objects
-	layout := Layout{Chunk: chunk, Order: make([]Turn, len(objects)), byEditor: make([]int32, len(objects))}
+	layout := Layout{Chunk: chunk, order: make([]Turn, len(objects)), byEditor: make([]int32, len(objects))}
 	for number := range objects {
-		layout.Order[number].Object = int32(number)
+		layout.order[number].Object = int32(number)
 		layout.byEditor[number] = int32(number)
 	}
 	slices.SortFunc(layout.byEditor, func(a, b int32) int {
@@ -56,7 +57,24 @@ func NewLayout(chunk *world.Chunk) Layout {
 	})
 	layout.countTwins()
 	layout.arrange(layout.link())
+	for number, turn := range layout.order {
+		if turn != (Turn{Object: int32(number)}) {
+			return layout
+		}
+	}
+	layout.order = nil
 	return layout
+}
+
+// Len counts the turns.
+func (l *Layout) Len() int { return len(l.Chunk.Objects) }
+
+// Turn returns the turn with a number.
+func (l *Layout) Turn(number int) Turn {
+	if l.order == nil {
+		return Turn{Object: int32(number)}
+	}
+	return l.order[number]
 }
 
 func (l *Layout) countTwins() {
@@ -68,7 +86,7 @@ func (l *Layout) countTwins() {
 	for number := range l.Chunk.Objects {
 		if object := &l.Chunk.Objects[number]; object.Repeated || object.ID.Ordinal > 0 {
 			key := likeness{object.ID.Editor, object.Class, object.Name, object.Transform.Position}
-			l.Order[number].Twin = seen[key]
+			l.order[number].Twin = seen[key]
 			seen[key]++
 		}
 	}
@@ -103,10 +121,10 @@ func (l *Layout) arrange(firsts []int) {
 		urgent[first] = urgent[first] || !l.Chunk.Objects[number].Deferred
 	}
 	for number, first := range firsts {
-		l.Order[number].Joined = first != number
-		l.Order[number].Deferred = !urgent[first]
+		l.order[number].Joined = first != number
+		l.order[number].Deferred = !urgent[first]
 	}
-	slices.SortFunc(l.Order, func(a, b Turn) int {
+	slices.SortFunc(l.order, func(a, b Turn) int {
 		switch {
 		case a.Deferred && !b.Deferred:
 			return 1
@@ -115,9 +133,9 @@ func (l *Layout) arrange(firsts []int) {
 		}
 		return cmp.Or(cmp.Compare(firsts[a.Object], firsts[b.Object]), cmp.Compare(a.Object, b.Object))
 	})
-	turnOf := make([]int32, len(l.Order))
-	for turn := range l.Order {
-		turnOf[l.Order[turn].Object] = int32(turn)
+	turnOf := make([]int32, len(l.order))
+	for turn := range l.order {
+		turnOf[l.order[turn].Object] = int32(turn)
 	}
 	for at, object := range l.byEditor {
 		l.byEditor[at] = turnOf[object]
@@ -125,7 +143,7 @@ func (l *Layout) arrange(firsts []int) {
 }
 
 // Object returns the object whose turn it is.
-func (l *Layout) Object(turn int) *world.Object { return &l.Chunk.Objects[l.Order[turn].Object] }
+func (l *Layout) Object(turn int) *world.Object { return &l.Chunk.Objects[l.Turn(turn).Object] }
 
 // WithEditor returns the turns of the objects with an editor's id. The slice must not be changed.
 func (l *Layout) WithEditor(editor string) []int32 {

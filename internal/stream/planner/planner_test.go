@@ -139,7 +139,7 @@ func TestLayoutKeepsLinkedObjectsTogether(t *testing.T) {
 		{ID: id("captain"), Group: "squad"},
 	}})
 	want := []Turn{{Object: 1}, {Object: 4, Joined: true}, {Object: 2}, {Object: 5, Joined: true}, {Object: 3}, {Object: 0, Deferred: true}}
-	if diff := cmp.Diff(want, layout.Order); diff != "" {
+	if diff := cmp.Diff(want, layout.order); diff != "" {
 		t.Error(diff)
 	}
 }
