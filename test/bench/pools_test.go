@@ -273,6 +273,8 @@ func BenchmarkIdleTick(b *testing.B) {
 
 func heapInUse() int64 {
 	var stats runtime.MemStats
+	// What lies unused in a sync.Pool outlasts one collection.
+	runtime.GC()
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
