@@ -78,7 +78,7 @@ func (h *handler) move(asked *request) error {
 	floor := optional(asked, "floor", asked.integer, 0)
 	to := point{bounded(asked.number("x")), bounded(asked.number("y"))}
 	return h.inStream(asked, func(s *stream) error {
-		observers := s.view.Planner().Observers()
+		observers := slices.Collect(s.view.Planner().Observers().All())
 		// Seats change when an observer leaves.
 		if seat < 0 || seat >= len(observers) || observers[seat].Name != name {
 			seat = slices.IndexFunc(observers, func(each *planner.Observer) bool { return each.Name == name })
@@ -86,7 +86,7 @@ func (h *handler) move(asked *request) error {
 		if seat < 0 {
 			return refusal(http.StatusNotFound, "%s has no observer %.200q", s.public.Location(), name)
 		}
-		observer, index := (*greenroom.Observer)(s.view.Observers()[seat]), s.index()
+		observer, index := (*greenroom.Observer)(s.view.Observer(seat)), s.index()
 		place, origin := observer.Place(), world.Vec{}
 		if number, confined := index.Names.Map(place.Map); confined && place.Map != "" {
 			origin = index.Level.Maps[number].Origin

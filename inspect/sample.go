@@ -104,7 +104,9 @@ func (s *sample) take(from *stream) {
 		s.takeEntities()
 	}
 	s.takeObservers()
-	for _, warp := range first(from.view.Planner().Warps(), maxMarks) {
+	warps := from.view.Planner().Warps()
+	for number := range min(warps.Len(), maxMarks) {
+		warp := warps.At(number)
 		s.warps = append(s.warps, sampledWarp{warp.Name, warp.From.Place})
 	}
 	for name, each := range from.overrides {
@@ -192,13 +194,15 @@ func (s *sample) mark(place *world.Map, object *world.Object, moved *streaming.M
 }
 
 func (s *sample) takeObservers() {
-	for seat, observer := range s.stream.view.Planner().Observers() {
+	observers := s.stream.view.Planner().Observers()
+	for seat := range observers.Len() {
+		observer := observers.At(seat)
 		spot, known := observer.Spot()
 		at, radii := pointOf(s.index, spot.Position), observer.Radii()
 		if !known || !s.window.reaches(at, radii.Unload) {
 			continue
 		}
-		public := (*greenroom.Observer)(s.stream.view.Observers()[seat])
+		public := (*greenroom.Observer)(s.stream.view.Observer(seat))
 		s.observers = append(s.observers, observerMark{
 			Seat: seat, Name: observer.Name, At: at, Floor: spot.Floor, Stalled: public.Stalled(), Scout: public == s.stream.scout,
 			Active: bounded(radii.Active), Preload: bounded(radii.Preload), Unload: bounded(radii.Unload),

@@ -75,7 +75,7 @@ func (h *handler) search(asked *request) (any, error) {
 // take runs in the room's tick. It finds the entity whose id was typed, however many there are.
 func (s *searched) take(from *stream, typed string) {
 	s.index = from.index()
-	for _, observer := range from.view.Planner().Observers() {
+	for observer := range from.view.Planner().Observers().All() {
 		if spot, known := observer.Spot(); known {
 			s.moving = append(s.moving, suggestion{Kind: "observer", Name: observer.Name, Bounds: new(pointOf(s.index, spot.Position).box()), Floor: spot.Floor})
 		}

@@ -104,7 +104,7 @@ func importedRecords(data []byte, level *playedLevel) (records []store.Record, l
 	contents := saved.Events(whole.Fired)
 	lastSession = whole.Counter.Session
 	for _, square := range whole.Table.Squares() {
-		for _, record := range square {
+		for record := range square {
 			if err := state.CheckSize(record.Slots); err != nil {
 				return nil, 0, fmt.Errorf("%.80q: %w", record.ID, err)
 			}

@@ -144,7 +144,7 @@ func (q *BuildQueue) Rerank(order *Order, rank Rank) {
 // Hurry makes every order urgent from now on, so that closing needs no frame.
 func (q *BuildQueue) Hurry() {
 	q.hurrying = true
-	for _, order := range slices.Concat(q.queued.All(), q.unopened.All()) {
+	for _, order := range slices.AppendSeq(slices.Collect(q.queued.All()), q.unopened.All()) {
 		q.Rerank(order, order.rank)
 	}
 }
@@ -268,7 +268,7 @@ func (q *BuildQueue) stake(frame uint64, demand time.Duration) bool {
 	q.bypassed = false
 	q.objectsLeft, q.started, q.aged = q.pacing.ObjectsPerFrame, false, nil
 	opening := false
-	for _, order := range q.queued.All() {
+	for order := range q.queued.All() {
 		opening = opening || order.Opens
 		starved := order.rank.Priority < q.queued.First().rank.Priority && frame%ageingFrames == 0 && frame-order.since > 4*ageingFrames
 		if starved && (q.aged == nil || order.since < q.aged.since) {

@@ -14,6 +14,8 @@ const (
 	// up to longestStride at a time.
 	cheapStep     = 2 * time.Microsecond
 	longestStride = 8
+	// headroomShare is the fraction of a run, as a divisor, that a task may keep free.
+	headroomShare = 8
 )
 
 // Task is resumable work in a room.
@@ -29,6 +31,9 @@ type Task struct {
 	// Game says that the steps are the game's own code. Nothing is known of the next one, so each is
 	// timed by itself.
 	Game bool
+	// Headroom is how much longer than expected a step may take. That much of the run is left unused, up
+	// to an eighth of it.
+	Headroom time.Duration
 	// Step does a little work. When it reports done, or panics, the task leaves the queue. It may
 	// add and remove tasks, its own included.
 	Step func() (done bool)
@@ -128,6 +133,7 @@ func (q *Queue) Run(limit Limit) (steps int) {
 		return 0
 	}
 	q.runs++
+	length := max(limit.Deadline-q.Meter.start, 0)
 	if q.runs%ageingRuns == 0 && q.byAge.Len() > 0 && q.runs-q.byAge.First().lastRun >= ageingRuns {
 		steps += q.stride((*Task)(q.byAge.First()), 1)
 	}
@@ -141,6 +147,7 @@ func (q *Queue) Run(limit Limit) (steps int) {
 		if task.Deferred {
 			left = limit.DeferredDeadline - q.Meter.last
 		}
+		left -= min(task.Headroom, length/headroomShare)
 		// Only a step corrects an estimate, so a deferred task that has waited long is given the rest.
 		overdue := task.Deferred && q.runs-task.lastRun >= ageingRuns
 		if steps > 0 && (left <= 0 || !overdue && task.estimate.Expected() > left) {

@@ -7,6 +7,7 @@ import (
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/base/fifo"
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 )
 
@@ -24,8 +25,8 @@ type activation struct {
 	round      *round
 	generation int64
 	// entities has holes where some have despawned or left.
-	entities []*Entity
-	holes    []int32
+	entities paged.List[*Entity]
+	holes    paged.List[int32]
 	live     int
 	memory   entityMemory
 
@@ -69,8 +70,8 @@ func (c *Chunk) expect(next arrival) {
 // expectBack has some of a recipe's entities spawned again. What the passes have yet to create needs no help.
 func (c *Chunk) expectBack(made *recipe, index, end int32) {
 	a := &c.activation
-	if a.planned < len(c.plan.recipes) {
-		created := c.plan.recipes[a.planned].seat + a.copies - made.seat
+	if a.planned < c.plan.recipes.Len() {
+		created := c.plan.recipes.Ref(a.planned).seat + a.copies - made.seat
 		end = min(end, made.first+max(min(created, made.count), 0))
 	}
 	if c.open() && index < end {
@@ -90,7 +91,7 @@ func (c *Chunk) riseStep() {
 	default:
 		c.life, c.timeline.ready = ChunkActive, s.clock()
 		a.stage, a.cursor = 0, 0
-		a.hasDeferred = a.planned < len(c.plan.recipes) || s.classes.urgentStages < len(s.classes.stages)
+		a.hasDeferred = a.planned < c.plan.recipes.Len() || s.classes.urgentStages < len(s.classes.stages)
 		c.nameStep("activate")
 		c.reconsider()
 		s.notices.tell(c, "OnChunkReady", s.config.OnChunkReady)
@@ -101,9 +102,7 @@ func (c *Chunk) begin() {
 	s, a := c.stream, &c.activation
 	c.life, c.err, c.timeline.began = ChunkActivating, nil, s.clock()
 	a.round, a.generation = s.records.round, s.chunks.generation
-	if a.entities == nil {
-		a.entities = make([]*Entity, 0, len(c.plan.recipes))
-	}
+	a.entities.Reserve(c.plan.recipes.Len())
 	s.totals.Activations++
 	s.nearby.activated(c)
 	s.records.orphans.release(c)
@@ -121,15 +120,15 @@ func (c *Chunk) deferredStep() {
 func (c *Chunk) passStep(stages int, spare bool) bool {
 	a := &c.activation
 	for range skipsPerStep {
-		if a.stage == 0 && (a.cursor == len(a.entities) || a.clusterSize > 0) && c.createCluster(spare) {
+		if a.stage == 0 && (a.cursor == a.entities.Len() || a.clusterSize > 0) && c.createCluster(spare) {
 			if a.paused {
 				return true
 			}
-			if a.cursor == len(a.entities) {
+			if a.cursor == a.entities.Len() {
 				continue
 			}
 		}
-		if a.cursor < len(a.entities) {
+		if a.cursor < a.entities.Len() {
 			if c.advanceCluster(spare) {
 				break
 			}
@@ -149,14 +148,14 @@ func (c *Chunk) passStep(stages int, spare bool) bool {
 func (c *Chunk) advanceCluster(spare bool) (ran bool) {
 	a := &c.activation
 	for {
-		entity := a.entities[a.cursor]
+		entity := a.entities.At(a.cursor)
 		a.cursor++
 		if entity != nil && int(entity.body.stage) == a.stage && (spare || !entity.body.deferred) {
 			entity.advance()
 			a.stagesRun++
 			ran = true
 		}
-		if a.cursor == len(a.entities) || a.entities[a.cursor] == nil || !a.entities[a.cursor].body.joined {
+		if a.cursor == a.entities.Len() || a.entities.At(a.cursor) == nil || !a.entities.At(a.cursor).body.joined {
 			return ran
 		}
 	}
@@ -165,13 +164,13 @@ func (c *Chunk) advanceCluster(spare bool) (ran bool) {
 // createCluster creates the plan's next entity and those linked with it, so that each can find the
 // others from its first stage on. It reports false at the end of the plan.
 func (c *Chunk) createCluster(spare bool) bool {
-	a, recipes := &c.activation, c.plan.recipes
-	if a.planned == len(recipes) || recipes[a.planned].is(deferred) && !spare {
+	a, recipes := &c.activation, &c.plan.recipes
+	if a.planned == recipes.Len() || recipes.Ref(a.planned).is(deferred) && !spare {
 		return false
 	}
 	follows := a.clusterSize > 0
 	for more := true; more; {
-		next := &recipes[a.planned]
+		next := recipes.Ref(a.planned)
 		created := c.createOwn(next, next.first+a.copies)
 		if a.paused {
 			return true
@@ -185,7 +184,7 @@ func (c *Chunk) createCluster(spare bool) bool {
 		if a.copies == next.count {
 			a.planned++
 			a.copies = 0
-			more = a.planned < len(recipes) && recipes[a.planned].is(joined)
+			more = a.planned < recipes.Len() && recipes.Ref(a.planned).is(joined)
 		}
 		a.clusterSize++
 		more = more && a.clusterSize < maxCluster

@@ -260,7 +260,27 @@ func (c *Chunk) reconsider() {
 	lane := c.laneFor(want, keep)
 	c.entry.Reached = s.timing.reached(c, want)
 	s.chunks.count(c, c.State(), want == planner.Active && !c.entry.Lingering() && !c.ready() && !c.elsewhere())
+	c.entry.Tell(c.has())
 	s.scheduler.assign(c, lane)
+}
+
+func (c *Chunk) has() planner.Has {
+	has := planner.Held
+	if c.loading.phase == warm {
+		has |= planner.Warm
+	}
+	switch {
+	case c.ready():
+		has |= planner.Ready
+	case c.elsewhere():
+		has |= planner.Elsewhere
+	case c.entry.Want == planner.Active:
+		has |= planner.Lacking
+	}
+	if c.counted == ChunkFailed {
+		has |= planner.Failed
+	}
+	return has
 }
 
 func (c *Chunk) laneFor(want planner.Want, keep bool) *lane {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/base/roster"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 )
@@ -16,10 +17,9 @@ const sweepAtOnce, sweepPerStep = 256, 32
 type chunks struct {
 	stream *Stream
 	held   roster.Roster[*Chunk]
-	named  map[string]*Chunk
 	// handles has each chunk at its handle, which the planner and the directory know it by. Handle 0 is none.
-	handles     []*Chunk
-	freeHandles []int32
+	handles     paged.List[*Chunk]
+	freeHandles paged.List[int32]
 
 	byState [chunkStates]int
 	// awaited counts the chunks that are wanted active and aren't ready, and outdated those that
@@ -27,7 +27,9 @@ type chunks struct {
 	awaited, outdated, inFlight int
 	// generation rises when every active chunk is outdated, which they then learn in a sweep.
 	generation int64
-	sweeps     []sweep
+	// swept is the generation that they have all learnt of. Until that is the present one, none is ready.
+	swept  int64
+	sweeps []sweep
 }
 
 // sweep visits every chunk, from the last. One that leaves meanwhile may have another visited twice.
@@ -37,7 +39,8 @@ type sweep struct {
 }
 
 func (cs *chunks) init(s *Stream) {
-	*cs = chunks{stream: s, named: map[string]*Chunk{}, handles: []*Chunk{nil}}
+	cs.stream = s
+	cs.handles.Push(nil)
 }
 
 // Wanted hears from the planner.
@@ -68,11 +71,14 @@ func (cs *chunks) of(entry *planner.Entry) *Chunk {
 	if entry == nil {
 		return nil
 	}
-	return cs.handles[entry.Handle]
+	return cs.handles.At(int(entry.Handle))
 }
 
 // numbered returns the chunk with a number in the level, or nil if the stream holds nothing of it.
 func (cs *chunks) numbered(number int) *Chunk { return cs.of(cs.stream.planner.Entry(number)) }
+
+// named is numbered for a name, which a chunk of an older version may still have.
+func (cs *chunks) named(name string) *Chunk { return cs.of(cs.stream.planner.Named(name)) }
 
 func (cs *chunks) add(entry *planner.Entry) *Chunk {
 	s := cs.stream
@@ -81,16 +87,14 @@ func (cs *chunks) add(entry *planner.Entry) *Chunk {
 	chunk.timeline.wanted = s.clock()
 	chunk.retry.ring = chunk.retryNow
 	chunk.describe()
-	if last := len(cs.freeHandles) - 1; last >= 0 {
-		entry.Handle = cs.freeHandles[last]
-		cs.freeHandles = cs.freeHandles[:last]
+	if cs.freeHandles.Len() > 0 {
+		entry.Handle = cs.freeHandles.Pop()
+		cs.handles.Set(int(entry.Handle), chunk)
 	} else {
-		entry.Handle = int32(len(cs.handles))
-		cs.handles = append(cs.handles, nil)
+		entry.Handle = int32(cs.handles.Len())
+		cs.handles.Push(chunk)
 	}
-	cs.handles[entry.Handle] = chunk
 	cs.held.Add(chunk)
-	cs.named[chunk.info.Name] = chunk
 	return chunk
 }
 
@@ -100,13 +104,11 @@ func (cs *chunks) forget(chunk *Chunk) {
 	s.scheduler.assign(chunk, nil)
 	cs.count(chunk, ChunkUnloaded, false)
 	cs.held.Remove(chunk)
-	if cs.named[chunk.info.Name] == chunk {
-		delete(cs.named, chunk.info.Name)
-	}
-	cs.handles[entry.Handle] = nil
-	cs.freeHandles = append(cs.freeHandles, entry.Handle)
+	cs.handles.Set(int(entry.Handle), nil)
+	cs.freeHandles.Push(entry.Handle)
 	chunk.entry, chunk.deadline = nil, deadline{}
 	entry.Handle, entry.Reached = 0, planner.None
+	entry.Tell(0)
 	s.planner.Settle(entry)
 }
 
@@ -136,6 +138,7 @@ func (cs *chunks) outdateAll() {
 			chunk.outdate()
 		}
 	})
+	cs.noteSwept()
 }
 
 // sweep visits every chunk: a few at once, and a great many over the next steps.
@@ -146,7 +149,7 @@ func (cs *chunks) sweep(visit func(*Chunk)) {
 		return
 	}
 	// The order in which a lockstep room came to hold its chunks depends on timing.
-	for _, chunk := range slices.SortedFunc(slices.Values(cs.held.All()), byName) {
+	for _, chunk := range slices.SortedFunc(cs.held.All(), byName) {
 		visit(chunk)
 	}
 }
@@ -154,6 +157,25 @@ func (cs *chunks) sweep(visit func(*Chunk)) {
 func byName(a, b *Chunk) int { return cmp.Compare(a.info.Name, b.info.Name) }
 
 func (cs *chunks) sweeping() bool { return len(cs.sweeps) > 0 }
+
+func (cs *chunks) noteSwept() {
+	if !cs.sweeping() {
+		cs.swept = cs.generation
+	}
+}
+
+// readyIn counts the ready chunks of a tally.
+func (cs *chunks) readyIn(tally *planner.Tally) int {
+	if cs.swept != cs.generation {
+		return 0
+	}
+	return tally.Count(planner.Ready)
+}
+
+// lackingIn counts those that are wanted active and not ready.
+func (cs *chunks) lackingIn(tally *planner.Tally) int {
+	return tally.Count(planner.Lacking) + tally.Count(planner.Ready) - cs.readyIn(tally)
+}
 
 func (cs *chunks) sweepStep() bool {
 	if !cs.sweeping() {
@@ -164,10 +186,11 @@ func (cs *chunks) sweepStep() bool {
 		first.left = min(first.left, cs.held.Len()) - 1
 		if first.left < 0 {
 			cs.sweeps = cs.sweeps[1:]
+			cs.noteSwept()
 			cs.stream.records.endRound()
 			break
 		}
-		first.visit(cs.held.All()[first.left])
+		first.visit(cs.held.At(first.left))
 	}
 	return true
 }

@@ -12,10 +12,10 @@ func (c *Chunk) leaveStep() {
 		}
 		if a.cursor == 0 {
 			a.stage--
-			a.cursor = len(a.entities)
+			a.cursor = a.entities.Len()
 		}
 		a.cursor--
-		switch entity := a.entities[a.cursor]; {
+		switch entity := a.entities.At(a.cursor); {
 		case entity == nil:
 		case a.stage <= 1:
 			entity.despawnWithGroup()
@@ -35,7 +35,7 @@ func (c *Chunk) beginLeaving() {
 	c.life, c.err = ChunkDeactivating, nil
 	*a = activation{
 		round: a.round, generation: a.generation, entities: a.entities, live: a.live, memory: a.memory, group: a.group,
-		stage: len(s.classes.stages), cursor: len(a.entities),
+		stage: len(s.classes.stages), cursor: a.entities.Len(),
 	}
 	s.alarms.cancel(&c.retry)
 	c.nameStep("deactivate")
@@ -67,7 +67,8 @@ func (c *Chunk) end() {
 		}
 	}
 	c.life = ChunkUnloaded
-	*a = activation{entities: a.entities[:0], memory: a.memory}
+	a.entities.Truncate(0)
+	*a = activation{entities: a.entities, memory: a.memory}
 	c.turn.since = s.scheduler.ticks
 	c.timeline.eligible, c.timeline.began, c.timeline.ready = 0, 0, 0
 	s.totals.Deactivations++

@@ -83,17 +83,17 @@ func (d *directory) remove(chunk *Chunk, object *world.Object) {
 func (d *directory) each(s *Stream, id world.ObjectID, visit func(*Chunk)) {
 	whole := d.whole[id.File]
 	if whole != 0 {
-		visit(s.chunks.handles[whole])
+		visit(s.chunks.handles.At(int(whole)))
 	}
 	key := d.hash(id)
 	first := d.first[key]
 	if first != 0 && first != whole {
-		visit(s.chunks.handles[first])
+		visit(s.chunks.handles.At(int(first)))
 	}
 	others := d.more[key]
 	for number, handle := range others {
 		if handle != first && handle != whole && slices.Index(others, handle) == number {
-			visit(s.chunks.handles[handle])
+			visit(s.chunks.handles.At(int(handle)))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
@@ -16,14 +17,15 @@ type entities struct {
 	// group has every entity's lease, so that each is heard of when it ends.
 	group     *stash.Group
 	directory directory
-	// away has, for each level object, a ring of its live entities that have no seat in their home's plan.
-	away map[world.ObjectID]*Entity
+	// away has rings of the live entities that have no seat in their home's plan, by the hash of their
+	// object's id. With the ids as keys, the map would take too long to grow.
+	away map[uint32]*Entity
 	// serial counts the spawns.
 	serial uint64
 }
 
 func (es *entities) init(s *Stream) {
-	*es = entities{stream: s, directory: newDirectory(), away: map[world.ObjectID]*Entity{}}
+	*es = entities{stream: s, directory: newDirectory(), away: map[uint32]*Entity{}}
 }
 
 func (es *entities) leases() *stash.Group {
@@ -37,7 +39,7 @@ func (es *entities) leases() *stash.Group {
 type entityMemory struct {
 	entities []Entity
 	bodies   []body
-	spare    []*body
+	spare    paged.List[*body]
 }
 
 // Up to 512 bytes, an allocation has no header and wastes little.
@@ -54,14 +56,10 @@ func carve[T any](batch *[]T, count int) *T {
 }
 
 func (m *entityMemory) newBody(expected int) *body {
-	last := len(m.spare) - 1
-	if last < 0 {
+	if m.spare.Len() == 0 {
 		return carve(&m.bodies, min(expected, bodiesAtOnce))
 	}
-	found := m.spare[last]
-	m.spare[last] = nil
-	m.spare = m.spare[:last]
-	return found
+	return m.spare.Pop()
 }
 
 // newDetailedBody is for an entity that has a record. A move reads both parts, so they lie side by side.
@@ -77,7 +75,7 @@ func newDetailedBody() *body {
 // create makes an entity live in a chunk.
 func (es *entities) create(chunk *Chunk, made *recipe, index int32, lease stash.Lease, recorded bool) *Entity {
 	a := &chunk.activation
-	expected := chunk.plan.entities - len(a.entities)
+	expected := chunk.plan.entities - a.entities.Len()
 	entity := carve(&a.memory.entities, min(expected+chunk.housing.waiting.Len(), entitiesAtOnce))
 	var b *body
 	if recorded {
@@ -106,7 +104,7 @@ func (es *entities) destroy(entity *Entity) {
 	if b.details == nil {
 		*b = body{}
 		entity.body = nil
-		chunk.activation.memory.spare = append(chunk.activation.memory.spare, b)
+		chunk.activation.memory.spare.Push(b)
 		return
 	}
 	b.held = nil
@@ -121,22 +119,22 @@ func (c *Chunk) admit(entity *Entity) {
 	b.chunk = c
 	a.live++
 	// Filling a hole during a pass could put the entity among linked ones.
-	if last := len(a.holes) - 1; last >= 0 && c.life == ChunkActive && !a.hasDeferred {
-		b.slot = a.holes[last]
-		a.holes = a.holes[:last]
-		a.entities[b.slot] = entity
+	if a.holes.Len() > 0 && c.life == ChunkActive && !a.hasDeferred {
+		b.slot = a.holes.Pop()
+		a.entities.Set(int(b.slot), entity)
 		return
 	}
-	b.slot = int32(len(a.entities))
-	a.entities = append(a.entities, entity)
+	b.slot = int32(a.entities.Len())
+	a.entities.Push(entity)
 }
 
 func (c *Chunk) dismiss(entity *Entity) {
 	a, b := &c.activation, entity.body
-	a.entities[b.slot], b.chunk = nil, nil
+	a.entities.Set(int(b.slot), nil)
+	b.chunk = nil
 	a.live--
 	if c.life != ChunkDeactivating {
-		a.holes = append(a.holes, b.slot)
+		a.holes.Push(b.slot)
 	}
 }
 
@@ -146,11 +144,11 @@ func (es *entities) addAway(entity *Entity) {
 	if entity.recipe.is(spawned) {
 		return
 	}
-	id, own := entity.recipe.object.ID, entity.details()
-	first := es.away[id]
+	key, own := es.directory.hash(entity.recipe.object.ID), entity.details()
+	first := es.away[key]
 	if first == nil {
 		own.next, own.previous = entity, entity
-		es.away[id] = entity
+		es.away[key] = entity
 		return
 	}
 	own.next, own.previous = first, first.details().previous
@@ -165,12 +163,12 @@ func (es *entities) unseat(entity *Entity) {
 	case !entity.isAway():
 		entity.body.chunk.plan.seat(entity.recipe, entity.index(), nil)
 	default:
-		id, own := entity.recipe.object.ID, entity.details()
+		key, own := es.directory.hash(entity.recipe.object.ID), entity.details()
 		own.previous.details().next, own.next.details().previous = own.next, own.previous
 		if own.next == entity {
-			delete(es.away, id)
-		} else if es.away[id] == entity {
-			es.away[id] = own.next
+			delete(es.away, key)
+		} else if es.away[key] == entity {
+			es.away[key] = own.next
 		}
 		own.next, own.previous = nil, nil
 	}
@@ -184,18 +182,18 @@ func (es *entities) each(id world.ObjectID, visit func(*Entity)) {
 			return
 		}
 		first, end := chunk.plan.of(turn)
-		for _, made := range chunk.plan.recipes[first:end] {
-			seats := chunk.plan.seats
-			for _, entity := range seats[min(int(made.seat), len(seats)):min(int(made.seat+made.count), len(seats))] {
-				if entity.Live() {
+		for number := first; number < end; number++ {
+			made := chunk.plan.recipes.Ref(number)
+			for index := made.first; index < made.first+made.count; index++ {
+				if entity := chunk.plan.seated(made, index); entity.Live() {
 					visit(entity)
 				}
 			}
 		}
 	})
-	first := es.away[id]
+	first := es.away[es.directory.hash(id)]
 	for entity := first; entity != nil; {
-		if entity.Live() {
+		if entity.Live() && entity.recipe.object.ID == id {
 			visit(entity)
 		}
 		entity = entity.details().next
@@ -247,8 +245,8 @@ func (s *Stream) Entity(id string) *Entity {
 // Entities yields the chunk's live entities. The loop may remove and move them.
 func (c *Chunk) Entities() iter.Seq[*Entity] {
 	return func(yield func(*Entity) bool) {
-		for slot := 0; c != nil && slot < len(c.activation.entities); slot++ {
-			if entity := c.activation.entities[slot]; entity.Live() && entity.body.stage > 0 && !yield(entity) {
+		for slot := 0; c != nil && slot < c.activation.entities.Len(); slot++ {
+			if entity := c.activation.entities.At(slot); entity.Live() && entity.body.stage > 0 && !yield(entity) {
 				return
 			}
 		}

@@ -54,7 +54,7 @@ type details struct {
 	kept   *resident
 	// start is where the entity began, if that is not where its object is.
 	start *world.Vec
-	// next and previous are a ring of one object's entities that have no seat.
+	// next and previous are a ring of entities that have no seat.
 	next, previous *Entity
 	listener       *listener
 }

@@ -78,7 +78,7 @@ func (r *records) hostOf(kept *resident) *Chunk {
 	if !found {
 		return nil
 	}
-	if chunk := s.chunks.named[s.planner.Index.Level.Chunks[number].Name]; chunk.accepts(kept.round) {
+	if chunk := s.chunks.numbered(number); chunk.accepts(kept.round) {
 		return chunk
 	}
 	return nil

@@ -166,7 +166,7 @@ func (c *Chunk) gatherStep() {
 		for end := max(h.unrevised-recordsPerStep, 0); h.unrevised > end; {
 			h.unrevised--
 			if h.unrevised < h.residents.Len() {
-				r.revise(h.residents.All()[h.unrevised])
+				r.revise(h.residents.At(h.unrevised))
 			}
 		}
 	default:

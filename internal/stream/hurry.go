@@ -85,18 +85,19 @@ func (h *hurry) visitPins() bool {
 	for round.pin < len(h.pins) {
 		pin := h.pins[round.pin]
 		entries := pin.inner.Entries()
-		for ; round.inPin < len(entries); round.inPin++ {
+		for ; round.inPin < entries.Len(); round.inPin++ {
 			if !h.spend() {
 				return false
 			}
-			if chunk := s.chunks.of(entries[round.inPin]); chunk.worthHurrying() && !pin.reached(entries[round.inPin]) {
+			if chunk := s.chunks.of(entries.At(round.inPin)); chunk.worthHurrying() && !pin.reached(entries.At(round.inPin)) {
 				round.waiting = true
 				h.mark(chunk)
 			}
 		}
-		round.waiting = round.waiting || len(pin.inner.Unclaimed()) > 0
+		unclaimed := len(pin.inner.Unclaimed()) > 0
+		round.waiting = round.waiting || unclaimed
 		round.inPin = 0
-		if pin.released || s.closing || pin.Ready() {
+		if pin.released || s.closing || !unclaimed && pin.Ready() {
 			h.pins = slices.Delete(h.pins, round.pin, round.pin+1)
 		} else {
 			round.pin++
@@ -108,7 +109,7 @@ func (h *hurry) visitPins() bool {
 func (h *hurry) visitStalls() bool {
 	s, round := h.stream, &h.round
 	for ; round.stall < s.stalls.stalled.Len(); round.stall++ {
-		observer := &s.stalls.stalled.All()[round.stall].observer.inner
+		observer := &s.stalls.stalled.At(round.stall).observer.inner
 		for ; round.inStall < observer.Neighbours(); round.inStall++ {
 			if !h.spend() {
 				return false
@@ -129,7 +130,7 @@ func (h *hurry) visitHeld() bool {
 		if !h.spend() {
 			return false
 		}
-		if chunk := s.chunks.held.All()[round.chunk]; chunk.awaited {
+		if chunk := s.chunks.held.At(round.chunk); chunk.awaited {
 			h.mark(chunk)
 		}
 	}

@@ -37,8 +37,8 @@ func (s *Stream) Warming() bool { return s.warming != nil }
 // Planner has the warps and the entries. Its Index is immutable, and may be kept and searched on any goroutine.
 func (s *Stream) Planner() *planner.Planner { return s.planner }
 
-// Observers returns the stream's own slice, which is in the same order as the planner's.
-func (s *Stream) Observers() []*Observer { return s.stalls.observers.All() }
+// Observer returns the one in a seat of the planner's roster.
+func (s *Stream) Observer(seat int) *Observer { return s.stalls.observers.At(seat) }
 
 // Held is the little of a chunk that a map shows.
 type Held struct {
@@ -60,7 +60,7 @@ func (s *Stream) Held(into []Held) (held []Held, fits bool) {
 	if s.chunks.held.Len() > cap(into)-len(into) {
 		return into, false
 	}
-	for _, chunk := range s.chunks.held.All() {
+	for chunk := range s.chunks.held.All() {
 		into = append(into, chunk.held())
 	}
 	return into, true
@@ -68,9 +68,9 @@ func (s *Stream) Held(into []Held) (held []Held, fits bool) {
 
 // HeldFrom appends as many chunks as fit into's capacity, leaving out the first ones.
 func (s *Stream) HeldFrom(start int, into []Held) []Held {
-	all := s.chunks.held.All()
-	for next := start; next < len(all) && len(into) < cap(into); next++ {
-		into = append(into, all[next].held())
+	all := &s.chunks.held
+	for next := start; next < all.Len() && len(into) < cap(into); next++ {
+		into = append(into, all.At(next).held())
 	}
 	return into
 }
@@ -102,7 +102,7 @@ type Move struct {
 
 // Entities appends the entities that a Held counts, in the tick in which that was returned.
 func (s *Stream) Entities(of Held, into *Entities) {
-	for _, entity := range of.Chunk.activation.entities {
+	for entity := range of.Chunk.activation.entities.All() {
 		if entity == nil {
 			continue
 		}
@@ -132,7 +132,7 @@ type Sight struct {
 
 // Sights appends the views of the observer in a seat, as many as fit into's capacity.
 func (s *Stream) Sights(seat int, into []Sight) []Sight {
-	views := s.Observers()[seat].views
+	views := s.Observer(seat).views
 	for _, view := range views[:min(len(views), cap(into)-len(into))] {
 		into = append(into, Sight{seat, view.config.Enter, view.config.Leave, view.sight.Len()})
 	}

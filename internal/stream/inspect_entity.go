@@ -105,7 +105,7 @@ func (c *Chunk) SightCopies(object *world.Object, limit int) (seen []Sighting, c
 	}
 	first, end := c.plan.of(turn)
 	for number := first; number < end; number++ {
-		made := &c.plan.recipes[number]
+		made := c.plan.recipes.Ref(number)
 		count += int(made.count)
 		for index := made.first; index < made.first+made.count && len(seen) < limit; index++ {
 			seen = append(seen, c.sightCopy(made, index))
@@ -133,7 +133,7 @@ func (c *Chunk) SightGuests(limit int) (seen []Sighting) {
 	if c == nil {
 		return nil
 	}
-	for _, kept := range c.housing.residents.All() {
+	for kept := range c.housing.residents.All() {
 		if len(seen) == limit {
 			break
 		}
@@ -175,8 +175,12 @@ type Respawn struct {
 
 // Respawns appends those among the first running timers, of which it looks at as many as into has room for.
 func (s *Stream) Respawns(into []Respawn) []Respawn {
-	running, now := s.records.timers.running.All(), s.records.timers.now()
-	for _, each := range running[:min(len(running), cap(into)-len(into))] {
+	left, now := cap(into)-len(into), s.records.timers.now()
+	for each := range s.records.timers.running.All() {
+		if left == 0 {
+			break
+		}
+		left--
 		kept := each.resident
 		if kept.Returns == 0 {
 			continue

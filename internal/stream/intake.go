@@ -67,7 +67,7 @@ func (sv *saving) knowsOf(entity *Entity) bool {
 		// Its own record says so if it has ended for good.
 		return entity.kept().Flags.Has(state.Deleted)
 	}
-	home := sv.stream.chunks.named[entity.recipe.template.chunk]
+	home := sv.stream.chunks.named(entity.recipe.chunk)
 	return home.gathered() && home.plan.home == entity.recipe.template.home
 }
 
@@ -323,7 +323,7 @@ func (in *intake) checkForOrphan(kept *resident) (searching bool) {
 	if kept.Placed() || kept.Flags.Has(state.Deleted|state.Damaged) || !in.saving.owns(kept) {
 		return false
 	}
-	chunk := s.chunks.named[s.level.chunkAt(kept.Site())]
+	chunk := s.chunks.named(s.level.chunkAt(kept.Site()))
 	if chunk.accepting() && chunk.housing.phase != housed {
 		chunk.gather(kept.record)
 	}

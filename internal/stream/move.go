@@ -189,7 +189,7 @@ func relocate(data *state.Data, to state.Site, anchor *state.Site, order uint64)
 func (e *Entity) stay(kept *resident, goal destination) {
 	s, chunk := e.stream(), e.body.chunk
 	inside := goal.chunk == chunk.info.Name
-	atHome := kept.Kind == state.Designed && e.recipe.template.chunk == chunk.info.Name
+	atHome := kept.Kind == state.Designed && e.recipe.chunk == chunk.info.Name
 	var anchor *state.Site
 	stays := false
 	switch {
@@ -251,7 +251,7 @@ func (e *Entity) followers(kept *resident) (others []*resident) {
 		return nil
 	}
 	chunk := e.body.chunk
-	if kept.Kind == state.Designed && e.recipe.template.chunk == chunk.info.Name {
+	if kept.Kind == state.Designed && e.recipe.chunk == chunk.info.Name {
 		chunk.recordGroup(e.recipe.object.Group)
 	}
 	for _, member := range kept.round.members(kept.Group) {
@@ -267,8 +267,8 @@ func (e *Entity) followers(kept *resident) (others []*resident) {
 // recordGroup gives every entity of one of the chunk's own groups a record, live or not.
 func (c *Chunk) recordGroup(name string) {
 	round := c.activation.round
-	for number := range c.plan.recipes {
-		made := &c.plan.recipes[number]
+	for number := range c.plan.recipes.Len() {
+		made := c.plan.recipes.Ref(number)
 		if !made.is(linked) || made.is(transient) || made.object.Group != name {
 			continue
 		}

@@ -99,13 +99,13 @@ func (n *nearby) put(entity *Entity) {
 
 // index adds up to count of a chunk's entities.
 func (n *nearby) index(listed *unindexed, count int) {
-	entities := listed.chunk.activation.entities
-	for end := listed.done + min(count, len(entities)-listed.done); listed.done < end; listed.done++ {
-		if entity := entities[listed.done]; entity != nil && entity.body.stage > 0 && !entity.details().point.Held() {
+	entities := &listed.chunk.activation.entities
+	for end := listed.done + min(count, entities.Len()-listed.done); listed.done < end; listed.done++ {
+		if entity := entities.At(listed.done); entity != nil && entity.body.stage > 0 && !entity.details().point.Held() {
 			n.put(entity)
 		}
 	}
-	if listed.done >= len(entities) {
+	if listed.done >= entities.Len() {
 		n.deactivated(listed.chunk)
 	}
 }
@@ -116,8 +116,18 @@ func (n *nearby) cover(box world.Box) {
 		n.used = true
 		n.stream.scheduler.wake()
 	}
+	if s := n.stream; n.unindexed.Len() > sweepAtOnce && !s.level.update.running {
+		query := planner.Query{Box: box, LowFloor: math.MinInt, HighFloor: math.MaxInt, Map: planner.AnyMap}
+		s.planner.Index.Search(query, func(number int) bool {
+			if listed := n.byChunk[s.chunks.numbered(number)]; listed != nil {
+				n.index(listed, math.MaxInt)
+			}
+			return true
+		})
+		return
+	}
 	for at := n.unindexed.Len() - 1; at >= 0; at-- {
-		if listed := n.unindexed.All()[at]; listed.chunk.info.Bounds.Intersects(box) {
+		if listed := n.unindexed.At(at); listed.chunk.info.Bounds.Intersects(box) {
 			n.index(listed, math.MaxInt)
 		}
 	}
@@ -179,7 +189,7 @@ func (s *Stream) ChunkAt(place planner.Place) *Chunk {
 	if !held {
 		return nil
 	}
-	return s.chunks.named[s.planner.Index.Level.Chunks[number].Name]
+	return s.chunks.numbered(number)
 }
 
 // CellAt returns a layer's cell at a place. known is false if a chunk that could hold it is not loaded.
@@ -197,7 +207,7 @@ func (s *Stream) CellAt(place planner.Place, layer string) (cell world.PlacedCel
 	})
 	// Where maps overlap, the first in the level that has a cell there answers.
 	slices.SortFunc(n.candidates, func(a, b int) int { return index.Level.Chunks[a].Map - index.Level.Chunks[b].Map })
-	loaded := func(chunk int) *world.Chunk { return s.chunks.named[index.Level.Chunks[chunk].Name].Content() }
+	loaded := func(chunk int) *world.Chunk { return s.chunks.numbered(chunk).Content() }
 	asked := planner.AnyMap
 	for _, chunk := range n.candidates {
 		if number := index.Level.Chunks[chunk].Map; number != asked {

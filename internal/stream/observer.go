@@ -111,9 +111,8 @@ func (o *Observer) Ready() bool {
 	if o.stall.unplanned || o.inner.Removed() {
 		return false
 	}
-	// With a huge radius, a look at every chunk would outlast a tick.
-	if o.inner.Neighbours() > sweepAtOnce && o.stream.Ready() {
-		return true
+	if tally := o.inner.Tally(); tally != nil {
+		return o.stream.chunks.lackingIn(tally) == 0
 	}
 	for entry := range o.inner.Surroundings(true) {
 		if o.stream.chunks.of(entry).lacking() {

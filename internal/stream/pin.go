@@ -11,15 +11,11 @@ import (
 
 // Pin holds chunks active, preloaded or out, wherever the observers are.
 type Pin struct {
-	stream *Stream
-	inner  *planner.Pin
-	effect planner.Effect
-	err    error
-	// lacked is the entry that was last found wanting, which spares most calls a look at the others.
-	lacked   int
+	stream   *Stream
+	inner    *planner.Pin
+	effect   planner.Effect
+	err      error
 	released bool
-	// whole is set if the pin has every chunk of the level.
-	whole bool
 }
 
 // PinNames pins the chunks that names address.
@@ -38,9 +34,7 @@ func (s *Stream) PinNames(effect planner.Effect, names []string) *Pin {
 
 // PinAll pins the whole level.
 func (s *Stream) PinAll(effect planner.Effect) *Pin {
-	pin := s.pin("all", effect, (*planner.Index).All, nil)
-	pin.whole = true
-	return pin
+	return s.pin("all", effect, (*planner.Index).All, nil)
 }
 
 // PinArea pins an area.
@@ -87,49 +81,50 @@ func (p *Pin) has(chunk *Chunk) bool {
 	}
 }
 
+// maxUnclaimed bounds the chunks that a call looks at although the planner has yet to reach them. More
+// than that count as not done.
+const maxUnclaimed = 10_000
+
 // Progress returns how many of the pin's chunks are as it wants them, and how many it has.
 func (p *Pin) Progress() (done, total int) {
-	entries, unclaimed := p.inner.Entries(), p.inner.Unclaimed()
-	if p.lacksWhatIsAwaited() {
-		return len(entries) - p.stream.chunks.awaited, len(entries)
-	}
-	for _, entry := range entries {
-		if p.reached(entry) {
-			done++
-		}
-	}
-	for _, number := range unclaimed {
+	done, unclaimed := p.doneOfClaimed(), p.inner.Unclaimed()
+	for _, number := range unclaimed[:min(len(unclaimed), maxUnclaimed)] {
 		if p.has(p.stream.chunks.numbered(number)) {
 			done++
 		}
 	}
-	return done, len(entries) + len(unclaimed)
+	return done, p.inner.Entries().Len() + len(unclaimed)
 }
 
-// lacksWhatIsAwaited reports that the stream's own count serves for the pin, so that a loading screen
-// doesn't look at every chunk in every tick.
-func (p *Pin) lacksWhatIsAwaited() bool {
-	s := p.stream
-	settled := s.planner.Settled() && !s.onHold() && !s.closing && s.chunks.byState[ChunkElsewhere] == 0
-	return p.whole && p.effect == planner.Activates && !p.released && settled
+func (p *Pin) doneOfClaimed() (done int) {
+	switch tally := p.inner.Tally(); {
+	case tally == nil:
+		for entry := range p.inner.Entries().All() {
+			if p.reached(entry) {
+				done++
+			}
+		}
+		return done
+	case p.effect == planner.Bans:
+		return tally.Len() - tally.Count(planner.Held)
+	case p.effect == planner.Preloads:
+		return tally.Count(planner.Unwanted) + tally.Count(planner.Warm)
+	default:
+		return tally.Count(planner.Unwanted) + p.stream.chunks.readyIn(tally)
+	}
 }
 
 // Ready reports that the level has loaded, the names are known, and every chunk is as the pin wants it.
 func (p *Pin) Ready() bool {
-	s, entries := p.stream, p.inner.Entries()
+	s, unclaimed := p.stream, p.inner.Unclaimed()
 	switch {
-	case !s.level.loaded() || p.err != nil || p.released:
+	case !s.level.loaded() || p.err != nil || p.released || len(unclaimed) > maxUnclaimed:
 		return false
 	case p.effect == planner.Activates && s.Ready() && s.chunks.byState[ChunkElsewhere] == 0:
 		return true
 	}
-	for count := range entries {
-		if at := (p.lacked + count) % len(entries); !p.reached(entries[at]) {
-			p.lacked = at
-			return false
-		}
-	}
-	return !slices.ContainsFunc(p.inner.Unclaimed(), func(number int) bool { return !p.has(s.chunks.numbered(number)) })
+	lacks := func(number int) bool { return !p.has(s.chunks.numbered(number)) }
+	return p.doneOfClaimed() == p.inner.Entries().Len() && !slices.ContainsFunc(unclaimed, lacks)
 }
 
 // Err returns what is keeping the pin from being ready, other than time.
@@ -138,16 +133,37 @@ func (p *Pin) Err() error {
 	if err := cmp.Or(p.err, s.checkOpen()); err != nil {
 		return err
 	}
-	if s.chunks.byState[ChunkFailed]+s.chunks.byState[ChunkElsewhere] == 0 {
-		return s.Err()
-	}
-	for _, entry := range p.inner.Entries() {
-		chunk := s.chunks.of(entry)
-		if chunk.State() == ChunkFailed || chunk.elsewhere() && p.effect == planner.Activates {
-			return chunk.failure(chunk.Err())
-		}
+	if chunk := p.troubled(); chunk != nil {
+		return chunk.failure(chunk.Err())
 	}
 	return s.Err()
+}
+
+// troubled returns a chunk that has failed, or that the pin can't have since it is elsewhere.
+func (p *Pin) troubled() *Chunk {
+	chunks, tally := &p.stream.chunks, p.inner.Tally()
+	hinders := func(entry *planner.Entry) bool {
+		chunk := chunks.of(entry)
+		return chunk.State() == ChunkFailed || chunk.elsewhere() && p.effect == planner.Activates
+	}
+	switch {
+	case chunks.byState[ChunkFailed]+chunks.byState[ChunkElsewhere] == 0:
+		return nil
+	case tally == nil:
+	case tally.Count(planner.Failed) == 0 && (tally.Count(planner.Elsewhere) == 0 || p.effect != planner.Activates):
+		return nil
+	case hinders(tally.Troubled):
+		return chunks.of(tally.Troubled)
+	}
+	for entry := range p.inner.Entries().All() {
+		if hinders(entry) {
+			if tally != nil {
+				tally.Troubled = entry
+			}
+			return chunks.of(entry)
+		}
+	}
+	return nil
 }
 
 // Hurry puts the room into loading mode until the pin is ready.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/greenroom/greenroom/internal/asset"
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
 )
@@ -77,15 +78,15 @@ func (r *recipe) apart(index int32) *recipe {
 // plan is what a chunk spawns, worked out once when it loads.
 type plan struct {
 	home    *home
-	recipes []recipe
+	recipes paged.List[recipe]
 	// The first plain turns of the layout have one recipe each. starts has, for each later one that has been
 	// resolved, the index of its first recipe.
 	plain  int
-	starts []int32
+	starts paged.List[int32]
 	// listed counts the turns that are in the stream's directory.
 	listed int
 	// seats has each live entity that has never left, so that none needs hashing to be found.
-	seats []*Entity
+	seats paged.List[*Entity]
 	// entities counts all that the recipes make, and urgentEntities those that are not deferred.
 	entities, urgentEntities int
 
@@ -106,16 +107,16 @@ func (c *Chunk) resolveStep() {
 	if p.home == nil {
 		c.nameStep("resolve")
 		p.home = &home{stream: c.stream, place: c.place, chunk: c.info.Name, floor: c.info.Floor, digest: c.loading.holds[0].loaded.Key.Digest}
-		p.recipes = make([]recipe, 0, turns)
+		p.recipes.Reserve(turns)
 		p.templates = map[templateKey]*template{}
 	}
 	for end := min(p.resolved()+resolvePerStep, turns); p.resolved() < end; {
 		if err := c.resolveTurn(p.resolved()); err != nil {
 			c.stream.timing.report(c.failure(err))
 		}
-		if len(p.starts) == 1 && len(p.recipes) == p.plain+1 {
+		if p.starts.Len() == 1 && p.recipes.Len() == p.plain+1 {
 			p.plain++
-			p.starts = p.starts[:0]
+			p.starts.Pop()
 		}
 	}
 	if p.resolved() == turns {
@@ -124,12 +125,12 @@ func (c *Chunk) resolveStep() {
 	}
 }
 
-func (p *plan) resolved() int { return p.plain + len(p.starts) }
+func (p *plan) resolved() int { return p.plain + p.starts.Len() }
 
 func (c *Chunk) resolveTurn(number int) error {
 	s, p, layout := c.stream, &c.plan, c.loading.layout
 	turn, object := layout.Turn(number), layout.Object(number)
-	p.starts = append(p.starts, int32(len(p.recipes)))
+	p.starts.Push(int32(p.recipes.Len()))
 	s.entities.directory.add(c, object)
 	p.listed++
 	p.clusterOpen = p.clusterOpen && turn.Joined
@@ -153,7 +154,7 @@ func (c *Chunk) resolveTurn(number int) error {
 		made.template = c.templateOf(templateKey{class, spawn.prefab, first, int32(spawn.count)})
 		made.seat = int32(p.entities)
 		made.set(joined, p.clusterOpen)
-		p.recipes = append(p.recipes, made)
+		p.recipes.Push(made)
 		p.clusterOpen = made.is(linked)
 		first += made.count
 		p.entities += spawn.count
@@ -173,8 +174,8 @@ func (r *recipe) set(flag recipeFlags, on bool) {
 
 // classOf spares the look-up for a run of one class, which is the rule.
 func (p *plan) classOf(object *world.Object, all *classes) *class {
-	if last := len(p.recipes) - 1; last >= 0 && p.recipes[last].class.name == object.Class {
-		return p.recipes[last].class
+	if last := p.recipes.Len() - 1; last >= 0 && p.recipes.Ref(last).class.name == object.Class {
+		return p.recipes.Ref(last).class
 	}
 	return all.get(object.Class)
 }
@@ -184,8 +185,8 @@ func (c *Chunk) templateOf(spawn templateKey) *template {
 	p, key := &c.plan, prefabKey{spawn.location, spawn.class.Asset}
 	wanted := template{home: p.home, class: spawn.class, key: key, first: spawn.first, count: spawn.count}
 	wanted.prefab = c.need(key, int(spawn.count))
-	if last := len(p.recipes) - 1; last >= 0 && *p.recipes[last].template == wanted {
-		return p.recipes[last].template
+	if last := p.recipes.Len() - 1; last >= 0 && *p.recipes.Ref(last).template == wanted {
+		return p.recipes.Ref(last).template
 	}
 	if p.templates[spawn] == nil {
 		p.templates[spawn] = new(wanted)
@@ -198,12 +199,12 @@ func (p *plan) of(turn int) (first, end int) {
 	switch later := turn - p.plain; {
 	case later < 0:
 		return turn, turn + 1
-	case later >= len(p.starts):
+	case later >= p.starts.Len():
 		return 0, 0
-	case later == len(p.starts)-1:
-		return int(p.starts[later]), len(p.recipes)
+	case later == p.starts.Len()-1:
+		return int(p.starts.At(later)), p.recipes.Len()
 	default:
-		return int(p.starts[later]), int(p.starts[later+1])
+		return int(p.starts.At(later)), int(p.starts.At(later + 1))
 	}
 }
 
@@ -211,7 +212,7 @@ func (p *plan) of(turn int) (first, end int) {
 func (p *plan) making(turn int, index int32) *recipe {
 	first, end := p.of(turn)
 	for number := first; number < end; number++ {
-		if made := &p.recipes[number]; index >= made.first && index-made.first < made.count {
+		if made := p.recipes.Ref(number); index >= made.first && index-made.first < made.count {
 			return made
 		}
 	}
@@ -220,21 +221,21 @@ func (p *plan) making(turn int, index int32) *recipe {
 
 // seated returns the entity that is at its seat, or nil.
 func (p *plan) seated(made *recipe, index int32) *Entity {
-	if seat := int(made.seat + index - made.first); seat < len(p.seats) {
-		return p.seats[seat]
+	if seat := int(made.seat + index - made.first); seat < p.seats.Len() {
+		return p.seats.At(seat)
 	}
 	return nil
 }
 
 func (p *plan) seat(made *recipe, index int32, entity *Entity) {
 	seat := int(made.seat + index - made.first)
-	if p.seats == nil {
-		p.seats = make([]*Entity, 0, len(p.recipes))
+	if p.seats.Len() == 0 {
+		p.seats.Reserve(p.recipes.Len())
 	}
-	for len(p.seats) <= seat {
-		p.seats = append(p.seats, nil)
+	for p.seats.Len() <= seat {
+		p.seats.Push(nil)
 	}
-	p.seats[seat] = entity
+	p.seats.Set(seat, entity)
 }
 
 // recipeFor returns the recipe of the chunk's own object that a record is about, or nil.

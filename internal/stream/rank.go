@@ -145,7 +145,7 @@ func (q *scheduler) rerankSome() {
 	ranking := &q.ranking
 	for range min(ranking.turns.Len(), perTick) {
 		ranking.cursor %= ranking.turns.Len()
-		next := ranking.turns.All()[ranking.cursor]
+		next := ranking.turns.At(ranking.cursor)
 		if next.chunk.entry != nil && q.waiting(next.chunk) {
 			q.rerank(next.chunk)
 			ranking.cursor++

@@ -60,7 +60,7 @@ func (r *reserves) reloadStep() {
 		r.reloaded = r.reloaded[1:]
 		return
 	}
-	next := state.listeners.All()[state.left]
+	next := state.listeners.At(state.left)
 	if next.edition != state.edition {
 		next.edition = state.edition
 		next.entity.tellReloaded()

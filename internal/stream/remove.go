@@ -91,7 +91,7 @@ func (c *Chunk) Respawn(id world.ObjectID) error {
 	}
 	first, end := c.plan.of(turn)
 	for number := first; number < end; number++ {
-		made := &c.plan.recipes[number]
+		made := c.plan.recipes.Ref(number)
 		for index := made.first; index < made.first+made.count && round.table.Touched(c.place.ID); index++ {
 			if c.plan.seated(made, index).Live() {
 				continue

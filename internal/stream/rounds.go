@@ -112,7 +112,7 @@ func (r *records) restart(next *round, fired []planner.Cause) {
 
 func (r *round) hasMoved() bool {
 	for _, records := range r.table.Squares() {
-		for _, each := range records {
+		for each := range records {
 			if each.Flags.Has(state.Moved) {
 				return true
 			}

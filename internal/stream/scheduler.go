@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"time"
+
 	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/frame"
 )
@@ -15,6 +17,9 @@ const (
 	// maxFetching bounds the chunks that one stream has in the loaders' queue. Those that
 	// somebody is waiting for may join it up to maxUrgentFetching.
 	maxFetching, maxUrgentFetching = 256, 1024
+	// growthTime is about the most that a step of a large stream takes when it splits a map's table, or
+	// is the first to touch some memory. Nothing foretells which step that is.
+	growthTime = 250 * time.Microsecond
 )
 
 // lane is the chunks that wait for one kind of step, the most pressing first.
@@ -93,7 +98,18 @@ func (q *scheduler) beginTick() {
 		q.stream.room.Queue().Remove(&q.work)
 	}
 	q.worked = false
+	q.work.Headroom = 0
+	if q.stream.large() {
+		q.work.Headroom = growthTime
+	}
 	q.queueTasks()
+}
+
+// large reports that the stream has so much that its steps can be slowed by growth.
+func (s *Stream) large() bool {
+	const chunks, things = 1000, 20_000
+	live := int(s.totals.Spawned - s.totals.Despawned)
+	return s.chunks.handles.Len() > chunks || !s.planner.Settled() || max(live, s.records.round.table.Len()) > things
 }
 
 func (q *scheduler) wake() {
@@ -160,7 +176,7 @@ func (q *scheduler) hasSpareWork() bool { return q.deferred.Len() > 0 && !q.stre
 // owesCallbacks reports calls that the game must get before the stream ends.
 func (q *scheduler) owesCallbacks() bool {
 	s := q.stream
-	return s.notices.waiting.Len()+s.stalls.rechecks.Len() > 0 || s.stalls.hasNews() || s.nearby.views.Len() > 0 ||
+	return s.notices.waiting.Len() > 0 || s.stalls.owesChecks() || s.stalls.hasNews() || s.nearby.views.Len() > 0 ||
 		s.saving != nil && s.saving.requests.queue.Len() > 0
 }
 

@@ -78,7 +78,7 @@ func (s *Stream) Spawn(config SpawnConfig) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if host := s.chunks.named[goal.chunk]; data.Flags.Has(state.Transient) && (!host.accepting() || !host.open()) {
+	if host := s.chunks.named(goal.chunk); data.Flags.Has(state.Transient) && (!host.accepting() || !host.open()) {
 		return "", s.fail(fmt.Errorf("a transient entity needs an active chunk, and %q is %w", goal.chunk, ErrNotReady))
 	}
 	data.ID = config.Name
@@ -240,7 +240,7 @@ func (r *records) vacancy(place planner.Place) (destination, error) {
 func (r *records) crowdIn(goal destination) int {
 	const recountAfter = time.Second
 	s, round := r.stream, r.round
-	if chunk := s.chunks.named[goal.chunk]; chunk.accepting() && chunk.open() {
+	if chunk := s.chunks.named(goal.chunk); chunk.accepting() && chunk.open() {
 		delete(round.crowds, goal.chunk)
 		return chunk.housing.spawned
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/base/fifo"
 	"github.com/greenroom/greenroom/internal/base/roster"
+	"github.com/greenroom/greenroom/internal/stream/planner"
 )
 
 // StallPhase has the values of greenroom.StallPhase.
@@ -37,8 +38,11 @@ type stall struct {
 	// observer was put somewhere.
 	queued, unplanned bool
 	// untold is the news of its beginning, while the tick may yet end it.
-	untold   *Stall
-	on       *Chunk
+	untold *Stall
+	// on is the chunk that will tell it when the wait is over, and last the latest that it has waited for.
+	on, last *Chunk
+	// searched is the neighbour that it last looked at, of a great many.
+	searched int
 	began    time.Duration
 	progress float64
 	// unread counts its news that the game has yet to get.
@@ -54,9 +58,11 @@ type stalls struct {
 	rechecks        fifo.Queue[*Observer]
 	unplanned, made int
 	// progressDue has some of the stalled observers looked at again, from cursor on, and
-	// groundChanged all observers.
+	// groundChanged all observers. A crowd of those takes many steps, and unchecked counts the rest.
 	progressDue, groundChanged bool
-	cursor                     int
+	cursor, unchecked          int
+	// released are crowds whose chunk is no longer awaited.
+	released fifo.Queue[*Observer]
 
 	// fresh are the stalls that may have untold news.
 	fresh fifo.Queue[*stall]
@@ -80,9 +86,18 @@ func (o *Observer) recheck() {
 func (c *Chunk) lacking() bool { return c != nil && !c.ready() && !c.elsewhere() }
 
 func (ss *stalls) recheckStalled() {
-	for _, each := range ss.stalled.All() {
+	if ss.crowd(ss.stalled.Len()) {
+		ss.groundChanged = true
+		return
+	}
+	for each := range ss.stalled.All() {
 		each.observer.recheck()
 	}
+}
+
+// crowd reports that so many observers are too many for one step.
+func (ss *stalls) crowd(observers int) bool {
+	return observers > sweepAtOnce && ss.stream.timing.budgetsAll()
 }
 
 func (ss *stalls) becameAwaited(chunk *Chunk) {
@@ -91,30 +106,62 @@ func (ss *stalls) becameAwaited(chunk *Chunk) {
 }
 
 func (ss *stalls) ceasedToBeAwaited(chunk *Chunk) {
+	if ss.crowd(chunk.stalling.Len()) {
+		ss.released.Take(&chunk.stalling)
+		ss.stream.scheduler.wake()
+	}
 	for chunk.stalling.Len() > 0 {
-		observer := chunk.stalling.Pop()
-		observer.stall.on = nil
-		observer.recheck()
+		chunk.stalling.Pop().release()
+	}
+}
+
+func (o *Observer) release() {
+	o.stall.on = nil
+	o.recheck()
+}
+
+// owesChecks reports that some observer's stall may have begun or ended.
+func (ss *stalls) owesChecks() bool {
+	return ss.rechecks.Len()+ss.released.Len()+ss.unchecked > 0 || ss.groundChanged
+}
+
+// recheckAll goes through a crowd from the last, so that one who leaves makes it miss no other.
+func (ss *stalls) recheckAll() {
+	if ss.unchecked == 0 && !ss.crowd(ss.observers.Len()) {
+		ss.groundChanged = false
+		for observer := range ss.observers.All() {
+			observer.recheck()
+		}
+		return
+	}
+	if ss.unchecked == 0 {
+		ss.unchecked, ss.groundChanged = ss.observers.Len(), false
+	}
+	ss.unchecked = min(ss.unchecked, ss.observers.Len())
+	for end := max(ss.unchecked-observersPerStep, 0); ss.unchecked > end; {
+		ss.unchecked--
+		ss.observers.At(ss.unchecked).recheck()
 	}
 }
 
 func (ss *stalls) hasWork() bool {
-	return ss.rechecks.Len() > 0 || ss.groundChanged || ss.progressDue && ss.stalled.Len() > 0
+	return ss.owesChecks() || ss.progressDue && ss.stalled.Len() > 0
 }
 
 func (ss *stalls) step() {
 	s := ss.stream
-	if ss.groundChanged {
-		for _, observer := range ss.observers.All() {
-			observer.recheck()
-		}
+	for range min(ss.released.Len(), observersPerStep) {
+		ss.released.Pop().release()
+	}
+	if ss.groundChanged || ss.unchecked > 0 {
+		ss.recheckAll()
 	} else if ss.progressDue {
 		for range min(ss.stalled.Len(), observersPerStep) {
 			ss.cursor = (ss.cursor + 1) % ss.stalled.Len()
-			ss.stalled.All()[ss.cursor].observer.recheck()
+			ss.stalled.At(ss.cursor).observer.recheck()
 		}
 	}
-	ss.progressDue, ss.groundChanged = false, false
+	ss.progressDue = false
 	changed := false
 	for range min(ss.rechecks.Len(), observersPerStep) {
 		observer := ss.rechecks.Pop()
@@ -129,7 +176,7 @@ func (ss *stalls) step() {
 }
 
 // maxSurveyed bounds the chunks by which the progress of one observer's whole radius is judged.
-const maxSurveyed = 1024
+const maxSurveyed = 512
 
 // survey returns one chunk that the observer lacks, and the progress of all that it needs.
 func (o *Observer) survey(wholeRadius bool) (missing *Chunk, progress float64) {
@@ -155,12 +202,32 @@ func (o *Observer) surveyArea(underfoot *Chunk) (missing *Chunk, progress float6
 	if underfoot != nil {
 		return underfoot, progress
 	}
+	if tally := o.inner.Tally(); tally != nil {
+		return o.oneOfMany(tally), progress
+	}
 	for entry := range o.inner.Surroundings(true) {
 		if chunk := o.stream.chunks.of(entry); chunk.worthHurrying() {
 			return chunk, progress
 		}
 	}
 	return nil, 1
+}
+
+// oneOfMany returns a chunk to name a stall by, if a huge radius lacks any. Until its search comes to one,
+// that is the last that it found.
+func (o *Observer) oneOfMany(tally *planner.Tally) *Chunk {
+	chunks, own := &o.stream.chunks, &o.stall
+	if chunks.lackingIn(tally) <= tally.Count(planner.Failed) {
+		return nil
+	}
+	for range min(o.inner.Neighbours(), maxSurveyed) {
+		own.searched %= o.inner.Neighbours()
+		if chunk := chunks.of(o.inner.Needed(own.searched)); chunk.worthHurrying() {
+			return chunk
+		}
+		own.searched++
+	}
+	return own.last
 }
 
 func (ss *stalls) check(o *Observer) {
@@ -184,7 +251,7 @@ func (ss *stalls) check(o *Observer) {
 		}
 	}
 	if missing != nil {
-		news.Chunk = missing.info.Name
+		news.Chunk, own.last = missing.info.Name, missing
 		if own.on != missing {
 			own.on = missing
 			missing.stalling.Push(o)
@@ -195,6 +262,7 @@ func (ss *stalls) check(o *Observer) {
 		ss.begin(own, news, missing)
 	case !stalled && o.Stalled():
 		ss.stalled.Remove(own)
+		own.last = nil
 		news.Phase, news.Progress = StallEnded, 1
 		if own.untold == nil {
 			ss.tell(news)

@@ -169,17 +169,17 @@ func (s *Stream) AreaReady(area planner.Area) bool {
 
 // Chunk returns the chunk with exactly that name, or nil.
 func (s *Stream) Chunk(name string) *Chunk {
-	if s.chunks.named[name] == nil && !s.planner.Settled() {
+	if s.chunks.named(name) == nil && !s.planner.Settled() {
 		s.planner.Expedite(name)
 	}
-	return s.chunks.named[name]
+	return s.chunks.named(name)
 }
 
 // Chunks yields the chunks that the stream holds. The loop may call the stream.
 func (s *Stream) Chunks() iter.Seq[*Chunk] {
 	return func(yield func(*Chunk) bool) {
 		s.planner.Finish()
-		for _, chunk := range slices.Clone(s.chunks.held.All()) {
+		for _, chunk := range slices.Collect(s.chunks.held.All()) {
 			if chunk.entry != nil && !yield(chunk) {
 				return
 			}

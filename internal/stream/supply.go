@@ -3,7 +3,6 @@ package stream
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
@@ -115,18 +114,23 @@ func (a *assetSupply) prepare(upcoming *asset.Version) {
 }
 
 func (r *reserves) prepare(upcoming *asset.Version) {
-	for _, hold := range r.assets.All() {
+	for hold := range r.assets.All() {
 		hold.prepare(upcoming)
 	}
 }
 
 func (r *reserves) prepared() bool {
-	return !slices.ContainsFunc(r.assets.All(), func(hold *assetSupply) bool { return hold.ahead != nil && !hold.ahead.arrived() })
+	for hold := range r.assets.All() {
+		if hold.ahead != nil && !hold.ahead.arrived() {
+			return false
+		}
+	}
+	return true
 }
 
 // follow takes up the new version's assets. Live entities keep one that the new version has broken.
 func (r *reserves) follow() {
-	for _, hold := range r.assets.All() {
+	for hold := range r.assets.All() {
 		switch {
 		case hold.ahead == nil:
 		case hold.ahead.err != nil && hold.Loaded():

@@ -42,10 +42,10 @@ func (l *level) step() bool {
 	if !l.hasStep() {
 		return false
 	}
-	held := l.stream.chunks.held.All()
-	l.update.left = max(min(l.update.left, len(held))-1, 0)
-	if len(held) > 0 {
-		l.compare(held[l.update.left])
+	held := &l.stream.chunks.held
+	l.update.left = max(min(l.update.left, held.Len())-1, 0)
+	if held.Len() > 0 {
+		l.compare(held.At(l.update.left))
 	}
 	l.endUpdate()
 	return true

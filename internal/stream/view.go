@@ -90,7 +90,7 @@ func (v *View) Close() {
 }
 
 func (n *nearby) closeViews() {
-	for _, view := range n.views.All() {
+	for view := range n.views.All() {
 		view.Close()
 	}
 }
@@ -143,7 +143,7 @@ func (n *nearby) step() {
 	default:
 		n.due--
 		n.cursor = (n.cursor + 1) % n.views.Len()
-		n.look(n.views.All()[n.cursor])
+		n.look(n.views.At(n.cursor))
 	}
 }
 

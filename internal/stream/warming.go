@@ -51,7 +51,7 @@ func (w *warming) handBack() {
 	if !s.level.loaded() || !s.planner.Settled() || s.chunks.byState[ChunkLoading]+s.chunks.byState[ChunkWarming]+s.notices.waiting.Len() > 0 {
 		return
 	}
-	for _, chunk := range s.chunks.held.All() {
+	for chunk := range s.chunks.held.All() {
 		for _, each := range chunk.needs.list {
 			if err := each.prefab.failure; err != nil {
 				each.prefab.failure = nil

@@ -213,7 +213,7 @@ func checkEveryEntityIsSomewhere(g *Game) {
 	g.Settle()
 	removed := 0
 	for _, records := range rig.Must(saved.Decode[struct{}](rig.Must(g.Export()), 0)).Table.Squares() {
-		for _, record := range records {
+		for record := range records {
 			if record.Flags.Has(state.Removed) {
 				removed++
 			}

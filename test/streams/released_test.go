@@ -56,7 +56,7 @@ func factsOf(export []byte) map[string]string {
 	decoded := rig.Must(saved.Decode[struct{}](export, 0))
 	facts := map[string]string{"fired": fmt.Sprint(decoded.Fired)}
 	for _, records := range decoded.Table.Squares() {
-		for _, record := range records {
+		for record := range records {
 			fact := fmt.Sprintf("removed %v, %q", record.Flags.Has(state.Removed), record.Slots)
 			if record.Flags.Has(state.Moved) {
 				fact += fmt.Sprint(" at ", record.Storey, record.Position)

@@ -108,7 +108,7 @@ func (s *server) export() {
 	}
 	exported := things{}
 	for _, records := range rig.Must(saved.Decode[struct{}](data, s.now())).Table.Squares() {
-		for _, record := range records {
+		for record := range records {
 			exported[greenroom.EntityID(record.ID)] = rig.Must(thingOf(record.Content))
 		}
 	}

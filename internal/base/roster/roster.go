@@ -2,6 +2,12 @@
 // last member takes its place.
 package roster
 
+import (
+	"iter"
+
+	"github.com/greenroom/greenroom/internal/base/paged"
+)
+
 // Member is an element that keeps its own index. Embedding an Index is enough.
 type Member interface {
 	comparable
@@ -18,28 +24,31 @@ func (i *Index) RosterIndex() *Index { return i }
 func (i *Index) Listed() bool { return i.fromOne > 0 }
 
 // Roster is ready to use as its zero value.
-type Roster[T Member] struct{ members []T }
+type Roster[T Member] struct{ members paged.List[T] }
 
 // Len returns the number of members.
-func (r *Roster[T]) Len() int { return len(r.members) }
+func (r *Roster[T]) Len() int { return r.members.Len() }
 
-// All returns the members. The slice is the roster's own, and Add and Remove change it.
-func (r *Roster[T]) All() []T { return r.members }
+// At returns the member in a place.
+func (r *Roster[T]) At(place int) T { return r.members.At(place) }
+
+// All yields the members. The loop must not remove any.
+func (r *Roster[T]) All() iter.Seq[T] { return r.members.All() }
 
 // Last returns the member whose removal moves no other. The roster must not be empty.
-func (r *Roster[T]) Last() T { return r.members[len(r.members)-1] }
+func (r *Roster[T]) Last() T { return r.members.Last() }
 
 // Has reports whether member is in this roster.
 func (r *Roster[T]) Has(member T) bool {
 	at := int(member.RosterIndex().fromOne) - 1
-	return at >= 0 && at < len(r.members) && r.members[at] == member
+	return at >= 0 && at < r.Len() && r.At(at) == member
 }
 
 // Add appends a member, unless it is in a roster already.
 func (r *Roster[T]) Add(member T) {
 	if index := member.RosterIndex(); !index.Listed() {
-		r.members = append(r.members, member)
-		index.fromOne = int32(len(r.members))
+		r.members.Push(member)
+		index.fromOne = int32(r.Len())
 	}
 }
 
@@ -48,12 +57,11 @@ func (r *Roster[T]) Remove(member T) bool {
 	if !r.Has(member) {
 		return false
 	}
-	index, last := member.RosterIndex(), len(r.members)-1
-	moved := r.members[last]
-	r.members[index.fromOne-1] = moved
-	*moved.RosterIndex() = *index
+	index := member.RosterIndex()
+	if moved := r.members.Pop(); moved != member {
+		r.members.Set(int(index.fromOne-1), moved)
+		*moved.RosterIndex() = *index
+	}
 	*index = Index{}
-	clear(r.members[last:])
-	r.members = r.members[:last]
 	return true
 }

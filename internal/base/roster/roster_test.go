@@ -13,7 +13,7 @@ func TestTheLastMemberTakesThePlaceOfOneThatLeaves(t *testing.T) {
 	expect := func(want string) {
 		t.Helper()
 		got := ""
-		for _, each := range letters.All() {
+		for each := range letters.All() {
 			got += each.name
 		}
 		if got != want {

@@ -13,7 +13,7 @@ import (
 // Recall asks every room for its working objects.
 func (l *Ledger) Recall() {
 	l.pool.Env.ActorLog.Info("pool recalled", "location", l.pool.Location, "stashes", l.holders.Len())
-	for _, h := range l.holders.All() {
+	for h := range l.holders.All() {
 		if !h.recalling {
 			h.recalling = true
 			h.mail(messages.RecallLoans{})
@@ -94,7 +94,7 @@ func (l *Ledger) Destroy(done chan<- error) {
 	l.withdraw(&l.lookup)
 	l.makeCurrent(nil, 0)
 	l.failWaiting(shared.ErrDestroyed)
-	for _, h := range l.holders.All() {
+	for h := range l.holders.All() {
 		l.dismiss(h)
 		h.mail(messages.Refusal{Err: l.pool.Fail(shared.ErrDestroyed)})
 	}
@@ -138,7 +138,7 @@ func (l *Ledger) Close() {
 	l.withdraw(&l.lookup)
 	l.holdForStreams(nil)
 	l.failWaiting(fault.ErrClosed)
-	for _, h := range l.holders.All() {
+	for h := range l.holders.All() {
 		h.stopWatching()
 		l.writeOffHolder(h)
 	}

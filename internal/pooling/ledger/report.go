@@ -22,7 +22,7 @@ func (l *Ledger) Report(maxItems int) messages.PoolReport {
 			report.Items = append(report.Items, messages.ReportItem(item, messages.ItemIdle))
 		}
 	}
-	for _, h := range l.holders.All() {
+	for h := range l.holders.All() {
 		report.Loading = report.Loading || h.lookup != nil || h.ahead != nil
 		report.Holders = append(report.Holders, h.report(maxItems))
 	}
@@ -45,15 +45,15 @@ func (h *holder) report(maxItems int) messages.HolderReport {
 		Holder: h.stash, Reserve: h.demand.Reserve, Held: held,
 		InUse: min(int(h.stash.InUse.Load()), held), Oldest: time.Duration(h.stash.Oldest.Load()),
 	}
-	for _, item := range h.items.All()[:min(held, maxItems)] {
-		report.Items = append(report.Items, messages.ReportItem(item, messages.ItemLent))
+	for place := range min(held, maxItems) {
+		report.Items = append(report.Items, messages.ReportItem(h.items.At(place), messages.ItemLent))
 	}
 	return report
 }
 
 func (l *Ledger) reportOutside(maxItems int) messages.HolderReport {
 	report := messages.HolderReport{Held: l.outside.Len()}
-	for _, item := range l.outside.All() {
+	for item := range l.outside.All() {
 		described := messages.ReportItem(item, messages.ItemIdle)
 		if item.Generation.Load()%2 == 1 {
 			described.State = messages.ItemInUse

@@ -182,7 +182,7 @@ func (l *Ledger) limitSpares(short bool) (began bool) {
 
 // reclaim asks the stashes to look at their spares, and to discard those last used before a reading.
 func (l *Ledger) reclaim(unusedSince time.Duration) {
-	for _, h := range l.holders.All() {
+	for h := range l.holders.All() {
 		if h.items.Len() > h.demand.Reserve {
 			h.reclaim(unusedSince)
 		}

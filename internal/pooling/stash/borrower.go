@@ -182,7 +182,7 @@ func (b *Borrower) Refused(handle *shared.Handle, err error) *Stash {
 }
 
 // Stashes returns a copy of the list of stashes.
-func (b *Borrower) Stashes() []*Stash { return slices.Clone(b.stashes.All()) }
+func (b *Borrower) Stashes() []*Stash { return slices.Collect(b.stashes.All()) }
 
 // Hurry makes the demands of the game's stashes urgent, or ordinary again.
 func (b *Borrower) Hurry(urgent bool) {

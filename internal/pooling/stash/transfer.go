@@ -169,7 +169,7 @@ func (b *Borrower) stashAt(pool *shared.Pool, birth uint64) *Stash {
 	if listed != nil && listed.pool == pool {
 		return listed
 	}
-	for _, stash := range b.stashes.All() {
+	for stash := range b.stashes.All() {
 		if stash.forArrivals && stash.pool == pool && (stash.fatal == nil || stash.refused) {
 			return stash
 		}

@@ -3,8 +3,10 @@ package planner
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/base/roster"
 )
 
@@ -50,19 +52,28 @@ type claim struct {
 	cause  Cause
 	effect Effect
 	// entries have been claimed. unclaimed are the numbers, in index, of the chunks that have yet to be.
-	entries   []*Entry
+	entries   paged.List[*Entry]
 	unclaimed []int
 	index     *Index
+	// tally is set for a large pin.
+	tally *Tally
 }
 
 // claim takes chunks, which it doesn't change.
 func (p *Planner) claim(cause Cause, effect Effect, chunks []int) *claim {
-	made := &claim{cause, effect, make([]*Entry, 0, len(chunks)), chunks, p.Index}
+	made := &claim{cause: cause, effect: effect, unclaimed: chunks, index: p.Index}
+	made.entries.Reserve(len(chunks))
+	if cause.Kind == ByPin && p.large(len(chunks)) {
+		made.tally = &Tally{}
+	}
 	p.start(func() bool {
 		for ; len(made.unclaimed) > 0 && p.spend(); made.unclaimed = made.unclaimed[1:] {
 			if number, known := p.Index.renumber(made.index, made.unclaimed[0]); known {
 				entry := p.enter(number)
-				made.entries = append(made.entries, entry)
+				made.entries.Push(entry)
+				if made.tally != nil {
+					made.tally.add(entry)
+				}
 				p.apply(entry, effect, 1, 0)
 			}
 		}
@@ -81,7 +92,12 @@ func (x *Index) renumber(from *Index, chunk int) (number int, known bool) {
 
 func (p *Planner) drop(held *claim, grace time.Duration) {
 	held.unclaimed = nil
-	p.follow(over(p, func() []*Entry { return held.entries }, func(entry *Entry) { p.apply(entry, held.effect, -1, grace) }))
+	p.follow(through(p, &held.entries, func(entry **Entry) {
+		if held.tally != nil {
+			held.tally.remove(*entry)
+		}
+		p.apply(*entry, held.effect, -1, grace)
+	}))
 }
 
 func (p *Planner) apply(entry *Entry, effect Effect, count int32, grace time.Duration) {
@@ -116,8 +132,11 @@ func (p *Planner) Pin(name string, effect Effect, choose func(*Index) []int) *Pi
 	return pin
 }
 
-// Entries returns the pin's own slice of the chunks that it has reached.
-func (pin *Pin) Entries() []*Entry { return pin.claim.entries }
+// Entries returns the pin's own list of the chunks that it has reached.
+func (pin *Pin) Entries() *paged.List[*Entry] { return &pin.claim.entries }
+
+// Tally counts the same chunks. It is nil if they are few.
+func (pin *Pin) Tally() *Tally { return pin.claim.tally }
 
 // Unclaimed returns the numbers of the rest. The slice must not be changed.
 func (pin *Pin) Unclaimed() []int { return pin.claim.unclaimed }
@@ -153,22 +172,26 @@ func (p *Planner) Why(entry *Entry) []Reason {
 		reasons = append(reasons, Reason{Cause{Kind: ByGrace}, entry.Want})
 	}
 	var claims []*claim
-	for _, pin := range p.pins.All() {
+	for pin := range p.pins.All() {
 		claims = append(claims, pin.claim)
 	}
 	for _, visited := range p.visits {
 		claims = append(claims, visited.claims...)
 	}
 	for _, held := range claims {
-		if slices.Contains(held.entries, entry) {
-			reasons = append(reasons, Reason{held.cause, held.effect.want()})
+		for run := range held.entries.Runs() {
+			if slices.Contains(run, entry) {
+				reasons = append(reasons, Reason{held.cause, held.effect.want()})
+				break
+			}
 		}
 	}
 	if entry.Chunk() != Gone && !p.manual(entry) {
-		for _, observer := range p.observers.All() {
-			at, found := slices.BinarySearchFunc(observer.neighbours, p.Index.slotOf[entry.Chunk()], func(near neighbour, slot int32) int { return int(near.slot - slot) })
-			if found && observer.neighbours[at].want != None {
-				reasons = append(reasons, Reason{Cause{ByObserver, observer.Name}, observer.neighbours[at].want})
+		for observer := range p.observers.All() {
+			near := &observer.neighbours
+			at, found := sort.Find(near.Len(), func(at int) int { return int(p.Index.slotOf[entry.Chunk()] - near.Ref(at).slot) })
+			if found && near.Ref(at).want != None {
+				reasons = append(reasons, Reason{Cause{ByObserver, observer.Name}, near.Ref(at).want})
 			}
 		}
 	}

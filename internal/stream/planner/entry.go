@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"hash/maphash"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/base/heap"
@@ -41,6 +42,8 @@ type Entry struct {
 
 	planner *Planner
 	name    string
+	// sameHash is another entry whose name has the same hash.
+	sameHash *Entry
 	// number is the chunk's in the index numberedIn.
 	number     int
 	numberedIn *Index
@@ -50,6 +53,9 @@ type Entry struct {
 	bans     int32
 	standing int32
 	latch    latch
+	// has is what the stream has last said of the chunk. tallies count it as counted.
+	has, counted Has
+	tallies      []*Tally
 	// nearest is the observer by whose distance the chunk is ranked, or nil.
 	nearest *Observer
 
@@ -112,13 +118,40 @@ func (e *Entry) claimed(by strength) Want {
 }
 
 // Entry returns the entry of a chunk, or nil.
-func (p *Planner) Entry(chunk int) *Entry { return p.entries[p.Index.Level.Chunks[chunk].Name] }
+func (p *Planner) Entry(chunk int) *Entry { return p.Named(p.Index.Level.Chunks[chunk].Name) }
+
+// Named returns the entry of the chunk with a name, or nil. The level may no longer have it.
+func (p *Planner) Named(name string) *Entry {
+	entry := p.entries[hashOf(name)]
+	for entry != nil && entry.name != name {
+		entry = entry.sameHash
+	}
+	return entry
+}
+
+func hashOf(name string) uint64 { return maphash.String(seed, name) }
+
+func (p *Planner) unlist(entry *Entry) {
+	key := hashOf(entry.name)
+	first := p.entries[key]
+	link := &first
+	for *link != entry {
+		link = &(*link).sameHash
+	}
+	*link = entry.sameHash
+	if first == nil {
+		delete(p.entries, key)
+	} else {
+		p.entries[key] = first
+	}
+}
 
 func (p *Planner) enter(chunk int) *Entry {
 	entry := p.Entry(chunk)
 	if entry == nil {
 		entry = &Entry{planner: p, name: p.Index.Level.Chunks[chunk].Name, number: chunk, numberedIn: p.Index}
-		p.entries[entry.name] = entry
+		key := hashOf(entry.name)
+		entry.sameHash, p.entries[key] = p.entries[key], entry
 		p.listed.Add(entry)
 	}
 	return entry
@@ -168,11 +201,12 @@ func (p *Planner) Settle(entry *Entry) {
 	}
 	if want != entry.Want || lingered != entry.Lingering() {
 		entry.Want = want
+		entry.Tell(entry.has)
 		p.listener.Wanted(entry)
 	}
 	unclaimed := entry.claims == [2][Active + 1]int32{} && entry.blocks+entry.bans == 0 && entry.latch.cause == nil
 	if unclaimed && entry.Handle == 0 && want == None && p.listed.Remove(entry) {
-		delete(p.entries, entry.name)
+		p.unlist(entry)
 	}
 }
 

@@ -53,10 +53,8 @@ func (p *Planner) Restart(fired []Cause) {
 	}
 	p.replay(func(*Entry) {})
 	p.follow(p.everyEntry(p.Expire))
-	for _, observer := range p.observers.All() {
-		observer.zones = slices.DeleteFunc(observer.zones, func(z *zone) bool { return z.trigger != nil && z.trigger.Keep })
-	}
-	p.surveyAll = true
+	p.restarts++
+	p.surveyAll()
 }
 
 // replay applies the start and all that has been fired anew. No chunk hears of it until the last has spoken.

@@ -116,11 +116,11 @@ func NewIndex(level *world.Level, names *rules.Names, designed *rules.Rules) *In
 	return index
 }
 
-var shapeSeed = maphash.MakeSeed()
+var seed = maphash.MakeSeed()
 
 func shapeOf(level *world.Level) uint64 {
 	var hash maphash.Hash
-	hash.SetSeed(shapeSeed)
+	hash.SetSeed(seed)
 	for number := range level.Maps {
 		place := &level.Maps[number]
 		maphash.WriteComparable(&hash, struct {

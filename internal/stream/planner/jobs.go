@@ -3,6 +3,8 @@ package planner
 import (
 	"math"
 	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/paged"
 )
 
 // sliceSize is how many chunks a change reaches in the call that makes it. A step gets a share of that,
@@ -59,6 +61,17 @@ func over[T any](p *Planner, list func() []T, visit func(T)) job {
 	}
 }
 
+// through returns the job of visiting all that a list has when its turn comes.
+func through[T any](p *Planner, list *paged.List[T], visit func(*T)) job {
+	next := 0
+	return func() bool {
+		for ; next < list.Len() && p.spend(); next++ {
+			visit(list.Ref(next))
+		}
+		return next == list.Len()
+	}
+}
+
 func (p *Planner) work() {
 	for p.jobs.Len() > 0 && (*p.jobs.First())() {
 		p.jobs.Pop()
@@ -79,7 +92,7 @@ func (p *Planner) everyEntry(visit func(*Entry)) job {
 	left := -1
 	return func() bool {
 		if left < 0 && p.listed.Len() <= p.slice {
-			for _, entry := range slices.SortedFunc(slices.Values(p.listed.All()), byNumber) {
+			for _, entry := range slices.SortedFunc(p.listed.All(), byNumber) {
 				visit(entry)
 			}
 			return true
@@ -89,7 +102,7 @@ func (p *Planner) everyEntry(visit func(*Entry)) job {
 		}
 		// Going backwards, an entry that leaves makes it miss no other.
 		for left = min(left, p.listed.Len()); left > 0 && p.spend(); left = min(left-1, p.listed.Len()) {
-			visit(p.listed.All()[left-1])
+			visit(p.listed.At(left - 1))
 		}
 		return left == 0
 	}
@@ -104,7 +117,7 @@ func (p *Planner) Expedite(name string) {
 		return
 	}
 	p.begin()
-	for _, pin := range p.pins.All() {
+	for pin := range p.pins.All() {
 		if slices.Contains(pin.Unclaimed(), number) {
 			p.drop(p.claim(pin.claim.cause, pin.claim.effect, []int{number}), 0)
 		}
@@ -117,7 +130,7 @@ func (p *Planner) Unclaimed(held int) int {
 		return 0
 	}
 	count := 0
-	for _, pin := range p.pins.All() {
+	for pin := range p.pins.All() {
 		if pin.claim.effect != Bans {
 			count += len(pin.Unclaimed())
 		}

@@ -1,12 +1,18 @@
 package planner
 
 import (
+	"iter"
 	"math"
 	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/paged"
 )
 
 // searchesPerChunk is how many slots a search may visit for the cost of claiming one chunk.
 const searchesPerChunk = 16
+
+// manyNeighbours are more than a step can pass over.
+const manyNeighbours = sliceSize * searchesPerChunk
 
 // look is one observer's search for its neighbours and its check of them. Nearly all end in the step
 // in which they begin, but one with a huge radius goes on over many.
@@ -17,12 +23,15 @@ type look struct {
 	searching bool
 	query     Query
 	from      int32
-	// merged are the neighbours so far, and old the former ones that the search has yet to come to.
-	merged, old []neighbour
+	// merged are the neighbours so far, and passed counts the former ones that the search has come to.
+	merged paged.List[neighbour]
+	passed int
 	// checked counts the neighbours that have been checked, or is negative before that begins.
 	checked int
+	// underfoot is for an observer with a tally.
+	underfoot []*Entry
 	// former are a great many neighbours in another index, which are let go once the new ones are held.
-	former []neighbour
+	former paged.List[neighbour]
 }
 
 func (o *Observer) update() {
@@ -45,7 +54,7 @@ func (o *Observer) update() {
 	if l.fresh || o.odometer >= o.search {
 		box := cube(o.spot.Position, o.radii.reach()+o.margin())
 		l.query = Query{box, o.spot.Floor - o.radii.FloorsBelow, o.spot.Floor + o.radii.FloorsAbove, o.spot.Map}
-		l.searching, l.old = true, o.neighbours
+		l.searching = true
 		o.searchedAt, o.search, o.recheck = o.spot.Position, o.odometer+o.margin(), 0
 	}
 	p.lookOn()
@@ -55,12 +64,13 @@ func (o *Observer) update() {
 func (o *Observer) renumber() {
 	p := o.planner
 	o.renumbered = false
-	if len(o.neighbours) > sliceSize*searchesPerChunk && p.slice != math.MaxInt {
-		p.look.former, o.neighbours = o.neighbours, nil
+	if p.large(o.neighbours.Len()) {
+		p.look.former, o.neighbours = o.neighbours, paged.List[neighbour]{}
 		return
 	}
-	kept := o.neighbours[:0]
-	for _, near := range o.neighbours {
+	var kept []neighbour
+	for number := range o.neighbours.Len() {
+		near := o.neighbours.At(number)
 		if near.entry != nil && near.entry.Chunk() != Gone {
 			near.slot = p.Index.slotOf[near.entry.Chunk()]
 			kept = append(kept, near)
@@ -69,7 +79,7 @@ func (o *Observer) renumber() {
 		}
 	}
 	slices.SortFunc(kept, func(a, b neighbour) int { return int(a.slot - b.slot) })
-	o.neighbours = kept
+	o.replaceNeighbours(slices.Values(kept), len(kept))
 }
 
 // lookOn goes on with the look that is under way, and reports whether none is left.
@@ -93,11 +103,35 @@ func (p *Planner) lookOn() (done bool) {
 
 func (p *Planner) endLook() {
 	l := &p.look
-	if l.former != nil {
+	if l.former.Len() > 0 {
 		p.follow(l.observer.letGo(l.former))
+		l.former = paged.List[neighbour]{}
 	}
-	clear(l.merged)
-	l.observer, l.merged, l.old, l.former = nil, l.merged[:0], nil, nil
+	empty(&l.merged)
+	l.observer = nil
+}
+
+// empty keeps the memory of a short list, but none of its entries.
+func empty(list *paged.List[neighbour]) {
+	if list.Len() > manyNeighbours {
+		*list = paged.List[neighbour]{}
+	}
+	for run := range list.Runs() {
+		clear(run)
+	}
+	list.Truncate(0)
+}
+
+func (o *Observer) replaceNeighbours(with iter.Seq[neighbour], count int) {
+	grows := count > o.neighbours.Len()
+	empty(&o.neighbours)
+	if grows {
+		// The spare room spares an allocation as the count wavers from place to place.
+		o.neighbours.Reserve(count + count/2)
+	}
+	for near := range with {
+		o.neighbours.Push(near)
+	}
 }
 
 // abandonLook leaves the observer with the neighbours that it had, to be looked at afresh.
@@ -113,18 +147,19 @@ func (o *Observer) findNeighbours() (done bool) {
 	p, l := o.planner, &o.planner.look
 	done = true
 	p.Index.searchFrom(l.from, &l.query, func(slot int32) bool {
-		if !o.passOver(slot) || len(l.merged)%searchesPerChunk == searchesPerChunk-1 && !p.spend() {
+		if !o.passOver(slot) || l.merged.Len()%searchesPerChunk == searchesPerChunk-1 && !p.spend() {
 			l.from, done = slot, false
 			return false
 		}
 		near := neighbour{slot: slot}
-		if len(l.old) > 0 && l.old[0].slot == slot {
-			near, l.old = l.old[0], l.old[1:]
+		if l.passed < o.neighbours.Len() && o.neighbours.Ref(l.passed).slot == slot {
+			near = o.neighbours.At(l.passed)
+			l.passed++
 		}
 		if l.fresh {
 			near.recheck = 0
 		}
-		l.merged = append(l.merged, near)
+		l.merged.Push(near)
 		return true
 	})
 	if !done {
@@ -135,27 +170,26 @@ func (o *Observer) findNeighbours() (done bool) {
 		return false
 	}
 	l.searching = false
-	if len(l.merged) > sliceSize*searchesPerChunk {
-		o.neighbours, l.merged = l.merged, nil
-		return true
+	if o.tally == nil && p.large(l.merged.Len()/searchesPerChunk) {
+		o.tally = &Tally{}
 	}
-	if len(l.merged) > cap(o.neighbours) {
-		// The spare room spares an allocation as the count wavers from place to place.
-		o.neighbours = make([]neighbour, 0, 2*len(l.merged))
+	if l.merged.Len() > manyNeighbours {
+		o.neighbours, l.merged = l.merged, paged.List[neighbour]{}
+	} else {
+		o.replaceNeighbours(l.merged.All(), l.merged.Len())
 	}
-	clear(o.neighbours)
-	o.neighbours = append(o.neighbours[:0], l.merged...)
 	return true
 }
 
 // passOver lets go of the former neighbours before a slot, and reports whether the slice was enough.
 func (o *Observer) passOver(slot int32) bool {
 	l := &o.planner.look
-	for ; len(l.old) > 0 && l.old[0].slot < slot; l.old = l.old[1:] {
-		if l.old[0].want != None && !o.planner.spend() {
+	for ; l.passed < o.neighbours.Len() && o.neighbours.Ref(l.passed).slot < slot; l.passed++ {
+		near := o.neighbours.Ref(l.passed)
+		if near.want != None && !o.planner.spend() {
 			return false
 		}
-		o.hold(&l.old[0], None, false)
+		o.hold(near, None, false)
 	}
 	return true
 }
@@ -165,8 +199,8 @@ func (o *Observer) checkNeighbours() (done bool) {
 	if l.checked < 0 {
 		l.checked, o.recheck = 0, math.Inf(1)
 	}
-	for ; l.checked < len(o.neighbours); l.checked++ {
-		near := &o.neighbours[l.checked]
+	for ; l.checked < o.neighbours.Len(); l.checked++ {
+		near := o.neighbours.Ref(l.checked)
 		if p.budget == 0 || l.checked%searchesPerChunk == searchesPerChunk-1 && !p.spend() {
 			return false
 		}
@@ -179,6 +213,24 @@ func (o *Observer) checkNeighbours() (done bool) {
 		if near.recheck < o.recheck {
 			o.recheck = near.recheck
 		}
+		if o.tally != nil {
+			o.count(near)
+		}
+	}
+	if o.tally != nil {
+		o.complete, o.underfoot = true, l.underfoot
+		o.Reached()
 	}
 	return true
+}
+
+func (o *Observer) count(near *neighbour) {
+	if near.want == Active && !near.tallied {
+		near.tallied = true
+		o.tally.add(near.entry)
+	}
+	if near.standing {
+		l := &o.planner.look
+		l.underfoot = append(l.underfoot, near.entry)
+	}
 }

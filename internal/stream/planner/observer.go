@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/base/roster"
 	"github.com/greenroom/greenroom/world"
 )
@@ -25,8 +26,10 @@ type Observer struct {
 	queued  bool
 	// fresh is set when the neighbours must be searched for and looked at, wherever it is.
 	fresh bool
-	// outdated is set while its map and radii are those of another index, and renumbered while its neighbours' slots are.
-	outdated, renumbered bool
+	// reshapes and restarts are the planner's counts, as far as it has taken them up.
+	reshapes, restarts int
+	// renumbered is set while its neighbours' slots are those of another index.
+	renumbered bool
 	roster.Index
 
 	spot Spot
@@ -37,9 +40,15 @@ type Observer struct {
 	// recheck is the least of the neighbours' rechecks, and search when to test the margin again.
 	recheck, search float64
 	searchedAt      world.Vec
-	neighbours      []neighbour
+	neighbours      paged.List[neighbour]
 	zones           []*zone
 	given, radii    Radii
+	// tally counts the chunks that it wants active, from the time that it first has a great many neighbours.
+	// It is complete once they have all been checked.
+	tally    *Tally
+	complete bool
+	// underfoot are then the chunks that it had reached at the last check.
+	underfoot []*Entry
 }
 
 // neighbour is a chunk near an observer. An observer's are in the order of their slots.
@@ -51,18 +60,21 @@ type neighbour struct {
 	slot     int32
 	want     Want
 	standing bool
+	// tallied is set while the observer's tally counts it.
+	tallied bool
 }
 
 // Observe adds an observer. Zero radii stand for the planner's.
 func (p *Planner) Observe(observer *Observer, place Place, radii Radii) {
 	observer.planner, observer.place = p, place
+	observer.reshapes, observer.restarts = p.reshapes, p.restarts
 	p.observers.Add(observer)
 	observer.SetRadii(radii)
 	observer.Jump(place)
 }
 
-// Observers returns the planner's own slice.
-func (p *Planner) Observers() []*Observer { return p.observers.All() }
+// Observers returns the planner's own roster.
+func (p *Planner) Observers() *roster.Roster[*Observer] { return &p.observers }
 
 // Place returns where the observer was last put.
 func (o *Observer) Place() Place { return o.place }
@@ -81,8 +93,8 @@ func (o *Observer) Radii() Radii {
 
 // fit takes up the planner's new index, if it has one.
 func (o *Observer) fit() {
-	if o.outdated {
-		o.outdated, o.renumbered = false, true
+	if o.reshapes != o.planner.reshapes {
+		o.reshapes, o.renumbered = o.planner.reshapes, true
 		o.SetRadii(o.given)
 		o.Jump(o.place)
 	}
@@ -116,9 +128,14 @@ func (o *Observer) Removed() bool { return !o.Listed() }
 
 // Remove gives up the observer's claims, which linger.
 func (o *Observer) Remove() {
-	if !o.planner.observers.Remove(o) {
+	if o.Removed() {
 		return
 	}
+	if o.planner.surveying {
+		// It takes this one's place, which the survey may have passed.
+		o.planner.observers.Last().queue()
+	}
+	o.planner.observers.Remove(o)
 	if o.planner.look.observer == o {
 		o.planner.abandonLook()
 	}
@@ -127,20 +144,28 @@ func (o *Observer) Remove() {
 	for _, left := range o.zones {
 		o.leave(left)
 	}
-	o.neighbours, o.zones = nil, nil
+	o.neighbours, o.zones, o.underfoot = paged.List[neighbour]{}, nil, nil
 }
 
 // Located reports that the planner has seen the observer's last jump.
 func (o *Observer) Located() bool {
 	locating := o.planner.look.observer == o && o.planner.look.fresh
-	return !o.fresh && !locating
+	return !o.fresh && !locating && o.reshapes == o.planner.reshapes
 }
 
 // Surroundings yields the chunks that the observer has reached, or all that it wants active.
 func (o *Observer) Surroundings(all bool) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
-		for number := range o.neighbours {
-			near := &o.neighbours[number]
+		if o.complete && !all {
+			for _, entry := range o.underfoot {
+				if entry.Want == Active && !yield(entry) {
+					return
+				}
+			}
+			return
+		}
+		for number := range o.neighbours.Len() {
+			near := o.neighbours.Ref(number)
 			if (near.standing || all && near.want == Active) && near.entry.Want == Active && !yield(near.entry) {
 				return
 			}
@@ -148,20 +173,28 @@ func (o *Observer) Surroundings(all bool) iter.Seq[*Entry] {
 	}
 }
 
+// Tally counts the chunks that the observer wants active. It is nil if they have always been few.
+func (o *Observer) Tally() *Tally {
+	if !o.complete {
+		return nil
+	}
+	return o.tally
+}
+
 // Neighbours counts the chunks in and just beyond the observer's reach.
-func (o *Observer) Neighbours() int { return len(o.neighbours) }
+func (o *Observer) Neighbours() int { return o.neighbours.Len() }
 
 // Needed returns one of those if the observer wants it active, or else nil.
 func (o *Observer) Needed(number int) *Entry {
-	if near := &o.neighbours[number]; near.want == Active && near.entry.Want == Active {
+	if near := o.neighbours.Ref(number); near.want == Active && near.entry.Want == Active {
 		return near.entry
 	}
 	return nil
 }
 
 // letGo returns the job of giving up the claims of some former neighbours.
-func (o *Observer) letGo(former []neighbour) job {
-	return over(o.planner, func() []neighbour { return former }, func(near neighbour) { o.hold(&near, None, false) })
+func (o *Observer) letGo(former paged.List[neighbour]) job {
+	return through(o.planner, &former, func(near *neighbour) { o.hold(near, None, false) })
 }
 
 func (o *Observer) queue() {
@@ -250,6 +283,10 @@ func (o *Observer) hold(near *neighbour, want Want, standing bool) {
 		entry.nearest = nil
 	case want > from && (entry.nearest == nil || entry.Reached < want && o.remoteness(p.Index, entry.Chunk()) < entry.nearest.remoteness(p.Index, entry.Chunk())):
 		entry.nearest = o
+	}
+	if near.tallied && want != Active {
+		near.tallied = false
+		o.tally.remove(entry)
 	}
 	stood := near.standing
 	near.want, near.standing = want, standing

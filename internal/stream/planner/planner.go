@@ -27,8 +27,9 @@ type Planner struct {
 	radii    Radii
 	now      time.Duration
 	sequence uint64
-	// entries go by name, which a new index doesn't change.
-	entries   map[string]*Entry
+	// entries go by name, which a new index doesn't change. The keys are hashes, with which a map grows
+	// in a fraction of the time.
+	entries   map[uint64]*Entry
 	listed    roster.Roster[*Entry]
 	lingering heap.Heap[*Entry]
 
@@ -38,9 +39,12 @@ type Planner struct {
 
 	observers roster.Roster[*Observer]
 	moved     fifo.Queue[*Observer]
-	// surveyAll is set when every observer must look at the zones again.
-	surveyAll bool
-	look      look
+	// surveying is set while every observer must look around again, and surveyed counts those that have been told.
+	surveying bool
+	surveyed  int
+	// reshapes and restarts count those events, which each observer takes up when it is next used.
+	reshapes, restarts int
+	look               look
 
 	pins     roster.Roster[*Pin]
 	warps    roster.Roster[*Warp]
@@ -58,7 +62,7 @@ var emptyIndex = NewIndex(&world.Level{}, rules.NewNames(&world.Level{}), &rules
 // New returns a planner for a level with no chunks. It takes every input by name, so that they all
 // carry over when [Planner.Rebase] brings the real level, or a new version of it.
 func New(radii Radii, listener Listener) *Planner {
-	return &Planner{Index: emptyIndex, listener: listener, radii: radii, entries: map[string]*Entry{}, visits: map[*zone]*visit{}, slice: sliceSize}
+	return &Planner{Index: emptyIndex, listener: listener, radii: radii, entries: map[uint64]*Entry{}, visits: map[*zone]*visit{}, slice: sliceSize}
 }
 
 // Radii returns the default radii, with the defaults that follow from the level filled in.
@@ -69,7 +73,7 @@ func (p *Planner) Advance(now time.Duration) { p.now = now }
 
 // Busy reports that Step has work.
 func (p *Planner) Busy() bool {
-	return p.surveyAll || p.moved.Len()+p.jobs.Len() > 0 || p.look.observer != nil || p.expiring()
+	return p.surveying || p.moved.Len()+p.jobs.Len() > 0 || p.look.observer != nil || p.expiring()
 }
 
 func (p *Planner) expiring() bool {
@@ -81,13 +85,8 @@ func (p *Planner) expiring() bool {
 func (p *Planner) Step(count int) {
 	p.beginStep()
 	p.work()
-	if p.surveyAll {
-		p.surveyAll = false
-		for _, observer := range p.observers.All() {
-			observer.queue()
-		}
-	}
-	p.budget = max(p.slice/2, 2)
+	p.survey()
+	p.beginStep()
 	for ; count > 0 && p.budget > 0 && p.lookOn() && p.moved.Len() > 0; count-- {
 		p.moved.Pop().update()
 	}
@@ -95,6 +94,17 @@ func (p *Planner) Step(count int) {
 	for count = max(count, 1); count > 0 && p.expiring(); count-- {
 		p.Settle(p.lingering.First())
 	}
+}
+
+// surveyAll has every observer look around again.
+func (p *Planner) surveyAll() { p.surveying, p.surveyed = true, 0 }
+
+func (p *Planner) survey() {
+	for count := 0; p.surveying && count < p.slice && p.surveyed < p.observers.Len(); count++ {
+		p.observers.At(p.surveyed).queue()
+		p.surveyed++
+	}
+	p.surveying = p.surveying && p.surveyed < p.observers.Len()
 }
 
 // Rebase moves to another index. Chunks keep their entries by name. Most edits leave the chunks
@@ -108,7 +118,9 @@ func (p *Planner) Rebase(index *Index) {
 	if reshaped {
 		p.reshape()
 	}
-	p.surveyAll = p.surveyAll || old.volumes.count+index.volumes.count > 0
+	if old.volumes.count+index.volumes.count > 0 {
+		p.surveyAll()
+	}
 	p.replay(p.Settle)
 	if reshaped || otherManual {
 		p.follow(p.everyEntry(p.Settle))
@@ -119,15 +131,14 @@ func (p *Planner) Rebase(index *Index) {
 // they are next used.
 func (p *Planner) reshape() {
 	p.abandonLook()
-	for _, observer := range p.observers.All() {
-		observer.outdated, observer.fresh = true, true
-		observer.queue()
-	}
-	for _, pin := range p.pins.All() {
+	p.reshapes++
+	p.surveyAll()
+	p.survey()
+	for pin := range p.pins.All() {
 		pin.rebase()
 	}
 	p.warpGrid = grid{cell: p.Index.Span, yUp: p.Index.volumes.yUp}
-	for _, warp := range p.warps.All() {
+	for warp := range p.warps.All() {
 		warp.place()
 	}
 }

@@ -109,6 +109,10 @@ type visit struct {
 }
 
 func (o *Observer) checkZones() {
+	if o.restarts != o.planner.restarts {
+		o.restarts = o.planner.restarts
+		o.zones = slices.DeleteFunc(o.zones, func(z *zone) bool { return z.trigger != nil && z.trigger.Keep })
+	}
 	p, before := o.planner, len(o.zones)
 	// Entering comes first, so that what two zones share is never let go in between.
 	for _, zones := range [...]*grid{&p.Index.volumes, &p.warpGrid} {
@@ -242,8 +246,8 @@ func (p *Planner) AddWarp(warp *Warp) {
 	}
 }
 
-// Warps returns the planner's own slice.
-func (p *Planner) Warps() []*Warp { return p.warps.All() }
+// Warps returns the planner's own roster.
+func (p *Planner) Warps() *roster.Roster[*Warp] { return &p.warps }
 
 // Near reports that an observer is near the warp.
 func (w *Warp) Near() bool { return w.observers > 0 }
@@ -252,7 +256,10 @@ func (w *Warp) Near() bool { return w.observers > 0 }
 func (w *Warp) Remove() {
 	if p := w.planner; p.warps.Remove(w) && w.zone != nil {
 		p.warpGrid.remove(w.zone)
-		w.zone, p.surveyAll = nil, p.surveyAll || w.Near()
+		w.zone = nil
+		if w.Near() {
+			p.surveyAll()
+		}
 	}
 }
 
@@ -264,5 +271,5 @@ func (w *Warp) place() {
 		w.zone.radius = p.Radii().Active
 	}
 	p.warpGrid.add(w.zone)
-	p.surveyAll = true
+	p.surveyAll()
 }

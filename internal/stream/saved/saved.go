@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"slices"
 	"time"
 
@@ -76,7 +77,7 @@ func Encode[L any](saved State[L], now time.Duration) ([]byte, error) {
 func appendRecords[L any](out []byte, table *state.Table[L], now time.Duration) (_ []byte, count int) {
 	type square struct {
 		store.Area
-		records []*state.Record[L]
+		records iter.Seq[*state.Record[L]]
 	}
 	var squares []square
 	for area, records := range table.Squares() {
@@ -92,7 +93,7 @@ func appendRecords[L any](out []byte, table *state.Table[L], now time.Duration) 
 	var sorted []ordered
 	for _, each := range squares {
 		sorted = sorted[:0]
-		for _, record := range each.records {
+		for record := range each.records {
 			if !record.Flags.Has(state.Transient|state.Deleted|state.Damaged) && !record.Expired(now) {
 				sorted = append(sorted, ordered{record.Order, record})
 			}

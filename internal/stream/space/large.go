@@ -31,7 +31,7 @@ func (s *Space[T]) scanOn(view *View[T]) {
 	root.leaves(&region, func(items []item) bool {
 		for at := range items {
 			each := &items[at]
-			entry := &s.members[each.id]
+			entry := s.member(each.id)
 			if entry.scan != scan.known && region.inBox(each) && region.distance(each) <= scan.enter*scan.enter && region.inItsMap(each) {
 				entry.scan = scan.known
 				view.entering = append(view.entering, sighting[T]{entry.point, each.id})
@@ -52,7 +52,7 @@ func (s *Space[T]) checkSeen(view *View[T]) {
 		each := view.seen[scan.checked]
 		view.seen[scan.checked] = sighting[T]{}
 		if point := each.point; point.Held() && point.floor == scan.floor && scan.stay.holds(&point.leaf.items[point.slot]) {
-			s.members[each.id].scan = scan.known
+			s.member(each.id).scan = scan.known
 			view.seen[scan.kept] = each
 			scan.kept++
 		} else {

@@ -83,7 +83,7 @@ func (s *Space[T]) Find(query Query, found []*Point[T]) []*Point[T] {
 	s.floors[query.floor].leaves(&laid, func(items []item) bool {
 		for at := range items {
 			if each := &items[at]; laid.inBox(each) && laid.distance(each) <= laid.squared && laid.inItsMap(each) {
-				found = append(found, s.members[each.id].point)
+				found = append(found, s.member(each.id).point)
 			}
 		}
 		return true

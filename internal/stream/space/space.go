@@ -8,6 +8,7 @@ package space
 import (
 	"math"
 
+	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/world"
 )
 
@@ -72,13 +73,15 @@ type Space[T any] struct {
 	YUp bool
 
 	floors  map[int]*node[T]
-	members []member[T]
-	freeIDs []int32
+	members paged.List[member[T]]
+	freeIDs paged.List[int32]
 	// spare has the quarters of merged nodes, with their memory.
 	spare []*[4]node[T]
 	// changes counts what could alter a view.
 	changes, scans uint64
 }
+
+func (s *Space[T]) member(id int32) *member[T] { return s.members.Ref(int(id)) }
 
 // Changes rises whenever a point comes, goes or moves.
 func (s *Space[T]) Changes() uint64 { return s.changes }
@@ -118,18 +121,17 @@ func (s *Space[T]) Put(point *Point[T], position world.Vec, floor int, inMap int
 }
 
 func (s *Space[T]) enrol(point *Point[T]) {
-	if last := len(s.freeIDs) - 1; last >= 0 {
-		point.id = s.freeIDs[last]
-		s.freeIDs = s.freeIDs[:last]
+	if s.freeIDs.Len() > 0 {
+		point.id = s.freeIDs.Pop()
 	} else {
-		point.id = int32(len(s.members))
-		s.members = append(s.members, member[T]{})
+		point.id = int32(s.members.Len())
+		s.members.Push(member[T]{})
 		// A crowd that has stopped growing still splits leaves as it mills about.
-		if len(s.spare) < min(len(s.members)/pointsPerSpare, maxSpare) {
+		if len(s.spare) < min(s.members.Len()/pointsPerSpare, maxSpare) {
 			s.spare = append(s.spare, newQuarters[T]())
 		}
 	}
-	s.members[point.id] = member[T]{point: point}
+	*s.member(point.id) = member[T]{point: point}
 }
 
 // Move takes a point that is held to another position on its floor.
@@ -162,8 +164,8 @@ func (s *Space[T]) Remove(point *Point[T]) {
 		s.changes++
 		s.drop(point)
 		s.merge(leaf.parent)
-		s.members[point.id] = member[T]{}
-		s.freeIDs = append(s.freeIDs, point.id)
+		*s.member(point.id) = member[T]{}
+		s.freeIDs.Push(point.id)
 	}
 }
 
@@ -171,13 +173,13 @@ func (s *Space[T]) drop(point *Point[T]) {
 	leaf := point.leaf
 	last := leaf.items[len(leaf.items)-1]
 	leaf.items[point.slot] = last
-	s.members[last.id].point.slot = point.slot
+	s.member(last.id).point.slot = point.slot
 	leaf.items = leaf.items[:len(leaf.items)-1]
 	point.leaf = nil
 }
 
 func (s *Space[T]) add(leaf *node[T], added item) {
-	point := s.members[added.id].point
+	point := s.member(added.id).point
 	point.leaf, point.slot = leaf, int32(len(leaf.items))
 	leaf.items = append(leaf.items, added)
 }

@@ -76,9 +76,9 @@ func (s *Space[T]) Scan(view *View[T], stay Query, enter float64) {
 func (s *Space[T]) scanWhole(view *View[T], stay *Query, enter float64) (done bool) {
 	s.scans += 2
 	known, stays := s.scans-1, s.scans
-	members, laid, left := s.members, s.lay(stay), scanSize
+	laid, left := s.lay(stay), scanSize
 	for _, each := range view.seen {
-		if entry := &members[each.id]; entry.point == each.point {
+		if entry := s.member(each.id); entry.point == each.point {
 			entry.scan = known
 		}
 	}
@@ -90,7 +90,7 @@ func (s *Space[T]) scanWhole(view *View[T], stay *Query, enter float64) (done bo
 			if distance > laid.squared || !laid.inItsMap(each) {
 				continue
 			}
-			if entry := &members[each.id]; entry.scan == known {
+			if entry := s.member(each.id); entry.scan == known {
 				entry.scan = stays
 			} else if distance <= enter*enter {
 				view.entering = append(view.entering, sighting[T]{entry.point, each.id})
@@ -103,7 +103,7 @@ func (s *Space[T]) scanWhole(view *View[T], stay *Query, enter float64) (done bo
 	}
 	kept := 0
 	for _, each := range view.seen {
-		if entry := &members[each.id]; entry.scan == stays && entry.point == each.point {
+		if entry := s.member(each.id); entry.scan == stays && entry.point == each.point {
 			view.seen[kept] = each
 			kept++
 		} else {

@@ -67,7 +67,7 @@ func (c *Cursor[L]) Advance(count int, visit func(*Record[L])) {
 		switch {
 		case c.records > 0:
 			c.records--
-			visit(c.square.records.All()[c.records])
+			visit(c.square.records.At(c.records))
 		case c.squares > 0:
 			c.nextSquare()
 		default:
@@ -81,12 +81,12 @@ func (c *Cursor[L]) nextSquare() {
 	current := c.sheets[len(c.sheets)-1]
 	c.squares--
 	c.square = nil
-	switch listed := current.listed.All(); {
+	switch listed := &current.listed; {
 	case !c.byList:
 		at := store.Square{X: c.area.Min.X + int32(c.squares%c.width()), Y: c.area.Min.Y + int32(c.squares/c.width())}
 		c.square = current.squares[at]
-	case c.squares < int64(len(listed)) && c.covers(listed[c.squares].at):
-		c.square = listed[c.squares]
+	case c.squares < int64(listed.Len()) && c.covers(listed.At(int(c.squares)).at):
+		c.square = listed.At(int(c.squares))
 	}
 	if c.square != nil {
 		c.records = c.square.records.Len()

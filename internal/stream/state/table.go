@@ -1,6 +1,7 @@
 package state
 
 import (
+	"hash/maphash"
 	"iter"
 	"slices"
 	"strconv"
@@ -21,7 +22,7 @@ type Record[L any] struct {
 	upright, follows bool
 	roster.Index
 	square *square[L]
-	// next has the same key.
+	// next has a key with the same hash.
 	next *Record[L]
 	trail
 }
@@ -47,7 +48,8 @@ type Table[L any] struct {
 	// Journal, if set, is told of every change.
 	Journal *Journal
 
-	byKey  map[string]*Record[L]
+	// byKey goes by the keys' hashes. With the keys themselves, it would take too long to grow.
+	byKey  map[uint64]*Record[L]
 	sheets map[string]*sheet[L]
 	// listed has the sheets in a fixed order.
 	listed  []*sheet[L]
@@ -59,9 +61,13 @@ type Table[L any] struct {
 	recent *square[L]
 }
 
+var keySeed = maphash.MakeSeed()
+
+func hashOf(id string) uint64 { return maphash.String(keySeed, keyOf(id)) }
+
 // NewTable returns an empty table with room for some records.
 func NewTable[L any](room int) *Table[L] {
-	return &Table[L]{byKey: make(map[string]*Record[L], room), sheets: map[string]*sheet[L]{}, groups: map[string][]*Record[L]{}}
+	return &Table[L]{byKey: make(map[uint64]*Record[L], room), sheets: map[string]*sheet[L]{}, groups: map[string][]*Record[L]{}}
 }
 
 // Len counts the records, with those that are deleted and still held.
@@ -69,7 +75,7 @@ func (t *Table[L]) Len() int { return t.count }
 
 // Get returns the record with an id, or nil. It may be Deleted.
 func (t *Table[L]) Get(id string) *Record[L] {
-	record := t.byKey[keyOf(id)]
+	record := t.byKey[hashOf(id)]
 	for record != nil && record.ID != id {
 		record = record.next
 	}
@@ -86,8 +92,9 @@ func (t *Table[L]) Touched(mapID string) bool {
 func (t *Table[L]) Match(subject Subject) *Record[L] {
 	t.scratch = appendKey(t.scratch[:0], subject.Map, subject.Object.ID, subject.Index)
 	var found *Record[L]
-	for record := t.byKey[string(t.scratch)]; record != nil; record = record.next {
-		if !record.Flags.Has(Deleted) && subject.Fits(record.Data) && (found == nil || record.fitsBetter(found)) {
+	for record := t.byKey[maphash.Bytes(keySeed, t.scratch)]; record != nil; record = record.next {
+		fits := keyOf(record.ID) == string(t.scratch) && !record.Flags.Has(Deleted) && subject.Fits(record.Data)
+		if fits && (found == nil || record.fitsBetter(found)) {
 			found = record
 		}
 	}
@@ -140,7 +147,7 @@ func (t *Table[L]) Create(content Content) *Record[L] {
 
 // Insert adds a record that is saved already, unless its id is taken.
 func (t *Table[L]) Insert(record *Record[L]) (inserted bool) {
-	key := keyOf(record.ID)
+	key := hashOf(record.ID)
 	first := t.byKey[key]
 	for other := first; other != nil; other = other.next {
 		if other.ID == record.ID {
@@ -168,7 +175,7 @@ func (t *Table[L]) Forget(record *Record[L]) {
 	}
 	t.unlist(record)
 	t.count--
-	key := keyOf(record.ID)
+	key := hashOf(record.ID)
 	switch before := t.byKey[key]; {
 	case before != record:
 		for before.next != record {
@@ -311,11 +318,11 @@ func (t *Table[L]) unfile(record *Record[L]) {
 	}
 }
 
-// Squares yields the records of each square. The slices are the table's own, which must not change meanwhile.
-func (t *Table[L]) Squares() iter.Seq2[store.Area, []*Record[L]] {
-	return func(yield func(store.Area, []*Record[L]) bool) {
+// Squares yields the records of each square. The table must not change meanwhile.
+func (t *Table[L]) Squares() iter.Seq2[store.Area, iter.Seq[*Record[L]]] {
+	return func(yield func(store.Area, iter.Seq[*Record[L]]) bool) {
 		for _, each := range t.listed {
-			for _, one := range each.listed.All() {
+			for one := range each.listed.All() {
 				if !yield(store.Area{Map: each.id, Min: one.at, Max: one.at}, one.records.All()) {
 					return
 				}
