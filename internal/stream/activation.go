@@ -147,15 +147,18 @@ func (c *Chunk) passStep(stages int, spare bool) bool {
 // advanceCluster reports whether any of the entities at the cursor had the pass's stage to go through.
 func (c *Chunk) advanceCluster(spare bool) (ran bool) {
 	a := &c.activation
-	for {
-		entity := a.entities.At(a.cursor)
+	for entity := a.entities.At(a.cursor); ; {
 		a.cursor++
 		if entity != nil && int(entity.body.stage) == a.stage && (spare || !entity.body.deferred) {
 			entity.advance()
 			a.stagesRun++
 			ran = true
 		}
-		if a.cursor == a.entities.Len() || a.entities.At(a.cursor) == nil || !a.entities.At(a.cursor).body.joined {
+		if a.cursor == a.entities.Len() {
+			return ran
+		}
+		entity = a.entities.At(a.cursor)
+		if entity == nil || !entity.body.joined {
 			return ran
 		}
 	}
@@ -165,12 +168,15 @@ func (c *Chunk) advanceCluster(spare bool) (ran bool) {
 // others from its first stage on. It reports false at the end of the plan.
 func (c *Chunk) createCluster(spare bool) bool {
 	a, recipes := &c.activation, &c.plan.recipes
-	if a.planned == recipes.Len() || recipes.Ref(a.planned).is(deferred) && !spare {
+	if a.planned == recipes.Len() {
+		return false
+	}
+	next := recipes.Ref(a.planned)
+	if next.is(deferred) && !spare {
 		return false
 	}
 	follows := a.clusterSize > 0
 	for more := true; more; {
-		next := recipes.Ref(a.planned)
 		created := c.createOwn(next, next.first+a.copies)
 		if a.paused {
 			return true
@@ -184,7 +190,12 @@ func (c *Chunk) createCluster(spare bool) bool {
 		if a.copies == next.count {
 			a.planned++
 			a.copies = 0
-			more = a.planned < recipes.Len() && recipes.Ref(a.planned).is(joined)
+			// Only a linked recipe can be followed by one that is joined to it.
+			more = more && a.planned < recipes.Len()
+			if more {
+				next = recipes.Ref(a.planned)
+				more = next.is(joined)
+			}
 		}
 		a.clusterSize++
 		more = more && a.clusterSize < maxCluster

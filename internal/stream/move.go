@@ -45,9 +45,11 @@ func (e *Entity) Move(to planner.Place) error {
 		inWorld.Z >= box.Min.Z && inWorld.Z <= box.Max.Z) {
 		return e.moveFar(to)
 	}
-	chunk.activation.round.table.Move(own.steady, inMap)
 	s.nearby.space.Move(&own.point, inWorld)
-	s.nearby.stir()
+	chunk.activation.round.table.Move(own.steady, inMap)
+	if !s.nearby.stirred {
+		s.nearby.stir()
+	}
 	return nil
 }
 

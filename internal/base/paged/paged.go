@@ -22,16 +22,21 @@ type List[T any] struct {
 // Len returns the number of values.
 func (l *List[T]) Len() int { return l.length }
 
+// Cap returns how many values fit the first page as it is.
+func (l *List[T]) Cap() int { return cap(l.head) }
+
 // Reserve spares an empty list some growing.
 func (l *List[T]) Reserve(count int) { l.head = slices.Grow(l.head, min(count, pageSize)) }
 
 // Ref points at a value, whose index must be less than Len. Beyond the first page, or within what was
 // reserved, the value never moves.
 func (l *List[T]) Ref(index int) *T {
-	if index < len(l.head) {
+	if uint(index) < uint(len(l.head)) {
 		return &l.head[index]
 	}
-	return &(*l.pages)[index/pageSize-1][index%pageSize]
+	// Dividing is quicker in 32 bits.
+	beyond := uint32(index - pageSize)
+	return &(*l.pages)[beyond/pageSize][beyond%pageSize]
 }
 
 // At returns a value.

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"iter"
 	"math"
 	"slices"
 
@@ -79,7 +78,10 @@ func (o *Observer) renumber() {
 		}
 	}
 	slices.SortFunc(kept, func(a, b neighbour) int { return int(a.slot - b.slot) })
-	o.replaceNeighbours(slices.Values(kept), len(kept))
+	empty(&o.neighbours)
+	for _, near := range kept {
+		o.neighbours.Push(near)
+	}
 }
 
 // lookOn goes on with the look that is under way, and reports whether none is left.
@@ -122,15 +124,15 @@ func empty(list *paged.List[neighbour]) {
 	list.Truncate(0)
 }
 
-func (o *Observer) replaceNeighbours(with iter.Seq[neighbour], count int) {
-	grows := count > o.neighbours.Len()
+func (o *Observer) replaceNeighbours(with *paged.List[neighbour]) {
+	count := with.Len()
 	empty(&o.neighbours)
-	if grows {
+	if count > o.neighbours.Cap() {
 		// The spare room spares an allocation as the count wavers from place to place.
-		o.neighbours.Reserve(count + count/2)
+		o.neighbours.Reserve(2 * count)
 	}
-	for near := range with {
-		o.neighbours.Push(near)
+	for number := range count {
+		o.neighbours.Push(with.At(number))
 	}
 }
 
@@ -176,7 +178,7 @@ func (o *Observer) findNeighbours() (done bool) {
 	if l.merged.Len() > manyNeighbours {
 		o.neighbours, l.merged = l.merged, paged.List[neighbour]{}
 	} else {
-		o.replaceNeighbours(l.merged.All(), l.merged.Len())
+		o.replaceNeighbours(&l.merged)
 	}
 	return true
 }

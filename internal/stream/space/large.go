@@ -1,13 +1,13 @@
 package space
 
-// largeScan is the scan of a view with thousands of points near it. It first checks those that are seen,
+// largeScan is the scan of a view with a great many points near it. It first checks those that are seen,
 // and then searches region by region, since the tree may change between two calls.
 type largeScan struct {
 	stay  search
 	floor int
 	enter float64
 	// known marks the points that the view sees already.
-	known uint64
+	known uint32
 	// checked counts the seen points that have been looked at, and kept those that stay.
 	checked, kept int
 	searching     bool
@@ -31,10 +31,10 @@ func (s *Space[T]) scanOn(view *View[T]) {
 	root.leaves(&region, func(items []item) bool {
 		for at := range items {
 			each := &items[at]
-			entry := s.member(each.id)
-			if entry.scan != scan.known && region.inBox(each) && region.distance(each) <= scan.enter*scan.enter && region.inItsMap(each) {
-				entry.scan = scan.known
-				view.entering = append(view.entering, sighting[T]{entry.point, each.id})
+			mark := s.marks.of(each.id)
+			if *mark != scan.known && region.inBox(each) && region.distance(each) <= scan.enter*scan.enter && region.inItsMap(each) {
+				*mark = scan.known
+				s.enter(each.id)
 			}
 		}
 		return true
@@ -48,19 +48,20 @@ func (s *Space[T]) checkSeen(view *View[T]) {
 	// These reads are scattered, so fewer fit into one call.
 	const atOnce = scanSize / 8
 	scan := view.large
-	for end := min(scan.checked+atOnce, len(view.seen)); scan.checked < end; scan.checked++ {
-		each := view.seen[scan.checked]
-		view.seen[scan.checked] = sighting[T]{}
+	for end := min(scan.checked+atOnce, view.seen.Len()); scan.checked < end; scan.checked++ {
+		each := view.seen.At(scan.checked)
+		view.seen.Set(scan.checked, sighting[T]{})
 		if point := each.point; point.Held() && point.floor == scan.floor && scan.stay.holds(&point.leaf.items[point.slot]) {
-			s.member(each.id).scan = scan.known
-			view.seen[scan.kept] = each
+			*s.marks.of(each.id) = scan.known
+			view.seen.Set(scan.kept, each)
 			scan.kept++
 		} else {
-			view.leaving = append(view.leaving, each)
+			view.leaving.Push(each)
 		}
 	}
-	if scan.checked == len(view.seen) {
-		view.seen, scan.searching = view.seen[:scan.kept], true
+	if scan.checked == view.seen.Len() {
+		view.seen.Truncate(scan.kept)
+		scan.searching = true
 	}
 }
 
@@ -68,7 +69,7 @@ func (s *search) holds(each *item) bool { return s.distance(each) <= s.squared &
 
 // halve divides a region across its longer side, if it touches many points and is not too small for that.
 func halve[T any](root *node[T], region search) (halves [2]search, crowded bool) {
-	left := scanSize / 8
+	left := scanSize / 4
 	few := root.leaves(&region, func(items []item) bool {
 		left -= len(items)
 		return left >= 0

@@ -79,11 +79,12 @@ func (n *node[T]) leaves(of *search, visit func([]item) bool) (more bool) {
 
 // Find appends the points that match a query, in no useful order.
 func (s *Space[T]) Find(query Query, found []*Point[T]) []*Point[T] {
+	s.flush()
 	laid := s.lay(&query)
 	s.floors[query.floor].leaves(&laid, func(items []item) bool {
 		for at := range items {
 			if each := &items[at]; laid.inBox(each) && laid.distance(each) <= laid.squared && laid.inItsMap(each) {
-				found = append(found, s.member(each.id).point)
+				found = append(found, s.point(each.id))
 			}
 		}
 		return true

@@ -14,13 +14,13 @@ import (
 
 const (
 	// A leaf splits above leafSize points, and four merge at mergeSize, so that a crowd on the edge does neither all the time.
-	leafSize, mergeSize = 48, 16
+	leafSize, mergeSize = 96, 32
 	// No leaf is narrower than finest, however many points share a position.
 	finest = 1.0 / 64
 	// Positions beyond farthest count as there, which keeps the tree's arithmetic finite.
 	farthest = 1 << 40
 	// A space keeps four spare quarters for every pointsPerSpare points, up to maxSpare.
-	pointsPerSpare, maxSpare = 128, 1024
+	pointsPerSpare, maxSpare = 256, 512
 )
 
 // AnyMap is a query's map that stands for all of them.
@@ -29,7 +29,7 @@ const AnyMap = -1
 // Point is a member of a [Space]. Its zero value is in none.
 type Point[T any] struct {
 	leaf *node[T]
-	// slot is its index in the leaf, and id that in the space's members.
+	// slot is its index in the leaf, and id that in the space's points.
 	slot, id int32
 	floor    int
 
@@ -45,13 +45,6 @@ func (p *Point[T]) Held() bool { return p.leaf != nil }
 type item struct {
 	u, v, height float64
 	id, inMap    int32
-}
-
-// member is a point's entry in the space. A view marks the points that it sees here, where they lie
-// close together, and not in the points themselves.
-type member[T any] struct {
-	point *Point[T]
-	scan  uint64
 }
 
 type node[T any] struct {
@@ -72,42 +65,54 @@ type Space[T any] struct {
 	// YUp says that the ground is X and Z. It must not change while the space has points.
 	YUp bool
 
-	floors  map[int]*node[T]
-	members paged.List[member[T]]
+	floors   map[int]*node[T]
+	points   paged.List[*Point[T]]
+	marks    marks
+	entrants []entrant
+	moves    []move[T]
+	// fetched is a sum that only keeps the compiler from dropping the reads which fill the cache.
+	fetched int32
 	freeIDs paged.List[int32]
 	// spare has the quarters of merged nodes, with their memory.
 	spare []*[4]node[T]
 	// changes counts what could alter a view.
-	changes, scans uint64
+	changes uint64
+	// removals counts the points that have left, whose ids may be given to others.
+	removals uint64
 }
 
-func (s *Space[T]) member(id int32) *member[T] { return s.members.Ref(int(id)) }
+func (s *Space[T]) point(id int32) *Point[T] { return s.points.At(int(id)) }
 
 // Changes rises whenever a point comes, goes or moves.
 func (s *Space[T]) Changes() uint64 { return s.changes }
 
 func (s *Space[T]) ground(position world.Vec) (u, v, height float64) {
 	if s.YUp {
-		return bounded(position.X), bounded(position.Z), position.Y
+		position.Y, position.Z = position.Z, position.Y
 	}
 	return bounded(position.X), bounded(position.Y), position.Z
 }
 
 func bounded(coordinate float64) float64 {
-	if math.Abs(coordinate) > farthest {
-		return math.Copysign(farthest, coordinate)
+	if coordinate > farthest {
+		return farthest
+	}
+	if coordinate < -farthest {
+		return -farthest
 	}
 	return coordinate
 }
 
 // Put adds a point, or takes it to any place.
 func (s *Space[T]) Put(point *Point[T], position world.Vec, floor int, inMap int32) {
+	s.flush()
 	switch leaf := point.leaf; {
 	case leaf == nil:
 		s.enrol(point)
 	case point.floor == floor:
+		s.changes++
 		leaf.items[point.slot].inMap = inMap
-		s.Move(point, position)
+		s.move(point, position)
 		return
 	default:
 		s.drop(point)
@@ -123,48 +128,28 @@ func (s *Space[T]) Put(point *Point[T], position world.Vec, floor int, inMap int
 func (s *Space[T]) enrol(point *Point[T]) {
 	if s.freeIDs.Len() > 0 {
 		point.id = s.freeIDs.Pop()
+		*s.marks.of(point.id) = 0
 	} else {
-		point.id = int32(s.members.Len())
-		s.members.Push(member[T]{})
+		point.id = int32(s.points.Len())
+		s.points.Push(nil)
+		s.marks.cover(point.id)
 		// A crowd that has stopped growing still splits leaves as it mills about.
-		if len(s.spare) < min(s.members.Len()/pointsPerSpare, maxSpare) {
+		if len(s.spare) < min(s.points.Len()/pointsPerSpare, maxSpare) {
 			s.spare = append(s.spare, newQuarters[T]())
 		}
 	}
-	*s.member(point.id) = member[T]{point: point}
-}
-
-// Move takes a point that is held to another position on its floor.
-func (s *Space[T]) Move(point *Point[T], position world.Vec) {
-	s.changes++
-	leaf := point.leaf
-	at := &leaf.items[point.slot]
-	at.u, at.v, at.height = s.ground(position)
-	if leaf.covers(at.u, at.v) {
-		return
-	}
-	moved := *at
-	s.drop(point)
-	over := leaf
-	for over != nil && !over.covers(moved.u, moved.v) {
-		over = over.parent
-	}
-	parent := leaf.parent
-	if over == nil {
-		// Growing moves the root's content to another node.
-		parent, over = nil, s.rootOver(point.floor, moved.u, moved.v)
-	}
-	s.insert(over, moved)
-	s.merge(parent)
+	s.points.Set(int(point.id), point)
 }
 
 // Remove takes a point out, if it is held.
 func (s *Space[T]) Remove(point *Point[T]) {
+	s.flush()
 	if leaf := point.leaf; leaf != nil {
 		s.changes++
 		s.drop(point)
 		s.merge(leaf.parent)
-		*s.member(point.id) = member[T]{}
+		s.points.Set(int(point.id), nil)
+		s.removals++
 		s.freeIDs.Push(point.id)
 	}
 }
@@ -173,13 +158,13 @@ func (s *Space[T]) drop(point *Point[T]) {
 	leaf := point.leaf
 	last := leaf.items[len(leaf.items)-1]
 	leaf.items[point.slot] = last
-	s.member(last.id).point.slot = point.slot
+	s.point(last.id).slot = point.slot
 	leaf.items = leaf.items[:len(leaf.items)-1]
 	point.leaf = nil
 }
 
 func (s *Space[T]) add(leaf *node[T], added item) {
-	point := s.member(added.id).point
+	point := s.point(added.id)
 	point.leaf, point.slot = leaf, int32(len(leaf.items))
 	leaf.items = append(leaf.items, added)
 }

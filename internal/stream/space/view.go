@@ -4,18 +4,22 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"github.com/greenroom/greenroom/internal/base/paged"
 )
 
 // scanSize is how many points one call of Scan looks at. A larger view takes several.
-const scanSize = 4096
+const scanSize = 2048
 
 // View is the points that somebody has been told of. Its zero value sees nothing.
 type View[T any] struct {
 	// seen is in the order of entering. It and leaving have holes while they are worked through.
-	seen []sighting[T]
+	seen paged.List[sighting[T]]
 	// leaving and entering are news that waits to be told, from told on.
-	leaving, entering []sighting[T]
+	leaving, entering paged.List[sighting[T]]
 	told              int
+	// removals is the space's count at the last scan.
+	removals uint64
 	// large is set while a scan goes on over several calls.
 	large *largeScan
 }
@@ -26,11 +30,17 @@ type sighting[T any] struct {
 	id    int32
 }
 
+// entrant is a point that a scan has found, with what it is sorted by.
+type entrant struct {
+	order uint64
+	id    int32
+}
+
 // All yields the points that have been told of as entering, and not yet as leaving.
 func (v *View[T]) All() iter.Seq[*Point[T]] {
 	return func(yield func(*Point[T]) bool) {
-		for _, list := range [...][]sighting[T]{v.leaving, v.seen} {
-			for _, each := range list {
+		for _, list := range [...]*paged.List[sighting[T]]{&v.leaving, &v.seen} {
+			for each := range list.All() {
 				if each.point != nil && !yield(each.point) {
 					return
 				}
@@ -40,13 +50,13 @@ func (v *View[T]) All() iter.Seq[*Point[T]] {
 }
 
 // Len counts the points that are seen and not about to leave.
-func (v *View[T]) Len() int { return len(v.seen) }
+func (v *View[T]) Len() int { return v.seen.Len() }
 
 // Empty reports that nothing is seen and nothing waits to be told.
-func (v *View[T]) Empty() bool { return len(v.seen) == 0 && !v.HasNews() }
+func (v *View[T]) Empty() bool { return v.seen.Len() == 0 && !v.HasNews() }
 
 // HasNews reports that Next has more to tell.
-func (v *View[T]) HasNews() bool { return len(v.leaving)+len(v.entering) > 0 }
+func (v *View[T]) HasNews() bool { return v.leaving.Len()+v.entering.Len() > 0 }
 
 // Scanning reports that the last Scan has more to do. No other view may be scanned until it hasn't.
 func (v *View[T]) Scanning() bool { return v.large != nil }
@@ -54,95 +64,138 @@ func (v *View[T]) Scanning() bool { return v.large != nil }
 // Scan works out the news of a view that has none waiting. Points leave outside a ball, and enter
 // within a smaller radius of its center.
 func (s *Space[T]) Scan(view *View[T], stay Query, enter float64) {
-	if view.seen == nil && view.large == nil {
+	s.flush()
+	if view.seen.Len() == 0 {
 		// This much room spares an ordinary view every later allocation.
-		const usual = 256
-		room := make([]sighting[T], 2*usual)
-		view.seen, view.leaving, view.entering = room[:0:usual], room[usual:usual:usual+usual/2], room[usual+usual/2:usual+usual/2]
+		const usual = 192
+		view.seen.Reserve(usual)
+		view.leaving.Reserve(usual / 6)
+		view.entering.Reserve(usual / 6)
 	}
-	if view.large == nil && (len(view.seen) > scanSize || !s.scanWhole(view, &stay, enter)) {
-		s.scans++
-		view.entering = view.entering[:0]
-		view.large = &largeScan{stay: s.lay(&stay), floor: stay.floor, enter: enter, known: s.scans}
+	s.entrants = s.entrants[:0]
+	if view.large == nil && (view.seen.Len() > scanSize/4 || !s.scanWhole(view, &stay, enter)) {
+		s.entrants = s.entrants[:0]
+		view.large = &largeScan{stay: s.lay(&stay), floor: stay.floor, enter: enter, known: s.marks.fresh()}
 		view.large.regions = []search{view.large.stay}
 	}
 	if view.large != nil {
 		s.scanOn(view)
 	}
-	slices.SortFunc(view.entering, func(a, b sighting[T]) int { return cmp.Compare(a.point.Order, b.point.Order) })
+	for at := range s.entrants {
+		s.entrants[at].order = s.point(s.entrants[at].id).Order
+	}
+	slices.SortFunc(s.entrants, func(a, b entrant) int { return cmp.Compare(a.order, b.order) })
+	for _, each := range s.entrants {
+		view.entering.Push(sighting[T]{s.point(each.id), each.id})
+	}
 }
 
-// scanWhole gives up, with nothing changed but entering, if the view has too many points near it.
+func (s *Space[T]) enter(id int32) { s.entrants = append(s.entrants, entrant{id: id}) }
+
+// scanWhole gives up, with nothing changed but the entrants, if the view has too many points near it.
 func (s *Space[T]) scanWhole(view *View[T], stay *Query, enter float64) (done bool) {
-	s.scans += 2
-	known, stays := s.scans-1, s.scans
-	laid, left := s.lay(stay), scanSize
-	for _, each := range view.seen {
-		if entry := s.member(each.id); entry.point == each.point {
-			entry.scan = known
+	// The id of a point that has been removed may be another's by now.
+	doubtful := view.removals != s.removals
+	known, laid, left := s.marks.fresh(), s.lay(stay), scanSize
+	for seen := range view.seen.Runs() {
+		for _, each := range seen {
+			if !doubtful || s.point(each.id) == each.point {
+				*s.marks.of(each.id) = known
+			}
 		}
 	}
 	done = s.floors[stay.floor].leaves(&laid, func(items []item) bool {
 		left -= len(items)
-		for at := 0; at < len(items) && left >= 0; at++ {
-			each := &items[at]
-			distance := laid.distance(each)
-			if distance > laid.squared || !laid.inItsMap(each) {
-				continue
-			}
-			if entry := s.member(each.id); entry.scan == known {
-				entry.scan = stays
-			} else if distance <= enter*enter {
-				view.entering = append(view.entering, sighting[T]{entry.point, each.id})
-			}
+		if left >= 0 {
+			s.scanLeaf(items, &laid, enter*enter, known)
 		}
-		return left >= 0
+		return left >= 0 && len(s.entrants) <= scanSize/4
 	})
 	if !done {
 		return false
 	}
-	kept := 0
-	for _, each := range view.seen {
-		if entry := s.member(each.id); entry.scan == stays && entry.point == each.point {
-			view.seen[kept] = each
-			kept++
-		} else {
-			view.leaving = append(view.leaving, each)
+	kept, seen := 0, &view.seen
+	for at := range seen.Len() {
+		each := seen.At(at)
+		if *s.marks.of(each.id) != known+1 || doubtful && s.point(each.id) != each.point {
+			view.leaving.Push(each)
+			continue
+		}
+		if kept < at {
+			seen.Set(kept, each)
+		}
+		kept++
+	}
+	for seen.Len() > kept {
+		seen.Pop()
+	}
+	view.removals = s.removals
+	return true
+}
+
+// scanLeaf raises the marks of the known points that stay, and notes the entrants. Whether a point is
+// near is a toss-up for the processor, so it first picks those that are without a branch.
+func (s *Space[T]) scanLeaf(items []item, stay *search, enterSquared float64, known uint32) {
+	const atOnce = 128
+	var near [atOnce]uint8
+	for ; len(items) > 0; items = items[min(len(items), atOnce):] {
+		count := 0
+		u, v, height, squared := stay.center.u, stay.center.v, stay.center.height, stay.squared
+		for at := range items[:min(len(items), atOnce)] {
+			each := &items[at]
+			near[count&(atOnce-1)] = uint8(at)
+			count += one((each.u-u)*(each.u-u)+(each.v-v)*(each.v-v)+(each.height-height)*(each.height-height) <= squared)
+		}
+		for _, at := range near[:count] {
+			each := &items[at]
+			if !stay.inItsMap(each) {
+				continue
+			}
+			if mark := s.marks.of(each.id); *mark == known {
+				*mark++
+			} else if stay.distance(each) <= enterSquared {
+				s.enter(each.id)
+			}
 		}
 	}
-	clear(view.seen[kept:])
-	view.seen = view.seen[:kept]
-	return true
+}
+
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // Clear has every point leave a view, and none enter.
 func (v *View[T]) Clear() {
-	v.large, v.entering = nil, nil
-	if len(v.leaving) == 0 {
-		v.leaving, v.seen, v.told = v.seen, nil, 0
+	v.large, v.entering = nil, paged.List[sighting[T]]{}
+	if v.leaving.Len() == 0 {
+		v.leaving, v.seen, v.told = v.seen, paged.List[sighting[T]]{}, 0
 	}
 }
 
 // Next returns one piece of news: those that leave first, in the order in which they entered. It may
 // find none after all, as when a point was removed since the scan, and then returns nil.
 func (v *View[T]) Next() (point *Point[T], enters bool) {
-	if len(v.leaving) > 0 {
+	if v.leaving.Len() > 0 {
 		return v.take(&v.leaving).point, false
 	}
 	next := v.take(&v.entering)
 	if !next.point.Held() {
 		return nil, false
 	}
-	v.seen = append(v.seen, next)
+	v.seen.Push(next)
 	return next.point, true
 }
 
-func (v *View[T]) take(news *[]sighting[T]) sighting[T] {
-	next := (*news)[v.told]
-	(*news)[v.told] = sighting[T]{}
+func (v *View[T]) take(news *paged.List[sighting[T]]) sighting[T] {
+	next := news.At(v.told)
+	news.Set(v.told, sighting[T]{})
 	v.told++
-	if v.told == len(*news) {
-		*news, v.told = (*news)[:0], 0
+	if v.told == news.Len() {
+		news.Truncate(0)
+		v.told = 0
 	}
 	return next
 }

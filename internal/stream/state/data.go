@@ -84,6 +84,16 @@ func SquareAt(position world.Vec, yUp bool) store.Square {
 	return store.Square{X: along(position.X / flatSquare), Y: along(position.Y / flatSquare)}
 }
 
+// within is quicker than SquareAt. It may be false for the outermost squares, which hold all that is beyond.
+func within(square store.Square, position world.Vec, yUp bool) bool {
+	x, y := position.X/flatSquare, position.Y/flatSquare
+	if yUp {
+		x, y = position.X/uprightSquare, position.Z/uprightSquare
+	}
+	left, top := float64(square.X), float64(square.Y)
+	return x >= left && x < left+1 && y >= top && y < top+1
+}
+
 func along(squares float64) int32 {
 	const limit = 1 << 30
 	switch {

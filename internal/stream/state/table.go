@@ -216,8 +216,12 @@ func (t *Table[L]) Delete(record *Record[L]) {
 
 // Move changes a record's position alone.
 func (t *Table[L]) Move(record *Record[L], position world.Vec) {
+	// Reading the position also fetches it early. A write alone would hold up all those that follow it.
+	if record.Position == position {
+		return
+	}
 	record.Position = position
-	if record.follows && SquareAt(position, record.upright) != record.at {
+	if record.follows && !within(record.at, position, record.upright) {
 		t.file(record)
 	}
 	if t.Journal != nil {
