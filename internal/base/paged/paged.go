@@ -94,6 +94,9 @@ func (l *List[T]) All() iter.Seq[T] {
 	}
 }
 
+// Head returns the list's own first page, which is all of a list of up to a thousand values.
+func (l *List[T]) Head() []T { return l.head }
+
 // Runs yields the values as slices, which are the list's own, for a loop that must be quick.
 func (l *List[T]) Runs() iter.Seq[[]T] {
 	return func(yield func([]T) bool) {

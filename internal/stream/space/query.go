@@ -64,17 +64,21 @@ func (s *search) inItsMap(each *item) bool { return s.inMap == AnyMap || s.inMap
 // leaves visits those that a search touches, until visit returns false.
 func (n *node[T]) leaves(of *search, visit func([]item) bool) (more bool) {
 	switch {
-	case n == nil || n.lowU > of.high.u || n.lowV > of.high.v || n.lowU+n.side <= of.low.u || n.lowV+n.side <= of.low.v:
+	case n == nil || !n.touches(of):
 		return true
 	case n.quarters == nil:
 		return visit(n.items)
 	}
 	for which := range n.quarters {
-		if !n.quarters[which].leaves(of, visit) {
+		if quarter := &n.quarters[which]; quarter.touches(of) && !quarter.leaves(of, visit) {
 			return false
 		}
 	}
 	return true
+}
+
+func (n *node[T]) touches(of *search) bool {
+	return n.lowU <= of.high.u && n.lowV <= of.high.v && n.lowU+n.side > of.low.u && n.lowV+n.side > of.low.v
 }
 
 // Find appends the points that match a query, in no useful order.

@@ -3,6 +3,7 @@ package space
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/greenroom/greenroom/internal/base/paged"
@@ -96,71 +97,72 @@ func (s *Space[T]) enter(id int32) { s.entrants = append(s.entrants, entrant{id:
 func (s *Space[T]) scanWhole(view *View[T], stay *Query, enter float64) (done bool) {
 	// The id of a point that has been removed may be another's by now.
 	doubtful := view.removals != s.removals
-	known, laid, left := s.marks.fresh(), s.lay(stay), scanSize
-	for seen := range view.seen.Runs() {
-		for _, each := range seen {
-			if !doubtful || s.point(each.id) == each.point {
-				*s.marks.of(each.id) = known
-			}
+	seen, known := view.seen.Head(), s.marks.fresh()
+	for at := range seen {
+		if each := &seen[at]; !doubtful || s.point(each.id) == each.point {
+			*s.marks.of(each.id) = known
 		}
 	}
+	laid, left, leavers := s.lay(stay), scanSize, len(seen)
 	done = s.floors[stay.floor].leaves(&laid, func(items []item) bool {
 		left -= len(items)
 		if left >= 0 {
-			s.scanLeaf(items, &laid, enter*enter, known)
+			leavers -= s.scanLeaf(items, &laid, enter*enter, known)
 		}
 		return left >= 0 && len(s.entrants) <= scanSize/4
 	})
 	if !done {
 		return false
 	}
-	kept, seen := 0, &view.seen
-	for at := range seen.Len() {
-		each := seen.At(at)
-		if *s.marks.of(each.id) != known+1 || doubtful && s.point(each.id) != each.point {
+	kept, next := 0, 0
+	for ; view.leaving.Len() < leavers; next++ {
+		if each := seen[next]; *s.marks.of(each.id) != known+1 || doubtful && s.point(each.id) != each.point {
 			view.leaving.Push(each)
-			continue
+			s.fetched += each.point.id
+		} else {
+			seen[kept] = each
+			kept++
 		}
-		if kept < at {
-			seen.Set(kept, each)
-		}
-		kept++
 	}
-	for seen.Len() > kept {
-		seen.Pop()
-	}
+	view.seen.Truncate(len(slices.Delete(seen, kept, next)))
 	view.removals = s.removals
 	return true
 }
 
-// scanLeaf raises the marks of the known points that stay, and notes the entrants. Whether a point is
-// near is a toss-up for the processor, so it first picks those that are without a branch.
-func (s *Space[T]) scanLeaf(items []item, stay *search, enterSquared float64, known uint32) {
-	const atOnce = 128
-	var near [atOnce]uint8
-	for ; len(items) > 0; items = items[min(len(items), atOnce):] {
-		count := 0
-		u, v, height, squared := stay.center.u, stay.center.v, stay.center.height, stay.squared
-		for at := range items[:min(len(items), atOnce)] {
-			each := &items[at]
-			near[count&(atOnce-1)] = uint8(at)
-			count += one((each.u-u)*(each.u-u)+(each.v-v)*(each.v-v)+(each.height-height)*(each.height-height) <= squared)
-		}
-		for _, at := range near[:count] {
-			each := &items[at]
+// scanLeaf raises the marks of the known points that stay and counts them, and notes the entrants.
+func (s *Space[T]) scanLeaf(items []item, stay *search, enterSquared float64, known uint32) (staying int) {
+	var near [math.MaxUint8 + 1]uint8
+	for len(items) > 0 {
+		some := items[:min(len(items), leafSize)]
+		items = items[len(some):]
+		for _, at := range near[:stay.pick(some, &near)] {
+			each := &some[at]
 			if !stay.inItsMap(each) {
 				continue
 			}
 			if mark := s.marks.of(each.id); *mark == known {
 				*mark++
+				staying++
 			} else if stay.distance(each) <= enterSquared {
 				s.enter(each.id)
 			}
 		}
 	}
+	return staying
 }
 
-func one(holds bool) int {
+// pick lists the items within the radius. Which are is a toss-up for the processor, so it has no branch for that.
+func (s *search) pick(items []item, near *[math.MaxUint8 + 1]uint8) (count uint8) {
+	u, v, height, squared := s.center.u, s.center.v, s.center.height, s.squared
+	for at := range items {
+		each := &items[at]
+		near[count] = uint8(at)
+		count += one((each.u-u)*(each.u-u)+(each.v-v)*(each.v-v)+(each.height-height)*(each.height-height) <= squared)
+	}
+	return count
+}
+
+func one(holds bool) uint8 {
 	if holds {
 		return 1
 	}
