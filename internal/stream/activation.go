@@ -217,18 +217,18 @@ func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
 			return nil
 		}
 	}
-	lease, supplied := c.take(made.template.prefab, arrival{recipe: made, index: index, end: index + 1})
+	lease, supplied := c.take(made.prefab, arrival{recipe: made, index: index, end: index + 1})
 	if !supplied {
 		return nil
 	}
 	entity := c.stream.entities.create(c, made, index, lease, kept != nil)
 	c.plan.seat(made, index, entity)
-	return entity.settle(kept, made.template.prefab)
+	return entity.settle(kept, made.prefab)
 }
 
 func (c *Chunk) createGuest(guest *resident) *Entity {
 	made := guest.recipe
-	source := c.stream.reserves.prefabs[made.template.key]
+	source := c.stream.reserves.prefabs[made.key]
 	lease, supplied := c.take(source, arrival{guest: guest})
 	if !supplied {
 		return nil

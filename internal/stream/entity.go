@@ -59,7 +59,7 @@ type details struct {
 	listener       *listener
 }
 
-func (e *Entity) stream() *Stream { return e.recipe.template.stream }
+func (e *Entity) stream() *Stream { return e.recipe.stream }
 func (e *Entity) index() int32    { return int32(e.number & (1<<indexBits - 1)) }
 func (e *Entity) serial() uint64  { return e.number >> indexBits }
 
@@ -86,7 +86,7 @@ func (e *Entity) Object() *world.Object {
 	if made := e.recipe; made.object == nil {
 		data := e.kept().Data
 		made.object = &world.Object{
-			Class: data.Class, Group: state.GroupName(data.Group), Floor: made.template.floor,
+			Class: data.Class, Group: state.GroupName(data.Group), Floor: made.floor,
 			Transform: world.Transform{Position: data.Home.Position, Rotation: world.Quat{W: 1}, Scale: world.Vec{X: 1, Y: 1, Z: 1}},
 		}
 		if state.IsName(data.ID) {
@@ -97,16 +97,16 @@ func (e *Entity) Object() *world.Object {
 }
 
 // Class returns the class of the entity's object.
-func (e *Entity) Class() string { return e.recipe.template.class.name }
+func (e *Entity) Class() string { return e.recipe.class.name }
 
 // Index tells apart the entities of one level object.
 func (e *Entity) Index() int { return int(e.index()) }
 
 // Home returns the map that the entity began in.
-func (e *Entity) Home() *world.Map { return e.recipe.template.place.Map }
+func (e *Entity) Home() *world.Map { return e.recipe.place.Map }
 
 // Prefab returns the location of the entity's prefab, or "".
-func (e *Entity) Prefab() string { return e.recipe.template.key.location }
+func (e *Entity) Prefab() string { return e.recipe.key.location }
 
 // ID returns the entity's stable id, or "" for a nil entity.
 func (e *Entity) ID() string {
@@ -240,7 +240,7 @@ func (e *Entity) LoanEnded() {
 // advance runs the entity's next stage.
 func (e *Entity) advance() {
 	s, b := e.stream(), e.body
-	activate := e.recipe.template.class.Spawn
+	activate := e.recipe.class.Spawn
 	if b.stage > 0 {
 		activate = s.classes.stages[b.stage].Activate
 	}
@@ -272,7 +272,7 @@ func (e *Entity) undoStage() {
 	deactivate := s.classes.stages[b.stage].Deactivate
 	if b.stage == 0 {
 		s.totals.Despawned++
-		deactivate = e.recipe.template.class.Despawn
+		deactivate = e.recipe.class.Despawn
 	}
 	if deactivate != nil {
 		e.call(nil, deactivate)
@@ -286,7 +286,7 @@ func (e *Entity) tellReloaded() {
 	e.body.status |= busy
 	e.stream().notices.guard("Reloaded", func() {
 		defer func() { e.body.status &^= busy }()
-		e.recipe.template.class.Reloaded(e)
+		e.recipe.class.Reloaded(e)
 	})
 	if e.body.status&doomed != 0 {
 		e.despawn()

@@ -95,11 +95,11 @@ func (r *records) house(kept *resident, to *Chunk) {
 	// The new host reserves first, so that the prefab's stash never closes in between.
 	from, wasGuest, reserved := kept.host, kept.guest, kept.reserved
 	switch {
-	case guest && wasGuest && reserved == kept.recipe.template.key:
+	case guest && wasGuest && reserved == kept.recipe.key:
 		to.takeNeed(from, reserved)
 		wasGuest = false
 	case guest:
-		kept.reserved = kept.recipe.template.key
+		kept.reserved = kept.recipe.key
 		to.need(kept.reserved, 1)
 	}
 	kept.guest = guest
@@ -157,7 +157,7 @@ func (r *records) identify(kept *resident, host *Chunk) (own *recipe) {
 	}
 	own = host.recipeFor(kept.Data)
 	switch {
-	case own != nil && (kept.live == nil || kept.live.recipe.template.digest == own.template.digest):
+	case own != nil && (kept.live == nil || kept.live.recipe.digest == own.template.digest):
 		r.searches.drop(kept)
 		return own
 	case kept.edition != edition:

@@ -64,12 +64,12 @@ func (seen *Sighting) addLife(entity *Entity) {
 }
 
 func (seen *Sighting) addRecipe(made *recipe) {
-	seen.Class, seen.Prefab = made.template.class.name, made.template.key.location
+	seen.Class, seen.Prefab = made.class.name, made.template.key.location
 	if made.is(transient) {
 		seen.Flags |= state.Transient
 	}
 	if !made.is(spawned) {
-		seen.Object, seen.Home = made.object, made.template.place.Map
+		seen.Object, seen.Home = made.object, made.place.Map
 	}
 }
 

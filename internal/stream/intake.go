@@ -68,7 +68,7 @@ func (sv *saving) knowsOf(entity *Entity) bool {
 		return entity.kept().Flags.Has(state.Deleted)
 	}
 	home := sv.stream.chunks.named(entity.recipe.chunk)
-	return home.gathered() && home.plan.home == entity.recipe.template.home
+	return home.gathered() && home.plan.home == entity.recipe.home
 }
 
 func (sv *saving) created(kept *resident) {

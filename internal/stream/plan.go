@@ -60,12 +60,12 @@ const (
 func (r *recipe) is(flag recipeFlags) bool { return r.flags&flag != 0 }
 
 func (r *recipe) subject(index int32) state.Subject {
-	return state.Subject{Map: r.template.place, Object: r.object, Index: index, Twin: r.twin}
+	return state.Subject{Map: r.place, Object: r.object, Index: index, Twin: r.twin}
 }
 
 // site returns where the designer put the object.
 func (r *recipe) site() state.Site {
-	return r.template.place.Site(r.object.Transform.Position, r.template.floor)
+	return r.place.Site(r.object.Transform.Position, r.template.floor)
 }
 
 // apart returns a recipe for one entity that keeps nothing else of its chunk in memory.

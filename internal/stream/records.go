@@ -146,8 +146,8 @@ func (r *round) create(content state.Content) *resident {
 // describe makes the record of a copy of a level object.
 func (r *round) describe(made *recipe, index int32) *resident {
 	subject, site := made.subject(index), made.site()
-	data := &state.Data{ID: r.table.IDFor(subject), Storey: site.Storey, Prefab: made.template.key.location}
-	subject.Describe(data, site, made.template.chunk)
+	data := &state.Data{ID: r.table.IDFor(subject), Storey: site.Storey, Prefab: made.key.location}
+	subject.Describe(data, site, made.chunk)
 	if made.is(transient) {
 		data.Flags |= state.Transient
 	} else {

@@ -72,7 +72,7 @@ func (e *Entity) Asset() any {
 	if e.Chunk() == nil {
 		return nil
 	}
-	if source := e.stream().reserves.prefabs[e.recipe.template.key]; source != nil {
+	if source := e.stream().reserves.prefabs[e.recipe.key]; source != nil {
 		return source.supply.Asset()
 	}
 	return nil

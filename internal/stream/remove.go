@@ -61,12 +61,12 @@ func (e *Entity) alter(change func(*resident)) {
 		return
 	}
 	s := e.stream()
-	mapID := e.recipe.template.place.ID
+	mapID := e.recipe.place.ID
 	if last := e.kept(); last != nil {
 		mapID = last.Site().Map
 	}
 	s.saving.requests.alter(e.ID(), mapID, s.orReport(nil), func(kept *resident) {
-		if kept == nil && !e.recipe.is(spawned) && mapID == e.recipe.template.place.ID {
+		if kept == nil && !e.recipe.is(spawned) && mapID == e.recipe.place.ID {
 			kept = e.describe(s.records.round)
 		}
 		if kept != nil {

@@ -266,14 +266,14 @@ func (ss *searches) find(at *search, data *state.Data) *recipe {
 		if at.home.place.ID != data.Home.Map || !made.subject(data.Index).Owns(data) {
 			continue
 		}
-		made.template.class = s.classes.get(made.object.Class)
+		made.class = s.classes.get(made.object.Class)
 		// A resolver that fails is reported when its chunk loads.
-		spawns, _ := s.classes.resolve(made.object, made.template.class)
+		spawns, _ := s.classes.resolve(made.object, made.class)
 		left := int(data.Index)
 		for _, spawn := range spawns {
 			left -= spawn.count
 			if left < 0 {
-				made.template.key = prefabKey{spawn.prefab, made.template.class.Asset}
+				made.key = prefabKey{spawn.prefab, made.template.class.Asset}
 				return made.apart(data.Index)
 			}
 		}
@@ -288,7 +288,7 @@ func (ss *searches) adopt(kept *resident, made *recipe) {
 	if s.saving != nil && s.saving.owns(kept) {
 		kept.refresh(made)
 	}
-	if kept.live != nil && kept.guest && kept.live.recipe.template.digest != made.template.digest {
+	if kept.live != nil && kept.guest && kept.live.recipe.digest != made.template.digest {
 		s.records.outdated = append(s.records.outdated, kept.live)
 	}
 	ss.conclude(kept)
