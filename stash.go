@@ -27,7 +27,7 @@ func (p *Pool[T]) In(room *Room, config pool.StashConfig) *Stash[T] {
 // may grow. It fails with [pool.ErrNotLoaded], [pool.ErrRefilling] or [pool.ErrFull], or with what
 // [Stash.Err] or a hook says.
 func (s *Stash[T]) Get() (pool.Lease[T], error) {
-	lease, err := (*stash.Stash)(s).GetUnder(nil)
+	lease, err := (*stash.Stash)(s).Get()
 	return pool.Lease[T](lease), err
 }
 

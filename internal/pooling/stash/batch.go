@@ -26,7 +26,8 @@ func GetMany[L typedLease](stash *Stash, leases []L) (int, error) {
 
 func (s *Stash) getMany(leases []Lease) (int, error) {
 	for index := range leases {
-		if s.hooks.Init == nil && s.group == nil && s.idle > 0 && s.working < s.gate && !s.ended.Load() {
+		if s.hooks.Init == nil && s.group == nil && s.idle > 0 && s.working < s.limit && !s.shut.Load() {
+			s.tickPeak = max(s.tickPeak, s.working+1)
 			leases[index] = s.beginLoan(s.free)
 			continue
 		}
@@ -68,7 +69,7 @@ func releaseUntilFailure(leases []Lease) (left []Lease, err error) {
 	for at := len(leases) - 1; at >= 0; at-- {
 		lease := leases[at]
 		slot := lease.slot
-		if slot == nil || slot.generation != lease.generation || slot.stash.gate == 0 || slot.ties != nil || slot.stash.ended.Load() {
+		if slot == nil || slot.generation != lease.generation || slot.ties != nil || slot.stash.shut.Load() {
 			if err := lease.Release(); err != nil {
 				return leases[:at], err
 			}

@@ -174,7 +174,7 @@ func (b *Borrower) Open(handle *shared.Handle, demand Demand) *Stash {
 
 // Refused returns a stash that has failed for good with err.
 func (b *Borrower) Refused(handle *shared.Handle, err error) *Stash {
-	stash := &Stash{borrower: b, ended: b.ended, handle: handle, fatal: err}
+	stash := &Stash{borrower: b, shut: alwaysShut, ended: b.ended, handle: handle, fatal: err}
 	stash.holder = shared.Holder{Mailbox: (*mailbox)(stash), RoomID: b.room.ID(), RoomName: b.room.Name()}
 	stash.ring.next, stash.ring.previous = &stash.ring, &stash.ring
 	stash.free = &stash.ring

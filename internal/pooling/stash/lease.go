@@ -68,41 +68,6 @@ func (l Lease) roomError() error {
 	return l.staleError()
 }
 
-// Release resets the object and makes it idle. The common case repeats what reset and putBack do,
-// since two more calls would cost a fifth of its time.
-func (l Lease) Release() (err error) {
-	slot := l.slot
-	if slot == nil || slot.generation != l.generation {
-		return l.releaseOutside()
-	}
-	stash := slot.stash
-	if stash.gate == 0 || slot.ties != nil || stash.ended.Load() {
-		return l.releaseSlowly()
-	}
-	stash.endLoan(slot)
-	resetting := slot
-	defer func() {
-		if resetting != nil {
-			err = resetting.stash.resetFailed(resetting, fault.Recovered(recover()))
-		}
-	}()
-	stash.hooks.Reset(slot.address())
-	slot, resetting = resetting, nil
-	stash = slot.stash
-	if stash.mixed {
-		stash.putBack(slot)
-		return
-	}
-	if free := stash.free; slot.next != free {
-		slot.unlink()
-		slot.linkBefore(free)
-	}
-	slot.stamp = stash.stamp
-	stash.free = slot
-	stash.idle++
-	return
-}
-
 func (l Lease) releaseSlowly() error {
 	if l.slot.lapsed() {
 		return l.staleError()

@@ -105,7 +105,7 @@ func (s *Stash) takeFirstIdle() *Slot {
 	return slot
 }
 
-// beginLoan makes the first idle slot the newest working one.
+// beginLoan makes the first idle slot the newest working one. The caller has raised the peak.
 func (s *Stash) beginLoan(slot *Slot) Lease {
 	generation := slot.generation + 1
 	slot.generation = generation
@@ -114,9 +114,6 @@ func (s *Stash) beginLoan(slot *Slot) Lease {
 	s.idle--
 	s.gets++
 	s.working++
-	if s.working > s.tickPeak {
-		s.tickPeak = s.working
-	}
 	return Lease{slot, generation}
 }
 

@@ -20,13 +20,13 @@ const maxBatch = 32
 type Stash struct {
 	// The hot path's fields come first.
 	borrower *Borrower
-	ended    *atomic.Bool
+	// shut is the room's ended flag while the fast path is open, and otherwise alwaysShut.
+	shut *atomic.Bool
 	// free is the first idle slot of the ring, or its sentinel.
-	free *Slot
-	// gate is the limit while the fast path is open, and otherwise zero.
-	gate          int
+	free          *Slot
 	working, idle int
-	// tickPeak is the most that were working since the last settlement.
+	// tickPeak is the most that were working since the last settlement. The fast path is open only
+	// while that is within the limit, so a get below the peak need not look at the limit.
 	tickPeak int
 	gets     int64
 	stamp    time.Duration
@@ -35,6 +35,7 @@ type Stash struct {
 	// mixed is set while some slot may hold an object that is not of set.
 	mixed bool
 
+	ended *atomic.Bool
 	// ring is the sentinel of all the slots: the working ones, oldest first, and then the idle ones,
 	// most recently used first. A get only moves free along, and so does a release of the newest.
 	ring Slot
@@ -84,46 +85,6 @@ type Stash struct {
 
 // RosterIndex is the stash's place among those of its room.
 func (s *Stash) RosterIndex() *roster.Index { return &s.index }
-
-// Get lends an object under the stash's default group.
-func (s *Stash) Get() (Lease, error) { return s.GetUnder(nil) }
-
-// GetUnder is Get under group, unless that is nil. Each check has an if of its own, since the
-// compiler makes slower code of a combined condition.
-func (s *Stash) GetUnder(group *Group) (lease Lease, err error) {
-	if s.idle == 0 || s.working >= s.gate {
-		return s.getSlowly(group, true)
-	}
-	if s.ended.Load() {
-		return s.getSlowly(group, true)
-	}
-	slot := s.free
-	if group != nil || s.group != nil {
-		if group == nil {
-			group = s.group
-		}
-		under := group.members
-		if under == nil || under.openTo != s.borrower {
-			return s.getSlowly(group, true)
-		}
-		under.add(slot)
-	}
-	lent := s.beginLoan(slot)
-	if s.hooks.Init == nil {
-		return lent, nil
-	}
-	// This repeats initialise, to save a call.
-	lease = lent
-	returned := false
-	defer func() {
-		if !returned {
-			lease, err = Lease{}, lease.initFailed(fault.Recovered(recover()))
-		}
-	}()
-	s.hooks.Init(lent)
-	returned = true
-	return
-}
 
 // TryGet is Get for idle objects only.
 func (s *Stash) TryGet() (Lease, error) { return s.getSlowly(nil, false) }
@@ -208,6 +169,7 @@ func (s *Stash) refusal(cause error) error {
 
 func (s *Stash) lendFree(under *members) *Slot {
 	slot := s.free
+	s.tickPeak = max(s.tickPeak, s.working+1)
 	s.beginLoan(slot)
 	if under != nil {
 		under.add(slot)
@@ -350,14 +312,14 @@ func (s *Stash) touch() {
 	b := s.borrower
 	s.touched = true
 	s.stamp = b.env.Clock.Now()
-	if b.env.LeakAfter == 0 && len(b.postponed) == 0 {
-		s.gate = s.limit
+	if b.env.LeakAfter == 0 && len(b.postponed) == 0 && max(s.tickPeak, 1) <= s.limit {
+		s.shut = s.ended
 	}
 	b.markDirty(s)
 }
 
 // closeGate sends the next get or release down the slow path.
-func (s *Stash) closeGate() { s.touched, s.gate = false, 0 }
+func (s *Stash) closeGate() { s.touched, s.shut = false, alwaysShut }
 
 // appendLeases appends the working objects' leases, oldest first.
 func (s *Stash) appendLeases(leases []Lease) []Lease {
