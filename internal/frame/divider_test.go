@@ -119,3 +119,17 @@ func TestBuildersRepayWhatASliceOverspent(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDividerRestsOnlyAfterSomeQuietFrames(t *testing.T) {
+	divider := NewDivider(4*ms, Pacing{}, true)
+	room := NewAccount(&divider.Remainder, 0, false)
+	room.Settle(room.Allow(2*ms), ms, false)
+	var rests []bool
+	for range restAfter + 1 {
+		divider.StartFrame()
+		rests = append(rests, divider.Rest())
+	}
+	if got := fmt.Sprint(rests); got != "[false false false true]" {
+		t.Errorf("it rested in the frames %s", got)
+	}
+}

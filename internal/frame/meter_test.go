@@ -78,3 +78,18 @@ func TestTimeOffTheProcessorIsWaitingUnlessACallbackBlocked(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadroomIsLeftUnusedUpToAnEighthOfTheRun(t *testing.T) {
+	for headroom, want := range map[time.Duration]int{0: 80, ms / 2: 75, 5 * ms: 70} {
+		synctest.Test(t, func(t *testing.T) {
+			queue := newQueue()
+			queue.Add(&Task{Headroom: headroom, Step: func() bool {
+				time.Sleep(ms / 10)
+				return false
+			}})
+			if taken := queue.Run(Limit{Deadline: 8 * ms}); taken != want {
+				t.Errorf("with %v of headroom, %d steps, want %d", headroom, taken, want)
+			}
+		})
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/greenroom/greenroom/internal/base/paged"
 	"github.com/greenroom/greenroom/internal/pooling/stash"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
@@ -39,7 +38,8 @@ func (es *entities) leases() *stash.Group {
 type entityMemory struct {
 	entities []Entity
 	bodies   []body
-	spare    paged.List[*body]
+	// spare are the bodies of despawned entities, linked by held.
+	spare *body
 }
 
 // Up to 512 bytes, an allocation has no header and wastes little.
@@ -56,10 +56,12 @@ func carve[T any](batch *[]T, count int) *T {
 }
 
 func (m *entityMemory) newBody(expected int) *body {
-	if m.spare.Len() == 0 {
+	b := m.spare
+	if b == nil {
 		return carve(&m.bodies, min(expected, bodiesAtOnce))
 	}
-	return m.spare.Pop()
+	m.spare, b.held = b.held.(*body), nil
+	return b
 }
 
 // newDetailedBody is for an entity that has a record. A move reads both parts, so they lie side by side.
@@ -102,9 +104,9 @@ func (es *entities) destroy(entity *Entity) {
 	es.unseat(entity)
 	chunk.dismiss(entity)
 	if b.details == nil {
-		*b = body{}
-		entity.body = nil
-		chunk.activation.memory.spare.Push(b)
+		memory := &chunk.activation.memory
+		*b = body{held: memory.spare}
+		memory.spare, entity.body = b, nil
 		return
 	}
 	b.held = nil

@@ -157,7 +157,7 @@ func (r *records) identify(kept *resident, host *Chunk) (own *recipe) {
 	}
 	own = host.recipeFor(kept.Data)
 	switch {
-	case own != nil && (kept.live == nil || kept.live.recipe.digest == own.template.digest):
+	case own != nil && (kept.live == nil || kept.live.recipe.digest == own.digest):
 		r.searches.drop(kept)
 		return own
 	case kept.edition != edition:

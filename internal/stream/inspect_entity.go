@@ -64,7 +64,7 @@ func (seen *Sighting) addLife(entity *Entity) {
 }
 
 func (seen *Sighting) addRecipe(made *recipe) {
-	seen.Class, seen.Prefab = made.class.name, made.template.key.location
+	seen.Class, seen.Prefab = made.class.name, made.key.location
 	if made.is(transient) {
 		seen.Flags |= state.Transient
 	}

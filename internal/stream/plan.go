@@ -65,7 +65,7 @@ func (r *recipe) subject(index int32) state.Subject {
 
 // site returns where the designer put the object.
 func (r *recipe) site() state.Site {
-	return r.place.Site(r.object.Transform.Position, r.template.floor)
+	return r.place.Site(r.object.Transform.Position, r.floor)
 }
 
 // apart returns a recipe for one entity that keeps nothing else of its chunk in memory.

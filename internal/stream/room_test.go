@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/frame"
@@ -120,10 +121,11 @@ func (s *script) valueOf(id asset.ID) *asset.Loaded {
 	if id.Type == indexType {
 		return &asset.Loaded{Value: s.index}
 	}
-	content, editors := &world.Chunk{}, s.chunks[id.Location[0]-'a']
+	name, _ := utf8.DecodeRuneInString(id.Location)
+	content, editors := &world.Chunk{}, s.chunks[name-'a']
 	for editor := range strings.FieldsSeq(editors) {
 		content.Objects = append(content.Objects, world.Object{
-			ID: world.ObjectID{Editor: editor}, Transform: world.Transform{Position: middle(rune(id.Location[0])).Position},
+			ID: world.ObjectID{Editor: editor}, Transform: world.Transform{Position: middle(name).Position},
 		})
 	}
 	loaded := &asset.Loaded{Value: new(planner.NewLayout(content))}

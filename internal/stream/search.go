@@ -273,7 +273,7 @@ func (ss *searches) find(at *search, data *state.Data) *recipe {
 		for _, spawn := range spawns {
 			left -= spawn.count
 			if left < 0 {
-				made.key = prefabKey{spawn.prefab, made.template.class.Asset}
+				made.key = prefabKey{spawn.prefab, made.class.Asset}
 				return made.apart(data.Index)
 			}
 		}
@@ -288,7 +288,7 @@ func (ss *searches) adopt(kept *resident, made *recipe) {
 	if s.saving != nil && s.saving.owns(kept) {
 		kept.refresh(made)
 	}
-	if kept.live != nil && kept.guest && kept.live.recipe.digest != made.template.digest {
+	if kept.live != nil && kept.guest && kept.live.recipe.digest != made.digest {
 		s.records.outdated = append(s.records.outdated, kept.live)
 	}
 	ss.conclude(kept)

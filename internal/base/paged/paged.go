@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// pageSize leaves room for the header that the allocator puts before a page of pointers.
-const pageSize = 1023
+// pageSize is a power of two, since a division would be a sixth of the time of a spawn.
+const pageSize = 2048
 
 // List is ready to use as its zero value.
 type List[T any] struct {
@@ -34,8 +34,7 @@ func (l *List[T]) Ref(index int) *T {
 	if uint(index) < uint(len(l.head)) {
 		return &l.head[index]
 	}
-	// Dividing is quicker in 32 bits.
-	beyond := uint32(index - pageSize)
+	beyond := uint(index - pageSize)
 	return &(*l.pages)[beyond/pageSize][beyond%pageSize]
 }
 
@@ -94,7 +93,7 @@ func (l *List[T]) All() iter.Seq[T] {
 	}
 }
 
-// Head returns the list's own first page, which is all of a list of up to a thousand values.
+// Head returns the list's own first page, which is all of a list of up to two thousand values.
 func (l *List[T]) Head() []T { return l.head }
 
 // Runs yields the values as slices, which are the list's own, for a loop that must be quick.

@@ -276,3 +276,20 @@ func TestClosingALargeStashLooksCompleteAndTheRoomFinishesIt(t *testing.T) {
 	r.Close(func() { empty = true })
 	r.equal("reset, and all given back", r.resets == many && empty && wave.Len() == 0, true)
 }
+
+func TestALimitHoldsBelowTheTicksPeak(t *testing.T) {
+	for _, grouped := range []bool{false, true} {
+		r := newRoom(t, 4)
+		var under *Group
+		if grouped {
+			under = r.NewGroup()
+		}
+		r.is(ReleaseAll(r.get(3, under)), nil)
+		r.stash.SetLimit(2)
+		r.get(2, under)
+		_, err := r.stash.GetUnder(under)
+		r.is(err, shared.ErrFull)
+		r.expect()
+		r.equal("peak", r.pool.Usage.Peak.Load(), int64(3))
+	}
+}

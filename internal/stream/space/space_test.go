@@ -1,6 +1,7 @@
 package space
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -59,6 +60,8 @@ func TestQueriesAndViewsAgreeWithBruteForce(t *testing.T) {
 		// The last two have views that are too large for one scan.
 		size := [...]int{300, 300, 2000, 2000, 16_000, 16_000}[seed]
 		s := &scene{Space: Space[int]{YUp: seed%2 == 0}, random: rand.New(rand.NewPCG(seed, 0)), points: make([]*modelled, size)}
+		// The marks run out, and start again, in the course of the test.
+		s.marks.last = math.MaxUint32 - 8
 		var view View[int]
 		seen := map[*Point[int]]bool{}
 		for round := range 30_000 / size * 3 {

@@ -1,0 +1,135 @@
+package stream
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/greenroom/greenroom/internal/frame"
+	"github.com/greenroom/greenroom/internal/stream/planner"
+)
+
+// tallied is enough chunks for a pin to count them instead of visiting them, and surveyed for an observer.
+const tallied, surveyed = 1500, 4200
+
+// work is a tick of some steps, whatever the game sees in it.
+func (s *script) work(steps int) {
+	s.AsInTick(func() {
+		s.now += s.TickInterval()
+		s.stream.Plan()
+		s.queue.Run(frame.Limit{Deadline: frame.Forever, DeferredDeadline: frame.Forever, Steps: steps})
+		s.stream.EndTick()
+	})
+	s.lines = nil
+}
+
+// endLoads ends the loads that are on order, each with what outcome returns.
+func (s *script) endLoads(outcome func() error) {
+	for _, each := range slices.Clone(s.pending) {
+		s.end(each.id.Location, outcome())
+	}
+}
+
+// checkAgainstChunks compares what a pin says with a visit to each of its chunks.
+func (s *script) checkAgainstChunks(pin *Pin) {
+	s.Helper()
+	if len(pin.inner.Unclaimed()) > 0 || s.stream.chunks.sweeping() {
+		return
+	}
+	want, failed := 0, false
+	for entry := range pin.inner.Entries().All() {
+		if pin.reached(entry) {
+			want++
+		}
+		failed = failed || s.stream.chunks.of(entry).State() == ChunkFailed
+	}
+	done, total := pin.Progress()
+	if done != want || pin.Ready() != (want == total) || (pin.troubled() != nil) != failed {
+		s.Fatalf("effect %d: %d of %d, ready %v, error %v; want %d, failed %v", pin.effect, done, total, pin.Ready(), pin.Err(), want, failed)
+	}
+}
+
+func TestLargePinsCountAsAVisitWould(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(4) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		s := play(t, false, Config{}, slices.Repeat([]string{"x"}, 2*tallied)...)
+		var pins []*Pin
+		for range 150 {
+			switch choice := random.IntN(20); {
+			case choice < 3 && len(pins) < 4:
+				first, effect := random.IntN(tallied), [...]planner.Effect{planner.Activates, planner.Preloads, planner.Bans}[choice]
+				pins = append(pins, s.stream.PinChosen("many", effect, func(index *planner.Index) []int { return index.All()[first:][:tallied] }))
+			case choice == 3 && len(pins) > 0:
+				pins[0].Release()
+				pins = pins[1:]
+			case choice == 4:
+				s.stream.Reset()
+			default:
+				s.endLoads(func() error { return [...]error{0: errors.New("no"), 99: nil}[random.IntN(100)] })
+				s.work(1 + random.IntN(4000))
+			}
+			for _, pin := range pins {
+				s.checkAgainstChunks(pin)
+			}
+		}
+	}
+}
+
+func TestAHugeRadiusStallsUntilItsLastChunkIsReady(t *testing.T) {
+	t.Parallel()
+	var phases []StallPhase
+	s := play(t, false, Config{LoadOnStall: true, OnStall: func(news Stall) { phases = append(phases, news.Phase) }}, make([]string, surveyed)...)
+	player, last := s.stream.Observe(middle('a')), s.index.Level.Chunks[surveyed-1].Name
+	if err := player.SetRadii(planner.Radii{Active: 1e9}); err != nil {
+		t.Fatal(err)
+	}
+	for range 40 {
+		s.work(0)
+		for _, each := range slices.Clone(s.pending) {
+			if each.id.Location != last {
+				s.deliver(each.id.Location)
+			}
+		}
+	}
+	if active := s.stream.Stats().Active; active != surveyed-1 || player.inner.Tally() == nil || player.Ready() || !player.Stalled() {
+		t.Fatalf("with %d chunks active, it is ready: %v, and stalled: %v", active, player.Ready(), player.Stalled())
+	}
+	s.deliver(last)
+	s.work(0)
+	phases = slices.DeleteFunc(phases, func(phase StallPhase) bool { return phase == StallProgressed })
+	if !player.Ready() || player.Stalled() || !slices.Equal(phases, []StallPhase{StallBegan, StallEnded}) {
+		t.Errorf("it is ready: %v, and stalled: %v, after %v", player.Ready(), player.Stalled(), phases)
+	}
+}
+
+func TestEachOfACrowdStallsAndIsReleasedOverSeveralSteps(t *testing.T) {
+	t.Parallel()
+	const crowd = 2 * sweepAtOnce
+	s := play(t, false, Config{}, "x")
+	for range crowd {
+		s.stream.Observe(middle('a'))
+	}
+	for round := range 2 {
+		s.work(0)
+		if stalled := s.stream.Stats().Stalled; stalled != crowd {
+			t.Fatalf("round %d: %d have stalled", round, stalled)
+		}
+		s.deliver("a")
+		for s.stream.Stats().Stalled == crowd {
+			s.work(1)
+		}
+		if s.stream.Stats().Stalled == 0 {
+			t.Error("one step released them all")
+		}
+		s.work(0)
+		if stalled := s.stream.Stats().Stalled; stalled != 0 {
+			t.Fatalf("round %d: %d are still stalled", round, stalled)
+		}
+		// The ground goes from under observers who have not moved.
+		ban := s.stream.PinAll(planner.Bans)
+		s.work(0)
+		ban.Release()
+	}
+}
