@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -92,4 +93,27 @@ func TestHeadroomIsLeftUnusedUpToAnEighthOfTheRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStepContinuesWithinItsStrideUntilTheQueueChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue, steps := newQueue(), 0
+		var calls []int
+		urgent := &Task{Priority: 1, Step: func() bool { return true }}
+		queue.Add(&Task{Step: func() bool {
+			for more := true; more; more = queue.Continue() {
+				steps++
+				time.Sleep(100 * time.Nanosecond)
+				if steps == 12 {
+					queue.Add(urgent)
+				}
+			}
+			calls = append(calls, steps)
+			return false
+		}})
+		taken := queue.Run(Limit{Deadline: ms, Steps: 18})
+		if want := []int{1, 9, 12, 13, 17}; taken != 18 || !slices.Equal(calls, want) {
+			t.Errorf("%d steps, in calls that ended after %v; want 18 and %v", taken, calls, want)
+		}
+	})
 }

@@ -88,6 +88,9 @@ type Queue struct {
 	byAge    heap.Heap[*agedTask]
 	sequence uint64
 	runs     uint64
+	// left counts the steps that the running stride has yet to take. They are its task's until changed is set.
+	left    int
+	changed bool
 }
 
 // Len returns the number of queued tasks.
@@ -99,6 +102,7 @@ func (q *Queue) Add(task *Task) {
 		return
 	}
 	q.sequence++
+	q.changed = true
 	task.sequence, task.lastRun = q.sequence, q.runs
 	q.tasks.Add(task)
 	if !task.Deferred {
@@ -108,6 +112,7 @@ func (q *Queue) Add(task *Task) {
 
 // Remove takes a task out, if it is queued.
 func (q *Queue) Remove(task *Task) {
+	q.changed = true
 	q.tasks.Remove(task)
 	q.byAge.Remove((*agedTask)(task))
 }
@@ -200,21 +205,34 @@ func (q *Queue) stride(task *Task, count int) (taken int) {
 func (q *Queue) steps(task *Task, count int) (taken int) {
 	returned := false
 	defer func() {
+		taken, q.left = count-q.left, 0
 		if !returned {
 			q.failed(task, fault.Recovered(recover()))
 		}
 	}()
 	name, sequence := task.Name, task.sequence
+	q.left = count
 	for more := true; more; {
-		taken++
+		q.left--
+		q.changed = false
 		// A changed sequence means that the step queued its own task anew.
 		if task.Step() && task.sequence == sequence {
 			q.Remove(task)
 		}
-		more = taken < count && task.Queued() && q.tasks.First() == task && task.sequence == sequence && task.Name == name
+		more = q.left > 0 && task.Queued() && q.tasks.First() == task && task.sequence == sequence && task.Name == name
 	}
 	returned = true
 	return taken
+}
+
+// Continue lets a Step take one more without returning, if it would be given the next anyway. That is for
+// steps so cheap that the way back through the queue counts. The task's name must not have changed.
+func (q *Queue) Continue() bool {
+	if q.left == 0 || q.changed {
+		return false
+	}
+	q.left--
+	return true
 }
 
 func (q *Queue) failed(task *Task, err error) {

@@ -187,7 +187,7 @@ func (c *Chunk) failure(err error) error {
 func (c *Chunk) nameStep(doing string) {
 	c.turn.name = doing + " chunk " + c.info.Name + " of " + c.stream.location
 	if q := &c.stream.scheduler; q.streak == c {
-		q.work.Name = c.turn.name
+		q.streak = nil
 	}
 }
 

@@ -163,7 +163,7 @@ func (es *entities) unseat(entity *Entity) {
 	switch {
 	case entity.recipe.is(spawned):
 	case !entity.isAway():
-		entity.body.chunk.plan.seat(entity.recipe, entity.index(), nil)
+		entity.body.chunk.plan.seats.Set(entity.recipe.seatOf(entity.index()), nil)
 	default:
 		key, own := es.directory.hash(entity.recipe.object.ID), entity.details()
 		own.previous.details().next, own.next.details().previous = own.next, own.previous

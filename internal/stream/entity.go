@@ -239,7 +239,7 @@ func (e *Entity) LoanEnded() {
 
 // advance runs the entity's next stage.
 func (e *Entity) advance() {
-	s, b := e.stream(), e.body
+	s, b := e.body.chunk.stream, e.body
 	activate := e.recipe.class.Spawn
 	if b.stage > 0 {
 		activate = s.classes.stages[b.stage].Activate
@@ -267,7 +267,7 @@ func (e *Entity) retreat() {
 }
 
 func (e *Entity) undoStage() {
-	s, b := e.stream(), e.body
+	s, b := e.body.chunk.stream, e.body
 	b.stage--
 	deactivate := s.classes.stages[b.stage].Deactivate
 	if b.stage == 0 {
@@ -353,7 +353,7 @@ func (e *Entity) despawn() {
 	if b.status&busy != 0 {
 		return
 	}
-	s := e.stream()
+	s := b.chunk.stream
 	if !s.room.Ticking() {
 		s.room.AsInTick(e.despawn)
 		return

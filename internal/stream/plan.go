@@ -59,6 +59,8 @@ const (
 
 func (r *recipe) is(flag recipeFlags) bool { return r.flags&flag != 0 }
 
+func (r *recipe) seatOf(index int32) int { return int(r.seat + index - r.first) }
+
 func (r *recipe) subject(index int32) state.Subject {
 	return state.Subject{Map: r.place, Object: r.object, Index: index, Twin: r.twin}
 }
@@ -221,21 +223,27 @@ func (p *plan) making(turn int, index int32) *recipe {
 
 // seated returns the entity that is at its seat, or nil.
 func (p *plan) seated(made *recipe, index int32) *Entity {
-	if seat := int(made.seat + index - made.first); seat < p.seats.Len() {
+	if seat := made.seatOf(index); seat < p.seats.Len() {
 		return p.seats.At(seat)
 	}
 	return nil
 }
 
 func (p *plan) seat(made *recipe, index int32, entity *Entity) {
-	seat := int(made.seat + index - made.first)
+	seat := made.seatOf(index)
+	if seat >= p.seats.Len() {
+		p.addSeats(seat + 1)
+	}
+	p.seats.Set(seat, entity)
+}
+
+func (p *plan) addSeats(total int) {
 	if p.seats.Len() == 0 {
 		p.seats.Reserve(p.recipes.Len())
 	}
-	for p.seats.Len() <= seat {
+	for p.seats.Len() < total {
 		p.seats.Push(nil)
 	}
-	p.seats.Set(seat, entity)
 }
 
 // recipeFor returns the recipe of the chunk's own object that a record is about, or nil.

@@ -64,12 +64,7 @@ func (q *scheduler) workStep() (done bool) {
 		q.worked = true
 		q.step()
 	} else {
-		q.turns++
-		if chunk.life == ChunkActivating {
-			chunk.riseStep()
-		} else {
-			chunk.leaveStep()
-		}
+		q.runStreak(chunk)
 		if q.streak != nil {
 			return false
 		}
@@ -82,6 +77,18 @@ func (q *scheduler) workStep() (done bool) {
 	q.queueTasks()
 	s.setRoomAlarm()
 	return !q.hasWork()
+}
+
+func (q *scheduler) runStreak(chunk *Chunk) {
+	queue := q.stream.room.Queue()
+	for more := true; more; more = q.streak == chunk && queue.Continue() {
+		q.turns++
+		if chunk.life == ChunkActivating {
+			chunk.riseStep()
+		} else {
+			chunk.leaveStep()
+		}
+	}
 }
 
 func (q *scheduler) spareStep() (done bool) {

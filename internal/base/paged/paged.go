@@ -54,14 +54,22 @@ func (l *List[T]) Push(value T) {
 		l.length++
 		return
 	}
+	beyond := uint(l.length - pageSize)
+	if beyond%pageSize == 0 {
+		l.addPage()
+	}
+	(*l.pages)[beyond/pageSize][beyond%pageSize] = value
+	l.length++
+}
+
+// addPage does nothing if the list has been longer before.
+func (l *List[T]) addPage() {
 	if l.pages == nil {
 		l.pages = new([]*[pageSize]T)
 	}
 	if l.length/pageSize > len(*l.pages) {
 		*l.pages = append(*l.pages, new([pageSize]T))
 	}
-	*l.Ref(l.length) = value
-	l.length++
 }
 
 // Pop removes the last value. The list must not be empty.
