@@ -147,7 +147,12 @@ func (r *Room) inTime(deadline time.Duration) bool { return r.meter.Last() < dea
 // openMail leaves what arrives during the tick for the next, so that a tick always ends.
 func (r *Room) openMail(t *tick) {
 	r.mail.Collect(&r.inbox)
-	for more := true; more && r.mail.Len() > 0 && !r.Ended(); more = r.inTime(t.deadline) {
+	deadline := t.deadline
+	// Streams plan and take a step in every tick, however much mail there is.
+	if len(r.participants) > 0 && t.limit < frame.Forever {
+		deadline -= t.limit / 4
+	}
+	for more := true; more && r.mail.Len() > 0 && !r.Ended(); more = r.inTime(deadline) {
 		t.busy = true
 		if mail, reached := r.mail.Next(); reached {
 			mail.Open()

@@ -8,7 +8,7 @@ import (
 )
 
 // hurryPerTick bounds the chunks that loading mode looks at in one tick, or in one call.
-const hurryPerTick = 512
+const hurryPerTick = 256
 
 // hurry holds the room in loading mode while a stall or a hurried pin waits for something, and puts
 // what they wait for first. It goes over all of that in rounds; a great deal takes several ticks.

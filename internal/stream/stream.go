@@ -158,13 +158,17 @@ func (s *Stream) AreaReady(area planner.Area) bool {
 	if !s.level.loaded() || checkArea(area) != nil {
 		return false
 	}
-	index := s.planner.Index
-	ready := true
-	known := area.Each(index, func(number int) bool {
+	_, ready := s.planner.Index.Locate(area.Place)
+	check := func(number int) bool {
 		ready = s.chunks.numbered(number).ready()
 		return ready
-	})
-	return known && ready
+	}
+	if s.chunks.swept == s.chunks.generation {
+		s.planner.EachInDoubt(area, check)
+	} else {
+		area.Each(s.planner.Index, check)
+	}
+	return ready
 }
 
 // Chunk returns the chunk with exactly that name, or nil.

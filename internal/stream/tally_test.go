@@ -50,7 +50,49 @@ func (s *script) checkAgainstChunks(pin *Pin) {
 	}
 }
 
-func TestLargePinsCountAsAVisitWould(t *testing.T) {
+func (s *script) checkArea(area planner.Area) {
+	s.Helper()
+	var want []int
+	ready := true
+	for number, info := range s.stream.planner.Index.Level.Chunks {
+		if info.Bounds.Distance(area.Position) <= area.Radius {
+			want = append(want, number)
+			ready = ready && s.stream.chunks.numbered(number).ready()
+		}
+	}
+	if got := slices.Sorted(slices.Values(area.Chunks(s.stream.planner.Index))); !slices.Equal(got, want) || s.stream.AreaReady(area) != ready {
+		s.Fatalf("%+v has %d chunks, want %d; it should be ready: %v", area, len(got), len(want), ready)
+	}
+}
+
+func TestAnAreaIsReadyAsItsChunksAreThroughEveryChange(t *testing.T) {
+	t.Parallel()
+	chunks := slices.Repeat([]string{"x"}, 300)
+	s := play(t, false, Config{}, chunks...)
+	s.stream.PinAll(planner.Activates)
+	area := planner.Area{Place: middle('a' + 150), Radius: 14_000}
+	changes := []func(){func() {}, s.stream.Reset, func() {
+		// The chunks get other slots, and one of them is replaced.
+		chunks[200] = "y"
+		s.edit(append(chunks, chunks...)...)
+		s.stream.Prepare(nil)
+		s.deliver("level")
+		s.stream.Follow()
+	}, func() { s.stream.PinNames(planner.Bans, []string{"z"}) }}
+	for number, change := range changes {
+		change()
+		for range 200 {
+			s.checkArea(area)
+			s.endLoads(func() error { return nil })
+			s.work(50)
+		}
+		if ready := s.stream.AreaReady(area); ready != (number < len(changes)-1) {
+			t.Errorf("after change %d the area is ready: %v", number, ready)
+		}
+	}
+}
+
+func TestLargePinsAndAreasCountAsAVisitWould(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -73,6 +115,7 @@ func TestLargePinsCountAsAVisitWould(t *testing.T) {
 			for _, pin := range pins {
 				s.checkAgainstChunks(pin)
 			}
+			s.checkArea(planner.Area{Place: middle('a' + rune(random.IntN(2*tallied))), Radius: 100 * float64(random.IntN(150))})
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 var streamCases = []worstCase{
 	{"pin-all", worstPinAll},
 	{"hurried-pin", worstHurriedPin},
+	{"huge-area", worstHugeArea},
 	{"fire", worstFire},
 	{"reset", worstReset},
 	{"close-stream", worstCloseStream},
@@ -103,6 +104,18 @@ func worstHurriedPin(t *trial) {
 	t.begin()
 	t.call(func() { s.stream.PinAll().Hurry() })
 	t.until(s.room, func() bool { return s.full() && !s.room.Loading() })
+}
+
+func worstHugeArea(t *trial) {
+	s := t.streamed(greenroom.StreamConfig{})
+	area := greenroom.Area{Radius: 1e9}
+	t.begin()
+	var pin *greenroom.Pin
+	t.call(func() { pin = s.stream.PinArea(area) })
+	t.until(s.room, s.full)
+	t.call(func() { s.stream.AreaReady(area) })
+	t.call(pin.Release)
+	t.until(s.room, s.empty)
 }
 
 func worstFire(t *trial) {

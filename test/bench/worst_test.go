@@ -36,8 +36,8 @@ func worstCases() []worstCase { return slices.Concat(poolCases, streamCases) }
 // BenchmarkWorstTick reports the longest tick and the longest call of each operation, in the
 // processor time of the room's thread, with trivial callbacks.
 //
-// Each case runs twice. The collector is held off for tick-us and call-us. It runs for gc-tick-us and
-// gc-call-us, and assist-us is all the work that it made goroutines do meanwhile.
+// Each case runs twice. The collector runs for gc-tick-us and gc-call-us, and assist-us is all the work
+// that it made goroutines do meanwhile. It is held off for tick-us and call-us.
 func BenchmarkWorstTick(b *testing.B) {
 	sizes := []worstSize{{"100k", 100_000, 10_000}, {"1m", 1_000_000, 100_000}}
 	if testing.Short() {
@@ -48,8 +48,9 @@ func BenchmarkWorstTick(b *testing.B) {
 			b.Run(each.name+"/"+size.name, func(b *testing.B) {
 				var quiet, collected worstFigures
 				for b.Loop() {
-					runTrial(b, each, size, &quiet, false)
 					runTrial(b, each, size, &collected, true)
+					quiet.allocated = collected.allocated
+					runTrial(b, each, size, &quiet, false)
 				}
 				for unit, figure := range map[string]time.Duration{
 					"tick-us": quiet.tick, "call-us": quiet.call,
@@ -67,6 +68,8 @@ func BenchmarkWorstTick(b *testing.B) {
 type worstFigures struct {
 	tick, call, assists time.Duration
 	busyTicks           int
+	// allocated is in bytes, over the measured part of a run.
+	allocated uint64
 }
 
 // trial is one run of one case. Nothing is measured until begin.
@@ -117,14 +120,29 @@ func (t *trial) begin() {
 	if !t.collects {
 		before := debug.SetGCPercent(-1)
 		t.atEnd = append(t.atEnd, func() { debug.SetGCPercent(before) })
+		stretchHeap(t.figures.allocated + t.figures.allocated/8)
 		return
 	}
-	before := assistTime()
+	assisted, allocated := assistTime(), allocatedBytes()
 	t.atEnd = append(t.atEnd, func() {
 		// The figure is brought up to date only when a collection ends.
 		runtime.GC()
-		t.figures.assists = max(t.figures.assists, assistTime()-before)
+		t.figures.assists = max(t.figures.assists, assistTime()-assisted)
+		t.figures.allocated = allocatedBytes() - allocated
 	})
+}
+
+// stretchHeap leaves the heap some free memory that has been used before, as a collector that runs would.
+// Without it, every allocation would wait for the kernel to find a page.
+func stretchHeap(bytes uint64) {
+	const span, page = 8192, 4096
+	blocks := make([]*[span]byte, bytes/span)
+	for index := range blocks {
+		blocks[index] = new([span]byte)
+		blocks[index][0], blocks[index][page] = 1, 1
+	}
+	clear(blocks)
+	runtime.GC()
 }
 
 // call measures one call on a room.
@@ -171,7 +189,13 @@ func threadTime() time.Duration {
 }
 
 func assistTime() time.Duration {
-	sample := []metrics.Sample{{Name: "/cpu/classes/gc/mark/assist:cpu-seconds"}}
+	return time.Duration(readMetric("/cpu/classes/gc/mark/assist:cpu-seconds").Float64() * float64(time.Second))
+}
+
+func allocatedBytes() uint64 { return readMetric("/gc/heap/allocs:bytes").Uint64() }
+
+func readMetric(name string) metrics.Value {
+	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
-	return time.Duration(sample[0].Value.Float64() * float64(time.Second))
+	return sample[0].Value
 }

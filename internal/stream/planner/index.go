@@ -226,22 +226,6 @@ func (x *Index) Search(query Query, visit func(chunk int) bool) {
 	x.search(&query, func(slot int32) bool { return visit(int(x.chunkAt[slot])) })
 }
 
-// Around returns the chunks within radius of a spot, on its floor.
-func (x *Index) Around(spot Spot, radius float64) []int {
-	var chunks []int
-	x.eachAround(spot, radius, func(chunk int) bool {
-		chunks = append(chunks, chunk)
-		return true
-	})
-	return chunks
-}
-
-func (x *Index) eachAround(spot Spot, radius float64, visit func(chunk int) bool) {
-	x.search(&Query{cube(spot.Position, radius), spot.Floor, spot.Floor, spot.Map}, func(slot int32) bool {
-		return x.boxes[slot].Distance(spot.Position) > radius || visit(int(x.chunkAt[slot]))
-	})
-}
-
 // All returns every chunk. The slice must not be changed.
 func (x *Index) All() []int { return x.all }
 

@@ -32,6 +32,8 @@ type Planner struct {
 	entries   map[uint64]*Entry
 	listed    roster.Roster[*Entry]
 	lingering heap.Heap[*Entry]
+	// ready has the chunks that the stream has said are. After a new index it lacks some for a while.
+	ready slotSet
 
 	jobs fifo.Queue[job]
 	// budget is what is left of the slice.
@@ -62,7 +64,7 @@ var emptyIndex = NewIndex(&world.Level{}, rules.NewNames(&world.Level{}), &rules
 // New returns a planner for a level with no chunks. It takes every input by name, so that they all
 // carry over when [Planner.Rebase] brings the real level, or a new version of it.
 func New(radii Radii, listener Listener) *Planner {
-	return &Planner{Index: emptyIndex, listener: listener, radii: radii, entries: map[uint64]*Entry{}, visits: map[*zone]*visit{}, slice: sliceSize}
+	return &Planner{Index: emptyIndex, listener: listener, radii: radii, entries: map[uint64]*Entry{}, ready: slotSet{}, visits: map[*zone]*visit{}, slice: sliceSize}
 }
 
 // Radii returns the default radii, with the defaults that follow from the level filled in.
@@ -123,7 +125,10 @@ func (p *Planner) Rebase(index *Index) {
 	}
 	p.replay(p.Settle)
 	if reshaped || otherManual {
-		p.follow(p.everyEntry(p.Settle))
+		p.follow(p.everyEntry(func(entry *Entry) {
+			entry.noteReadiness()
+			p.Settle(entry)
+		}))
 	}
 }
 
@@ -131,6 +136,7 @@ func (p *Planner) Rebase(index *Index) {
 // they are next used.
 func (p *Planner) reshape() {
 	p.abandonLook()
+	p.ready = slotSet{}
 	p.reshapes++
 	p.surveyAll()
 	p.survey()

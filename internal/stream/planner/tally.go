@@ -68,7 +68,11 @@ func (t *Tally) count(entry *Entry, by int) {
 
 // Tell must follow every change to what the stream has of the entry's chunk.
 func (e *Entry) Tell(has Has) {
+	changed := e.has ^ has
 	e.has = has
+	if changed&Ready != 0 {
+		e.noteReadiness()
+	}
 	if e.Want == None {
 		has = has&Held | Unwanted
 	}

@@ -132,13 +132,20 @@ func (t *tree) search(query *Query, visit func(slot int32) bool) { t.searchFrom(
 
 // searchFrom leaves out the slots before one, so that a search can go on where it stopped.
 func (t *tree) searchFrom(from int32, query *Query, visit func(slot int32) bool) {
-	root := t.root
-	if query.Map >= 0 {
-		root = t.mapRoots[query.Map]
-	}
-	if root >= 0 && query.Map != noMap {
+	if root := t.rootOf(query.Map); root >= 0 {
 		t.descend(root, from, query, visit)
 	}
+}
+
+// rootOf returns the node that has all the chunks of a map, or of AnyMap, or -1 if there are none.
+func (t *tree) rootOf(mapNumber int) int32 {
+	switch mapNumber {
+	case AnyMap:
+		return t.root
+	case noMap:
+		return -1
+	}
+	return t.mapRoots[mapNumber]
 }
 
 func (t *tree) descend(number, from int32, query *Query, visit func(slot int32) bool) (more bool) {

@@ -188,37 +188,6 @@ func (p *Planner) claimsOf(z *zone) []*claim {
 	return []*claim{p.claim(Cause{ByWarp, z.warp.Name}, suggests, z.warp.To.Chunks(p.Index))}
 }
 
-// Area is the chunks within Radius of a place, on its floor.
-type Area struct {
-	Place
-	Radius float64
-}
-
-// Chunks returns the area's chunks. With no radius and a map, they are all of that map's.
-func (a Area) Chunks(index *Index) []int {
-	spot, known := index.Locate(a.Place)
-	if known && a.Radius == 0 && a.Map != "" {
-		return index.Address([]string{a.Map})
-	}
-	return index.Around(spot, a.Radius)
-}
-
-// Each visits the same chunks until visit returns false, and reports whether the area's map exists.
-func (a Area) Each(index *Index, visit func(chunk int) bool) (known bool) {
-	spot, known := index.Locate(a.Place)
-	if !known || a.Radius != 0 || a.Map == "" {
-		index.eachAround(spot, a.Radius, visit)
-		return known
-	}
-	chunks, _ := index.Names.Address(a.Map)
-	for _, chunk := range chunks {
-		if !visit(chunk) {
-			break
-		}
-	}
-	return true
-}
-
 // Warp preloads To while an observer is in From. The caller sets the exported fields but Until.
 type Warp struct {
 	Name string
