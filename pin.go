@@ -36,7 +36,8 @@ func (s *Stream) PinArea(area Area) *Pin {
 }
 
 // Progress returns how many of the pin's chunks are as it wants them, and how many it has. Both are
-// 0 until the level has loaded.
+// 0 until the level has loaded. A pin of over 10,000 chunks takes some ticks to reach them all, and
+// until then may count too few as done.
 func (p *Pin) Progress() (done, total int) { return p.inner().Progress() }
 
 // Ready reports that the level has loaded, the names are known, and every chunk is as the pin wants it.
