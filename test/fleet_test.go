@@ -27,17 +27,19 @@ const (
 // TestFleet has one store for all its parts, since SeaweedFS takes many seconds to warm up.
 func TestFleet(t *testing.T) {
 	weed := startSeaweed(t)
+	t.Run("store", func(t *testing.T) { testChannelOnS3(t, weed) })
+	t.Run("downloads", func(t *testing.T) { testDownloads(t, weed) })
+	t.Run("rollout", func(t *testing.T) { testRollout(t, weed) })
+}
+
+func testRollout(t *testing.T, weed *seaweed) {
+	if testing.Short() {
+		t.Skip("its servers are other processes, which take half a minute")
+	}
 	binaries := t.TempDir()
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", binaries, "../cmd/demo", "../cmd/greenroom")
 	build.Stderr = os.Stderr
-	fleetMust(t, build.Start())
-	t.Run("store", func(t *testing.T) { testChannelOnS3(t, weed) })
-	t.Run("downloads", func(t *testing.T) { testDownloads(t, weed) })
-	fleetMust(t, build.Wait())
-	t.Run("rollout", func(t *testing.T) { testRollout(t, weed, binaries) })
-}
-
-func testRollout(t *testing.T, weed *seaweed, binaries string) {
+	fleetMust(t, build.Run())
 	f := newFleet(t, weed, binaries)
 	first, second := f.bake("first", 0), f.bake("second", 0)
 
