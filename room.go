@@ -125,7 +125,10 @@ type TickReport struct {
 // Tick delivers results, releases the leases that are due, takes steps within the budget, and
 // settles with the pools. It never waits for an actor or for I/O. Once the room has ended, and from
 // inside one of its own callbacks, it does nothing.
-func (r *Room) Tick(budget Budget) TickReport { return TickReport(r.inner().Tick(room.Budget(budget))) }
+func (r *Room) Tick(budget Budget) (report TickReport) {
+	r.inner().Tick(room.Budget(budget), (*room.Report)(&report))
+	return report
+}
 
 // Wake is for a host with no tick of its own. The channel receives whenever the room needs a Tick:
 // for a result, a delay that is due or work that is left, and once when the room ends. Wake-ups

@@ -100,11 +100,14 @@ func (m *Meter) costOf(name string) *cost {
 func (m *Meter) EnterGame() {
 	if m.untimed {
 		m.ranGame = true
-		return
+	} else {
+		m.enterTimed()
 	}
-	m.enterTimed()
 }
 
+// enterTimed stays out of line so that EnterGame can be inlined.
+//
+//go:noinline
 func (m *Meter) enterTimed() {
 	if m.gameDepth == 0 && m.running {
 		m.gameBegan = m.Clock.Now()

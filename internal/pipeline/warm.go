@@ -80,7 +80,7 @@ func (w *Warming) tickWhenWoken(ctx context.Context) error {
 	}
 	// The resolver may end its goroutine, which must not be this one. The stream has reported that by then.
 	_ = fault.Apart(func() error {
-		w.room.Tick(room.Budget{})
+		w.room.Tick(room.Budget{}, &room.Report{})
 		return nil
 	})
 	return nil

@@ -65,22 +65,23 @@ type tick struct {
 }
 
 // Tick does the room's work within the budget. It does nothing once the room has ended, or from
-// inside one of its own callbacks.
-func (r *Room) Tick(budget Budget) Report {
+// inside one of its own callbacks. A tick with no work leaves the report alone, which saves a tenth of its time.
+func (r *Room) Tick(budget Budget, report *Report) {
 	start := r.Clock()
 	// Snapshots need no finer time, and the store is a sixth of an idle tick.
 	if start-r.LastTick() >= time.Millisecond {
 		r.lastTick.Store(int64(start))
 	}
 	if r.ticking || r.closed || r.Ended() {
-		return Report{}
+		return
 	}
 	idle := len(r.participants)+r.queue.Len()+r.mail.Len() == 0 && !r.alarm.wanted && r.inbox.Quiet()
-	if idle && r.settledOnVersion() && !r.requests.hasChore() && r.borrower.Quiet(r.timeAt(start, r.ticks+1)) {
+	idle = idle && r.borrower.Quiet() && !r.requests.hasChore()
+	if idle && r.settledOnVersion() && !(r.borrower.HasDelays() && r.borrower.Due(r.timeAt(start, r.ticks+1))) {
 		r.ticks++
-		return Report{}
+		return
 	}
-	return r.work(budget, start)
+	*report = r.work(budget, start)
 }
 
 func (r *Room) timeAt(reading time.Duration, ticks int64) time.Duration {

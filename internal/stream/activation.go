@@ -217,7 +217,7 @@ func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
 			return nil
 		}
 	}
-	lease, supplied := c.take(made.prefab, arrival{recipe: made, index: index, end: index + 1})
+	lease, supplied := c.take(made.prefab, &arrival{recipe: made, index: index, end: index + 1})
 	if !supplied {
 		return nil
 	}
@@ -229,7 +229,7 @@ func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
 func (c *Chunk) createGuest(guest *resident) *Entity {
 	made := guest.recipe
 	source := c.stream.reserves.prefabs[made.key]
-	lease, supplied := c.take(source, arrival{guest: guest})
+	lease, supplied := c.take(source, &arrival{guest: guest})
 	if !supplied {
 		return nil
 	}
@@ -245,7 +245,7 @@ func (c *Chunk) createGuest(guest *resident) *Entity {
 
 // take gets an entity's object. If its prefab can't supply one, the chunk either pauses or goes on
 // and retries it later.
-func (c *Chunk) take(source *prefab, wanted arrival) (lease stash.Lease, supplied bool) {
+func (c *Chunk) take(source *prefab, wanted *arrival) (lease stash.Lease, supplied bool) {
 	var err error
 	switch {
 	case source == nil:
@@ -263,7 +263,7 @@ func (c *Chunk) take(source *prefab, wanted arrival) (lease stash.Lease, supplie
 	default:
 		err = cmp.Or(source.supply.Err(), stash.ErrNotLoaded)
 	}
-	c.lack(source, wanted, err)
+	c.lack(source, *wanted, err)
 	return lease, false
 }
 

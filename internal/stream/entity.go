@@ -83,17 +83,21 @@ func (e *Entity) kept() *resident {
 
 // Object returns the level object, or one that describes a spawned entity.
 func (e *Entity) Object() *world.Object {
-	if made := e.recipe; made.object == nil {
-		data := e.kept().Data
-		made.object = &world.Object{
-			Class: data.Class, Group: state.GroupName(data.Group), Floor: made.floor,
-			Transform: world.Transform{Position: data.Home.Position, Rotation: world.Quat{W: 1}, Scale: world.Vec{X: 1, Y: 1, Z: 1}},
-		}
-		if state.IsName(data.ID) {
-			made.object.Name = data.ID
-		}
+	if e.recipe.object == nil {
+		e.makeObject()
 	}
 	return e.recipe.object
+}
+
+func (e *Entity) makeObject() {
+	made, data := e.recipe, e.kept().Data
+	made.object = &world.Object{
+		Class: data.Class, Group: state.GroupName(data.Group), Floor: made.floor,
+		Transform: world.Transform{Position: data.Home.Position, Rotation: world.Quat{W: 1}, Scale: world.Vec{X: 1, Y: 1, Z: 1}},
+	}
+	if state.IsName(data.ID) {
+		made.object.Name = data.ID
+	}
 }
 
 // Class returns the class of the entity's object.

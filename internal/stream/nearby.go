@@ -86,7 +86,7 @@ func (n *nearby) deactivated(chunk *Chunk) {
 
 // spawned hears that an entity has passed its first stage.
 func (n *nearby) spawned(entity *Entity) {
-	if n.used || entity.body.details != nil || entity.recipe.is(outlying) {
+	if n.used || entity.body.details != nil || entity.recipe.flags&outlying != 0 {
 		n.put(entity)
 	}
 }

@@ -224,7 +224,7 @@ func (p *plan) making(turn int, index int32) *recipe {
 // seated returns the entity that is at its seat, or nil.
 func (p *plan) seated(made *recipe, index int32) *Entity {
 	if seat := made.seatOf(index); seat < p.seats.Len() {
-		return p.seats.At(seat)
+		return *p.seats.Ref(seat)
 	}
 	return nil
 }

@@ -104,10 +104,8 @@ func NewBorrower(room Room, ended *atomic.Bool, env *shared.Env, router Router) 
 	return &Borrower{room: room, ended: ended, env: env, router: router, byLocation: map[string]*Stash{}}
 }
 
-// Quiet reports that a tick would find no chore, nothing to settle and no delay that is due.
-func (b *Borrower) Quiet(now time.Duration) bool {
-	return len(b.dirty)+b.Chores() == 0 && !b.Due(now)
-}
+// Quiet reports that a tick would find no chore and nothing to settle.
+func (b *Borrower) Quiet() bool { return len(b.dirty)+b.Chores() == 0 }
 
 // Chores returns how many recalls, releases and changes to all stashes wait for DoChore.
 func (b *Borrower) Chores() int {

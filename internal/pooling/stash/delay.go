@@ -50,9 +50,10 @@ func (b *Borrower) NextDue() (due time.Duration, pending bool) {
 }
 
 // Due reports that the delay of some lease is over.
-func (b *Borrower) Due(now time.Duration) bool {
-	return b.delays.Len() > 0 && b.delays.First().due <= now
-}
+func (b *Borrower) Due(now time.Duration) bool { return b.HasDelays() && b.delays.First().due <= now }
+
+// HasDelays reports that some lease waits for its delay.
+func (b *Borrower) HasDelays() bool { return b.delays.Len() > 0 }
 
 // ReleaseDue releases the lease whose delay ended first.
 func (b *Borrower) ReleaseDue() { b.logFailure(b.delays.First().slot.release()) }

@@ -70,16 +70,16 @@ func (j *Journal) Covering() uint64 {
 	return j.tick
 }
 
-func (j *Journal) note(record *trail, content Content) {
+func (j *Journal) note(record *trail, content *Content, transient bool) {
 	switch {
 	case j == nil:
 		return
 	case record.changed == j.tick:
-		if !content.Flags.Has(Transient) {
-			record.change.Content = content
+		if !transient {
+			record.change.Content = *content
 		}
 		return
-	case content.Flags.Has(Transient):
+	case transient:
 		return
 	case record.place == nil:
 		record.place = &backlogPlace{}
@@ -89,7 +89,7 @@ func (j *Journal) note(record *trail, content Content) {
 		log.addPage()
 	}
 	record.changed, record.change = j.tick, &log.last.changes[log.last.count]
-	*record.change = change{record.place, content}
+	*record.change = change{record.place, *content}
 	log.last.count++
 	log.Len++
 	if log.Len == 1 && j.Begun != nil {

@@ -17,9 +17,9 @@ type Record[L any] struct {
 	// Local is what the table's owner keeps beside the record. It is never saved.
 	Local *L
 
-	// at, upright and follows repeat what a move needs of the square and the data, to spare it two cache misses.
-	at               store.Square
-	upright, follows bool
+	// at and the three flags repeat what a move needs of the square and the data, to spare it two cache misses.
+	at                          store.Square
+	upright, follows, transient bool
 	roster.Index
 	square *square[L]
 	// next has a key with the same hash.
@@ -140,7 +140,7 @@ func (t *Table[L]) Create(content Content) *Record[L] {
 	} else {
 		t.Replace(record, content)
 	}
-	t.Journal.note(&record.trail, record.Content)
+	t.Touch(record)
 	record.copied = record.changed
 	return record
 }
@@ -202,7 +202,7 @@ func (t *Table[L]) Edit(record *Record[L], position world.Vec, change func(*Data
 	record.Position = position
 	change(record.Data)
 	t.file(record)
-	t.Journal.note(&record.trail, record.Content)
+	t.Touch(record)
 }
 
 // Delete ends a record. With a journal it stays, as Deleted, until it is forgotten.
@@ -225,12 +225,14 @@ func (t *Table[L]) Move(record *Record[L], position world.Vec) {
 		t.file(record)
 	}
 	if t.Journal != nil {
-		t.Journal.note(&record.trail, record.Content)
+		t.Journal.note(&record.trail, &record.Content, record.transient)
 	}
 }
 
 // Touch has a record saved again as it is.
-func (t *Table[L]) Touch(record *Record[L]) { t.Journal.note(&record.trail, record.Content) }
+func (t *Table[L]) Touch(record *Record[L]) {
+	t.Journal.note(&record.trail, &record.Content, record.transient)
+}
 
 // Group returns the records with a group's key. The slice is the table's own.
 func (t *Table[L]) Group(key string) []*Record[L] { return t.groups[key] }
@@ -283,6 +285,7 @@ func (t *Table[L]) file(record *Record[L]) {
 	site := record.Site()
 	at := SquareAt(site.Position, site.YUp)
 	record.at, record.upright = at, site.YUp
+	record.transient = record.Flags.Has(Transient)
 	record.follows = record.Placed() && record.Anchor == nil
 	if old := record.square; old != nil && old.at == at && old.sheet.id == site.Map {
 		return
