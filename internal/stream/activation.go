@@ -206,7 +206,12 @@ func (c *Chunk) createCluster(spare bool) bool {
 
 // createOwn makes an entity of the chunk's plan, unless it is live or its record says that it isn't here.
 func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
-	if c.plan.seated(made, index) != nil {
+	number := made.seatOf(index)
+	if number >= c.plan.seats.Len() {
+		c.plan.addSeats(number)
+	}
+	seat := c.plan.seats.Ref(number)
+	if *seat != nil {
 		return nil
 	}
 	var kept *resident
@@ -222,7 +227,7 @@ func (c *Chunk) createOwn(made *recipe, index int32) *Entity {
 		return nil
 	}
 	entity := c.stream.entities.create(c, made, index, lease, kept != nil)
-	c.plan.seat(made, index, entity)
+	*seat = entity
 	return entity.settle(kept, made.prefab)
 }
 

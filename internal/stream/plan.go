@@ -229,19 +229,12 @@ func (p *plan) seated(made *recipe, index int32) *Entity {
 	return nil
 }
 
-func (p *plan) seat(made *recipe, index int32, entity *Entity) {
-	seat := made.seatOf(index)
-	if seat >= p.seats.Len() {
-		p.addSeats(seat + 1)
-	}
-	p.seats.Set(seat, entity)
-}
-
-func (p *plan) addSeats(total int) {
+// addSeats makes room for those up to one. No seat ever moves, since all that fit the first page are reserved.
+func (p *plan) addSeats(last int) {
 	if p.seats.Len() == 0 {
-		p.seats.Reserve(p.recipes.Len())
+		p.seats.Reserve(p.entities)
 	}
-	for p.seats.Len() < total {
+	for p.seats.Len() <= last {
 		p.seats.Push(nil)
 	}
 }
