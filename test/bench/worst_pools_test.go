@@ -11,6 +11,7 @@ import (
 )
 
 var poolCases = []worstCase{
+	{"control", worstControl},
 	{"delivery", worstDelivery},
 	{"recall", worstRecall},
 	{"destroy", worstDestroy},
@@ -58,6 +59,17 @@ func (t *trial) succeed(err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// worstControl takes steps that do nothing, for about as many ticks as the longest cases have. What
+// overruns here is the machine's doing.
+func worstControl(t *trial) {
+	room := t.room(t.pipeline(greenroom.Config{}), greenroom.RoomConfig{})
+	room.Schedule(greenroom.JobConfig{Step: func() (done bool) { return false }})
+	t.begin()
+	for range t.entities / 100 {
+		t.tick(room)
 	}
 }
 
