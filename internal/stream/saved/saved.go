@@ -211,23 +211,25 @@ func readRecords[L any](body []byte, count int, now time.Duration) (*state.Table
 	// One allocation for many records is faster, and a few survivors don't keep all the others alive.
 	const rowsAtOnce = 256
 	table, reader := state.NewTable[L](count), state.NewReader(body)
-	var rows []row
 	var events []state.Content
-	for left := count; left > 0; left-- {
-		if len(rows) == 0 {
-			rows = make([]row, min(left, rowsAtOnce))
+	for left := count; left > 0; left -= rowsAtOnce {
+		rows := make([]row, min(left, rowsAtOnce))
+		for number := range rows {
+			next := &rows[number]
+			position, err := reader.Read(&next.data, now)
+			if err != nil {
+				return nil, nil, err
+			}
+			next.record.Content = state.Content{Data: &next.data, Position: position}
 		}
-		next := &rows[0]
-		rows = rows[1:]
-		position, err := reader.Read(&next.data, now)
-		if err != nil {
-			return nil, nil, err
-		}
-		next.record.Content = state.Content{Data: &next.data, Position: position}
-		if next.data.Kind == state.Event {
-			events = append(events, next.record.Content)
-		} else if !table.Insert(&next.record) {
-			return nil, nil, fmt.Errorf("it has %.80q twice", next.data.ID)
+		// In a loop of their own, the insertions wait for memory together.
+		for number := range rows {
+			next := &rows[number].record
+			if next.Kind == state.Event {
+				events = append(events, next.Content)
+			} else if !table.Insert(next) {
+				return nil, nil, fmt.Errorf("it has %.80q twice", next.ID)
+			}
 		}
 	}
 	if reader.More() {
