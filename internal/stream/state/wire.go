@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
@@ -111,21 +112,27 @@ func appendSite(out []byte, site Site, knownMap string) []byte {
 	return msgp.AppendFloat(out, site.Position.Z)
 }
 
-// Reader decodes one record after another. Their texts share one copy of the input.
+// Reader decodes one record after another. Restoring many takes as long as getting the memory for them,
+// so their texts are copied into blocks, and one that the last record had too is not copied again.
 type Reader struct {
 	rest []byte
-	text string
 	err  error
+
+	block strings.Builder
+	// last has the first texts of the last record, and count is how many this one has had.
+	last  [12]string
+	count int
 }
 
-// NewReader copies data, which must not change while the reader is in use.
-func NewReader(data []byte) *Reader { return &Reader{rest: data, text: string(data)} }
+// NewReader takes data, which must not change while the reader is in use.
+func NewReader(data []byte) *Reader { return &Reader{rest: data} }
 
 // More reports that there is another record to read.
 func (r *Reader) More() bool { return len(r.rest) > 0 && r.err == nil }
 
 // Read decodes a record into data, which must be zero, and returns its position. Timers count from epoch.
 func (r *Reader) Read(data *Data, epoch time.Duration) (position world.Vec, err error) {
+	r.count = 0
 	parts := read(r, msgp.ReadUintBytes)
 	data.Kind = Kind(read(r, msgp.ReadUint8Bytes))
 	data.Flags = Flags(read(r, msgp.ReadUint16Bytes))
@@ -180,16 +187,23 @@ func read[T any](r *Reader, decode func([]byte) (T, []byte, error)) T {
 	return value
 }
 
-// shared returns the text of the bytes that have just been read.
-func (r *Reader) shared(bytes []byte) string {
-	if r.err != nil {
-		return ""
+func (r *Reader) text(bytes []byte) string {
+	const blockSize = 32 << 10
+	last := &r.last[min(r.count, len(r.last)-1)]
+	r.count++
+	if *last == string(bytes) {
+		return *last
 	}
-	end := len(r.text) - len(r.rest)
-	return r.text[end-len(bytes) : end]
+	if r.block.Cap()-r.block.Len() < len(bytes) {
+		r.block.Reset()
+		r.block.Grow(len(bytes) + min(len(r.rest), blockSize))
+	}
+	r.block.Write(bytes)
+	*last = r.block.String()[r.block.Len()-len(bytes):]
+	return *last
 }
 
-func (r *Reader) string() string { return r.shared(read(r, msgp.ReadStringZC)) }
+func (r *Reader) string() string { return r.text(read(r, msgp.ReadStringZC)) }
 
 func (r *Reader) stringOr(known string) string {
 	if msgp.IsNil(r.rest) {
@@ -222,7 +236,7 @@ func (r *Reader) slots() []Slot {
 	slots := make([]Slot, count)
 	for at := range slots {
 		slots[at].Name = r.string()
-		slots[at].Value = r.shared(read(r, msgp.ReadBytesZC))
+		slots[at].Value = r.text(read(r, msgp.ReadBytesZC))
 		if at > 0 && slots[at].Name <= slots[at-1].Name {
 			r.fail(errors.New("the slots are out of order"))
 		}
