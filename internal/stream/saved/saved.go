@@ -203,37 +203,54 @@ func decode[L any](data []byte, now time.Duration) (saved State[L], err error) {
 	return saved, err
 }
 
+type row[L any] struct {
+	record state.Record[L]
+	data   state.Data
+}
+
+// readRecords decodes on a second goroutine while it fills the table, since both mostly wait for memory.
 func readRecords[L any](body []byte, count int, now time.Duration) (*state.Table[L], []planner.Cause, error) {
-	type row struct {
-		record state.Record[L]
-		data   state.Data
-	}
-	// One allocation for many records is faster, and a few survivors don't keep all the others alive.
-	const rowsAtOnce = 256
-	table, reader := state.NewTable[L](count), state.NewReader(body)
+	var unreadable, repeated error
+	batches := make(chan []row[L], 64)
+	go func() {
+		defer close(batches)
+		unreadable = readRows(state.NewReader(body), count, now, batches)
+	}()
+	table := state.NewTable[L](count)
 	var events []state.Content
-	for left := count; left > 0; left -= rowsAtOnce {
-		rows := make([]row, min(left, rowsAtOnce))
-		for number := range rows {
-			next := &rows[number]
-			position, err := reader.Read(&next.data, now)
-			if err != nil {
-				return nil, nil, err
-			}
-			next.record.Content = state.Content{Data: &next.data, Position: position}
-		}
-		// In a loop of their own, the insertions wait for memory together.
+	for rows := range batches {
 		for number := range rows {
 			next := &rows[number].record
 			if next.Kind == state.Event {
 				events = append(events, next.Content)
-			} else if !table.Insert(next) {
-				return nil, nil, fmt.Errorf("it has %.80q twice", next.ID)
+			} else if !table.Insert(next) && repeated == nil {
+				repeated = fmt.Errorf("it has %.80q twice", next.ID)
 			}
 		}
 	}
-	if reader.More() {
-		return nil, nil, errors.New("it has more records than it says")
+	if err := cmp.Or(repeated, unreadable); err != nil {
+		return nil, nil, err
 	}
 	return table, Fired(events), nil
+}
+
+func readRows[L any](reader *state.Reader, count int, now time.Duration, batches chan<- []row[L]) error {
+	// One allocation for many records is faster, and a few survivors don't keep all the others alive.
+	const rowsAtOnce = 256
+	for left := count; left > 0; left -= rowsAtOnce {
+		rows := make([]row[L], min(left, rowsAtOnce))
+		for number := range rows {
+			next := &rows[number]
+			position, err := reader.Read(&next.data, now)
+			if err != nil {
+				return err
+			}
+			next.record.Content = state.Content{Data: &next.data, Position: position}
+		}
+		batches <- rows
+	}
+	if reader.More() {
+		return errors.New("it has more records than it says")
+	}
+	return nil
 }
