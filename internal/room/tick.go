@@ -77,7 +77,7 @@ func (r *Room) Tick(budget Budget, report *Report) {
 	}
 	idle := len(r.participants)+r.queue.Len()+r.mail.Len() == 0 && !r.alarm.wanted && r.inbox.Quiet()
 	idle = idle && r.borrower.Quiet() && !r.requests.hasChore()
-	if idle && r.settledOnVersion() && !(r.borrower.HasDelays() && r.borrower.Due(r.timeAt(start, r.ticks+1))) {
+	if idle && r.settledOnVersion() && (!r.borrower.HasDelays() || !r.borrower.Due(r.timeAt(start, r.ticks+1))) {
 		r.ticks++
 		return
 	}
