@@ -260,10 +260,23 @@ func (e *Entity) followers(kept *resident) (others []*resident) {
 		other := kept.round.residentOf(member)
 		with := other.host == chunk || !other.Placed() && chunk.recipeFor(other.Data) != nil || other.Placed() && other.Site() == kept.Site()
 		if other != kept && with && !other.Flags.Has(state.Removed|state.Parked|state.Transient) && e.stream().saving.mayEdit(other) {
+			chunk.lendRecipe(other)
 			others = append(others, other)
 		}
 	}
 	return others
+}
+
+// lendRecipe spares one of the chunk's own entities that is not live the search for its object, so that it
+// wakes in another chunk without waiting for a load.
+func (c *Chunk) lendRecipe(kept *resident) {
+	level := &c.stream.level
+	if kept.live != nil || kept.recipe != nil || kept.search != nil || c.loading.stale || level.update.running {
+		return
+	}
+	if made := c.recipeFor(kept.Data); made != nil {
+		kept.recipe, kept.edition = made.apart(kept.Data.Index), level.edition
+	}
 }
 
 // recordGroup gives every entity of one of the chunk's own groups a record, live or not.

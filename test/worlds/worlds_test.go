@@ -40,6 +40,14 @@ func TestLivingWorld(t *testing.T) {
 	scenario{servers: 1, incidents: []incident{edits, audits, exports, restores, reopens}}.runSeeds(t)
 }
 
+// In this seed a cart moves while its chunk is deactivating, after the other member of its group has despawned.
+func TestASleepingMemberFollowsItsGroupAtOnce(t *testing.T) {
+	t.Parallel()
+	for range 10 {
+		scenario{servers: 1, incidents: []incident{edits, audits, exports, restores, reopens}}.run(t, 1164, 0, &counts{})
+	}
+}
+
 func TestDurableWorld(t *testing.T) {
 	scenario{servers: 1, stored: true, incidents: []incident{edits, audits, closes, winds, cancels, deaths, outages}}.runSeeds(t)
 }
