@@ -65,7 +65,7 @@ type tick struct {
 }
 
 // Tick does the room's work within the budget. It does nothing once the room has ended, or from
-// inside one of its own callbacks. A tick with no work leaves the report alone, which saves a tenth of its time.
+// inside one of its own callbacks. A tick with no work leaves the report alone, which spares it the copying.
 func (r *Room) Tick(budget Budget, report *Report) {
 	start := r.Clock()
 	// Snapshots need no finer time, and the store is a sixth of an idle tick.
