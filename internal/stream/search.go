@@ -58,6 +58,10 @@ func (ss *searches) init(s *Stream) {
 func (ss *searches) begin(kept *resident, host *Chunk) {
 	atlas := ss.stream.level.atlas
 	if kept.search != nil && kept.search.edition == ss.stream.level.edition {
+		if kept.awaitedBy != nil && host != nil {
+			// The record has moved, and its search goes with it.
+			ss.await(kept, host)
+		}
 		return
 	}
 	ss.drop(kept)
@@ -70,10 +74,16 @@ func (ss *searches) begin(kept *resident, host *Chunk) {
 		return
 	}
 	if host != nil {
-		kept.awaitedBy = host
-		host.housing.awaited++
+		ss.await(kept, host)
 	}
 	ss.join(kept, searchKey{kept.Home.Map, hint}, []int{hint})
+}
+
+// await has a host wait for a record's search, in place of any other.
+func (ss *searches) await(kept *resident, host *Chunk) {
+	host.housing.awaited++
+	ss.stopAwaiting(kept)
+	kept.awaitedBy = host
 }
 
 // widen goes on with the whole map, unless an earlier search has been through that.

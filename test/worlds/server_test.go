@@ -300,8 +300,7 @@ func (s *server) tick(steps int) {
 		synctest.Wait()
 		s.readCommits()
 		report := s.room.Tick(greenroom.Budget{Steps: steps, IgnoreGrant: true})
-		s.ledger.endTick()
-		s.latest = max(s.latest, s.now())
+		s.endTick()
 		if !report.Stalled {
 			break
 		}
@@ -314,6 +313,11 @@ func (s *server) tick(steps int) {
 	synctest.Wait()
 	s.readCommits()
 	s.checkTick()
+}
+
+func (s *server) endTick() {
+	s.ledger.endTick()
+	s.latest = max(s.latest, s.now())
 }
 
 func (s *server) swap() {
@@ -340,7 +344,7 @@ func (s *server) close() {
 	s.note("closes")
 	s.ended = true
 	s.room.Close()
-	s.ledger.endTick()
+	s.endTick()
 	s.cancel()
 	if len(s.live)+len(s.chunks)+s.unanswered > 0 {
 		s.fail("%s closed with %d entities, %d chunks and %d answers left", s.name, len(s.live), len(s.chunks), s.unanswered)
