@@ -243,6 +243,9 @@ func (c *Chunk) createGuest(guest *resident) *Entity {
 		_ = lease.Release()
 		return nil
 	}
+	if s := c.stream; s.saving != nil && !s.timing.showsLoading() && !made.is(spawned) {
+		guest.refresh(made)
+	}
 	entity := c.stream.entities.create(c, made, made.first, lease, true)
 	c.stream.entities.addAway(entity)
 	return entity.settle(guest, source)

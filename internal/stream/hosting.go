@@ -6,6 +6,7 @@ import "github.com/greenroom/greenroom/internal/stream/state"
 func (r *records) changed(kept *resident) {
 	if kept.live == nil {
 		r.rehouse(kept)
+		r.checkHome(kept)
 		return
 	}
 	kept.unsettled = true
@@ -16,6 +17,9 @@ func (r *records) changed(kept *resident) {
 func (r *records) despawned(kept *resident, from *Chunk) {
 	kept.live = nil
 	r.timers.cancel(kept)
+	if from.loading.stale {
+		defer r.checkHome(kept)
+	}
 	switch {
 	case kept.round != r.round:
 	case kept.unsettled:

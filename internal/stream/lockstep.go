@@ -50,8 +50,10 @@ func (t *lockstep) takesSteps() bool { return t.stream.warming == nil }
 
 func (t *lockstep) needsTick() bool { return t.delayed.Len() > 0 || t.stream.scheduler.hasBackground() }
 
-// ages is false once a chunk is due, since when its wait began depends on when its loads ended.
-func (t *lockstep) ages(chunk *Chunk) bool { return !chunk.deadline.due || !chunk.usable() }
+// ages is false in the lane of activations, since when a chunk's wait began depends on when its loads ended.
+func (t *lockstep) ages(chunk *Chunk) bool {
+	return chunk.turn.lane != &t.stream.scheduler.rising && (!chunk.deadline.due || !chunk.usable())
+}
 
 // wake leaves the queueing of steps to the next tick's start, so that their order owes nothing to timing.
 func (t *lockstep) wake() {

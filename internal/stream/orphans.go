@@ -124,6 +124,18 @@ func orphanOf(data *state.Data) Orphan {
 	return orphan
 }
 
+// checkHome shows a record to the chunk that should have its object, in case that has gathered its records
+// already. One can come later from an entity of an earlier content version, or from being parked or away.
+func (r *records) checkHome(kept *resident) {
+	s := r.stream
+	if kept.Kind != state.Designed || kept.Placed() || kept.round != r.round || !r.round.table.Holds(kept.record) || s.closing {
+		return
+	}
+	if chunk := s.chunks.named(s.level.chunkAt(kept.Site())); chunk.gathered() && !chunk.loading.stale {
+		chunk.gather(kept.record)
+	}
+}
+
 // scanStep looks through some of the records that no chunk might ever gather. It reads no chunk, unless
 // one that had a record's object is gone.
 func (r *records) scanStep() bool {

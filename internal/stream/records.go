@@ -314,7 +314,10 @@ func (r *records) awaitReturn(kept *resident, home *Chunk) {
 // cameHome has a level object's entity spawned by its home, if that is active.
 func (r *records) cameHome(kept *resident) {
 	r.house(kept, nil)
-	if home, made := r.stream.entities.homeOf(kept.Data); home != nil && home.open() {
+	switch home, made := r.stream.entities.homeOf(kept.Data); {
+	case home == nil:
+		r.checkHome(kept)
+	case home.open():
 		home.expectBack(made, kept.Data.Index, kept.Data.Index+1)
 	}
 }

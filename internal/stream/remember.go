@@ -73,6 +73,8 @@ func (e *Entity) describe(in *round) *resident {
 		if other := home.plan.seated(made, e.index()); other != nil && other.kept() == nil && in.stream.records.roundOf(other) == in {
 			kept.live = other
 		}
+	} else {
+		in.stream.records.checkHome(kept)
 	}
 	if kept.live != nil {
 		kept.live.details().kept = kept

@@ -294,8 +294,11 @@ func (ss *searches) find(at *search, data *state.Data) *recipe {
 func (ss *searches) adopt(kept *resident, made *recipe) {
 	s := ss.stream
 	kept.recipe, kept.edition = made, s.level.edition
-	s.records.orphans.reset(kept)
-	if s.saving != nil && s.saving.owns(kept) {
+	switch {
+	case s.saving == nil:
+		s.records.orphans.reset(kept)
+	case s.timing.showsLoading() && s.saving.owns(kept):
+		// In a lockstep room this waits for the spawn, since only timing has decided that there was a search.
 		kept.refresh(made)
 	}
 	if kept.live != nil && kept.guest && kept.live.recipe.digest != made.digest {

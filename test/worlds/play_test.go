@@ -206,7 +206,7 @@ func (s *server) respawn() {
 		id := idOf(&object, index)
 		switch now := s.thing(id); {
 		case s.stream.Entity(id) != nil:
-		case s.db != nil && (len(s.servers) > 1 || now.Site.Map != "" && now.Site.Map != object.Layer || s.unsure[id]):
+		case s.db != nil && (len(s.servers) > 1 || now.Site.Map != "" && (now.Site.Map != object.Layer || !now.Site.inside()) || s.unsure[id]):
 			s.doubt(id)
 		case !now.Parked:
 			s.change(id, func(t *thing) { t.Site, t.Removed, t.Returns = site{}, false, 0 })
