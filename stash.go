@@ -110,7 +110,7 @@ type TransferConfig[L any] struct {
 	To *Room
 	// OnArrive runs in To's Tick, with that room's own lease or group.
 	OnArrive func(L)
-	// OnReturn runs in the sender's Tick instead, if To ends before it has ticked. If both have
+	// OnReturn runs in the sender's Tick instead, if To ends before they have arrived. If both have
 	// ended, the objects are written off. The default releases what came back.
 	OnReturn func(L)
 }

@@ -14,7 +14,8 @@ type Group stash.Group
 // NewGroup returns a subgroup, which is closed when g is released.
 func (g *Group) NewGroup() *Group { return (*Group)((*stash.Group)(g).NewGroup()) }
 
-// Len returns the number of leases directly under the group.
+// Len returns the number of leases directly under the group. Since it is exact, it first does any
+// work on them that a large group or stash has left for later ticks.
 func (g *Group) Len() int { return (*stash.Group)(g).Len() }
 
 // Release cancels the group's jobs, closes its subgroups and releases its leases, whichever of them

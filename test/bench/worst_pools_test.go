@@ -20,6 +20,8 @@ var poolCases = []worstCase{
 	{"close-group", worstCloseGroup},
 	{"close-children", worstCloseChildren},
 	{"close-stash", worstCloseStash},
+	{"default-group", worstDefaultGroup},
+	{"arrival", worstArrival},
 	{"jobs", worstJobs},
 	{"many-stashes", worstManyStashes},
 	{"swap-prefab", worstSwapPrefab},
@@ -145,6 +147,22 @@ func worstCloseStash(t *trial) {
 		s.stash.Close()
 		return nil
 	})
+}
+
+func worstDefaultGroup(t *trial) {
+	s := t.stocked()
+	t.closeAll(s, nil, func() error { return s.stash.Group().Release() })
+}
+
+// worstArrival leaves out the sender's call, which takes time in line with what it sends.
+func worstArrival(t *trial) {
+	pipe := t.pipeline(greenroom.Config{})
+	s, to := t.stock(pipe, registerShots(t.B, pipe, "shot")), t.room(pipe, greenroom.RoomConfig{})
+	army, arrived := s.room.NewGroup(), 0
+	s.lendAll(army)
+	t.succeed(greenroom.TransferGroup(army, greenroom.TransferConfig[*pool.Group]{To: to, OnArrive: func(army *pool.Group) { arrived = army.Len() }}))
+	t.begin()
+	t.until(to, func() bool { return arrived == t.entities })
 }
 
 func worstJobs(t *trial) {

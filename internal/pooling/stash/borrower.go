@@ -85,6 +85,8 @@ type Borrower struct {
 
 	// These are the chores: work that is left for the room's ticks. postponed is nil when it is empty.
 	postponed []*teardown
+	arrivals  []*arrival
+	gathering []*Stash
 	recalls   []*Stash
 	toHurry   []*Stash
 	urgent    bool
@@ -107,9 +109,9 @@ func NewBorrower(room Room, ended *atomic.Bool, env *shared.Env, router Router) 
 // Quiet reports that a tick would find no chore and nothing to settle.
 func (b *Borrower) Quiet() bool { return len(b.dirty)+b.Chores() == 0 }
 
-// Chores returns how many recalls, releases and changes to all stashes wait for DoChore.
+// Chores returns how many recalls, releases, arrivals and changes to stashes wait for DoChore.
 func (b *Borrower) Chores() int {
-	return len(b.postponed) + len(b.recalls) + min(len(b.toHurry)+len(b.move.toSwitch), 1)
+	return len(b.postponed) + len(b.arrivals) + len(b.gathering) + len(b.recalls) + min(len(b.toHurry)+len(b.move.toSwitch), 1)
 }
 
 // DoChore does a little of a chore. There must be one.
@@ -119,8 +121,12 @@ func (b *Borrower) DoChore() {
 		b.hurryOne()
 	case len(b.move.toSwitch) > 0:
 		b.switchOne()
+	case len(b.arrivals) > 0:
+		b.unpackSome()
 	case len(b.postponed) > 0:
 		b.resume()
+	case len(b.gathering) > 0:
+		b.gatherSome()
 	default:
 		b.recallOne()
 	}
@@ -217,7 +223,7 @@ func (b *Borrower) logFailure(err error) {
 // ends the leases. If a hook ends the goroutine, another call goes on from there.
 func (b *Borrower) Close(then func()) {
 	b.closing = true
-	b.toHurry = nil
+	b.toHurry, b.arrivals = nil, nil
 	for b.Chores() > 0 {
 		b.DoChore()
 	}

@@ -25,6 +25,8 @@ type members struct {
 	// parent is set for a subgroup, and owner for a lease's children.
 	parent *members
 	owner  *Slot
+	// gathers is a stash whose older loans belong here, and have yet to be linked.
+	gathers *Stash
 	roster.Index
 	subgroups roster.Roster[*members]
 	ties      roster.Roster[*Tie]
@@ -82,14 +84,14 @@ func (g *Group) admits(borrower *Borrower) error {
 // above returns the group whose release would reach m, and whether the stash in between has lapsed.
 func (m *members) above() (next *members, lapsed bool) {
 	if m.owner != nil {
-		return m.owner.group, m.owner.stash.lapsed
+		return m.owner.under(), m.owner.stash.lapsed
 	}
 	return m.parent, false
 }
 
-// lapsed reports that the group is somewhere under a release that has been postponed.
+// lapsed reports that the group, which may be nil, is somewhere under a release that has been postponed.
 func (m *members) lapsed() bool {
-	if m.borrower == nil || len(m.borrower.postponed) == 0 {
+	if m == nil || m.borrower == nil || len(m.borrower.postponed) == 0 {
 		return false
 	}
 	// A lease can be moved under its own children, so the way up may be a loop. It is one if the
@@ -110,7 +112,7 @@ func (m *members) lapsed() bool {
 
 // lapsed reports that a working slot's loan has ended for the game, and waits for its release.
 func (s *Slot) lapsed() bool {
-	return len(s.stash.borrower.postponed) > 0 && (s.stash.lapsed || s.group != nil && s.group.lapsed())
+	return len(s.stash.borrower.postponed) > 0 && (s.stash.lapsed || s.under().lapsed())
 }
 
 // Tie is something that is cancelled when its group is released.
@@ -175,10 +177,11 @@ func (m *members) remove(slot *Slot) {
 // Len returns the number of leases directly under the group.
 func (g *Group) Len() int {
 	m := g.members
-	if m == nil || m.count == 0 || m.lapsed() {
+	if m == nil || m.lapsed() {
 		return 0
 	}
-	if m.borrower.postponedStashes > 0 {
+	m.finishGathering()
+	if m.count > 0 && m.borrower.postponedStashes > 0 {
 		// Some of the leases may be of a stash that has closed.
 		m.borrower.FinishReleases()
 	}
@@ -194,6 +197,7 @@ func (g *Group) Leases() []Lease {
 }
 
 func (m *members) leases() []Lease {
+	m.finishGathering()
 	leases := make([]Lease, 0, m.count)
 	for slot := m.newest; slot != nil; slot = slot.nextInGroup {
 		leases = append(leases, slot.Lease())
@@ -248,7 +252,10 @@ func (m *members) releaseOne() (bool, error) {
 		}
 		return true, err
 	case m.newest != nil:
-		return true, m.newest.release()
+		if m.newest.working() {
+			return true, m.newest.release()
+		}
+		m.gathers.gather(1)
 	default:
 		return false, nil
 	}

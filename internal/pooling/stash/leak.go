@@ -15,6 +15,13 @@ const OutsideName = "(outside a room)"
 
 const modulePath = "github.com/greenroom/greenroom"
 
+// watchLoan has a loan in a room reported if it lasts too long.
+func (s *Stash) watchLoan(slot *Slot) {
+	if room := s.borrower.room; s.borrower.env.LeakAfter > 0 {
+		slot.extra().stopLeakWatch = watchForLeak(room.Life(), s.pool, room.Name())
+	}
+}
+
 // watchForLeak logs a warning unless stop is called in time. The timer ends with life.
 func watchForLeak(life context.Context, pool *shared.Pool, holder string) (stop context.CancelFunc) {
 	var callers [16]uintptr

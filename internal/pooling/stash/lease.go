@@ -112,10 +112,14 @@ func (l Lease) Children() *Group {
 	if !l.inRoom() {
 		return endedGroup(nil)
 	}
-	extras := l.slot.extra()
+	return l.slot.children()
+}
+
+func (s *Slot) children() *Group {
+	extras := s.extra()
 	if extras.children == nil {
-		extras.children = l.slot.stash.borrower.NewGroup()
-		extras.children.members.owner = l.slot
+		extras.children = s.stash.borrower.NewGroup()
+		extras.children.members.owner = s
 	}
 	return extras.children
 }

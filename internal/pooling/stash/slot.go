@@ -274,7 +274,7 @@ func (s *Stash) oldestWorking(end *Slot) *Slot {
 func (s *Stash) describe(limit int) []messages.ItemReport {
 	var items []messages.ItemReport
 	for slot := s.ring.next; slot != &s.ring && len(items) < limit; slot = slot.next {
-		if slot == s.recallEnd {
+		if slot == s.recallEnd || slot == s.gathering {
 			continue
 		}
 		described := messages.ReportItem(slot.item, messages.ItemIdle)

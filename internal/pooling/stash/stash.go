@@ -69,6 +69,8 @@ type Stash struct {
 	switched bool
 	// recallEnd marks the end of the loans that a recall takes. It is in the ring while that runs.
 	recallEnd *Slot
+	// gathering is in the ring while the loans before it wait to be put under the default group.
+	gathering *Slot
 	// refused is set from when the pool is known to be gone until the recall that follows has ended.
 	refused bool
 	// closed is set once the loans have been ended, and lapsed if some still wait for their release.
@@ -174,9 +176,7 @@ func (s *Stash) lendFree(under *members) *Slot {
 	if under != nil {
 		under.add(slot)
 	}
-	if room := s.borrower.room; s.borrower.env.LeakAfter > 0 {
-		slot.extra().stopLeakWatch = watchForLeak(room.Life(), s.pool, room.Name())
-	}
+	s.watchLoan(slot)
 	return slot
 }
 
@@ -348,23 +348,6 @@ func (s *Stash) Each(visit func(Lease) bool) bool {
 	}
 	return true
 }
-
-// Group returns the default group. It is made on demand, since links cost the hot path time.
-func (s *Stash) Group() *Group {
-	if s.group != nil {
-		return s.group
-	}
-	s.group = s.borrower.NewGroup()
-	for slot := s.ring.next; slot != s.free; slot = slot.next {
-		if slot.working() && slot.group == nil {
-			s.group.members.add(slot)
-		}
-	}
-	return s.group
-}
-
-// SetGroup sets the default group of later leases.
-func (s *Stash) SetGroup(group *Group) { s.group = group }
 
 // SetLimit bounds the working objects. Zero means no limit.
 func (s *Stash) SetLimit(limit int) {

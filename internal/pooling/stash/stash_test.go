@@ -45,7 +45,7 @@ func newRoom(t *testing.T, reserve int) *fakeRoom {
 		r.resets++
 		r.onReset(object)
 	})
-	r.pool = &shared.Pool{Env: env, Kind: kind, Usage: &shared.Usage{}, WakeActor: func() {}}
+	r.pool = &shared.Pool{Env: env, Location: "arrow", Kind: kind, Usage: &shared.Usage{}, WakeActor: func() {}}
 	r.set = &shared.Set{Pool: r.pool, Definition: "first"}
 	r.Borrower = NewBorrower(r, &r.ended, env, router{})
 	r.stash = r.Open(shared.NewHandle(env, kind, "arrow"), Demand{Reserve: reserve})

@@ -123,10 +123,12 @@ func (t *teardown) step() (weight int) {
 		subgroup.end()
 		subgroup.leaveParent()
 		t.push(pending{group: subgroup})
-	case top.group.newest != nil:
+	case top.group.newest == nil:
+		t.pop()
+	case top.group.newest.working():
 		t.release(top.group.newest)
 	default:
-		t.pop()
+		top.group.gathers.gather(1)
 	}
 	return 1
 }

@@ -44,8 +44,11 @@ func (l Lease) Transfer(to *Borrower, arrived, returned func(Lease)) error {
 	alone := func(then func(Lease)) func(*Group) {
 		return func(group *Group) {
 			slot := group.members.newest
-			group.members.remove(slot)
-			if stash := slot.stash; stash.group.admits(stash.borrower) == nil {
+			switch stash := slot.stash; {
+			case stash.group == nil:
+				group.members.remove(slot)
+			case stash.group.admits(stash.borrower) == nil:
+				group.members.remove(slot)
 				stash.group.members.add(slot)
 			}
 			then(slot.Lease())
@@ -128,59 +131,6 @@ func (b *Borrower) send(packed *packedGroup, to *Borrower, arrived, returned fun
 func (p *parcel) dispatch() {
 	p.claim = context.AfterFunc(p.to.room.Life(), p.failed)
 	p.to.room.Deliver(p)
-}
-
-func (p *parcel) Open() {
-	if !p.claim() {
-		return
-	}
-	group := p.to.NewGroup()
-	p.contents.unpack(group)
-	fault.Try(func() { p.arrived(group) }, p.to.logFailure)
-}
-
-// unpack lends the objects out under group. Those whose pool was destroyed on the way are recalled.
-func (p *packedGroup) unpack(group *Group) {
-	for _, loan := range p.loans {
-		pool := loan.item.Set.Pool
-		stash := group.members.borrower.stashAt(pool, loan.birth)
-		stash.touch()
-		stash.receive(loan.item)
-		stash.gets--
-		lease := stash.lendFree(group.members).Lease()
-		pool.Post(messages.Took{Holder: &stash.holder, Items: []*shared.Item{loan.item}})
-		if pool.Destroyed.Load() {
-			stash.refuse(pool.Fail(ErrDestroyed))
-			stash.beginRecall()
-		}
-		if loan.children != nil {
-			loan.children.unpack(lease.Children())
-		}
-	}
-	for _, subgroup := range p.subgroups {
-		subgroup.unpack(group.NewGroup())
-	}
-}
-
-// stashAt returns a stash of the pool that an arriving object belongs to.
-func (b *Borrower) stashAt(pool *shared.Pool, birth uint64) *Stash {
-	handle := &shared.Handle{Env: pool.Env, Kind: pool.Kind, Location: pool.Location, Birth: birth}
-	listed := b.listed(handle)
-	if listed != nil && listed.pool == pool {
-		return listed
-	}
-	for stash := range b.stashes.All() {
-		if stash.forArrivals && stash.pool == pool && (stash.fatal == nil || stash.refused) {
-			return stash
-		}
-	}
-	stash := b.Open(handle, Demand{})
-	stash.meet(pool)
-	stash.forArrivals = true
-	if listed == nil {
-		b.list(stash)
-	}
-	return stash
 }
 
 func (p *packedGroup) lose() {
