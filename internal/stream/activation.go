@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/greenroom/greenroom/internal/asset"
 	"github.com/greenroom/greenroom/internal/base/fault"
@@ -372,9 +373,14 @@ func (c *Chunk) wakeGuests(entities []*Entity) []*Entity {
 	if first.Group != "" {
 		members = append(members, c.activation.round.members(first.Group)...)
 	}
+	incomplete := slices.ContainsFunc(members, func(member *record) bool { return member.Local != nil && member.Local.awaitedBy == c })
 	for _, member := range members {
 		guest := member.Local
 		if guest == nil || guest.queue != &c.housing.waiting || len(entities) == maxCluster {
+			continue
+		}
+		if incomplete {
+			guest.wait(&c.housing.held)
 			continue
 		}
 		guest.wait(&c.housing.resting)
@@ -391,4 +397,18 @@ func (c *Chunk) wakeGuests(entities []*Entity) []*Entity {
 		entities = append(entities, entity)
 	}
 	return entities
+}
+
+// releaseGroup gives the guests that were held for a member of their group another turn.
+func (c *Chunk) releaseGroup(of *resident) {
+	h := &c.housing
+	if h.held.Len() == 0 {
+		return
+	}
+	for _, member := range of.round.table.Group(of.Group) {
+		if guest := member.Local; guest != nil && guest.queue == &h.held {
+			guest.wait(&h.waiting)
+		}
+	}
+	c.reconsiderIfOpen()
 }

@@ -38,6 +38,8 @@ type housing struct {
 	spawned, awaited int
 	// waiting are the guests to spawn. resting ones wait for a timer, or for the next activation.
 	waiting, resting heap.Heap[*queued]
+	// held guests wait for a member of their group whose object is being looked for.
+	held heap.Heap[*queued]
 	// orphans wait for the activation in a lockstep room.
 	orphans []*resident
 
@@ -234,6 +236,10 @@ func (r *records) revise(kept *resident) {
 		r.rehouse(kept)
 	case kept.Kind == state.Designed && host.recipeFor(kept.Data) == nil:
 		r.house(kept, host)
+	}
+	// One that follows its group may be in another map, which can have moved, come or gone.
+	if entity := kept.live; entity.Chunk() == host && entity.body.stage > 0 && kept.Storey.Map != host.place.ID {
+		r.stream.nearby.put(entity)
 	}
 }
 

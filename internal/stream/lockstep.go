@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ type lockstep struct {
 	stream *Stream
 	// delayed are the chunks that are wanted active, in the order in which they fall due.
 	delayed fifo.Queue[delayedChunk]
+	serial  int64
 	// overdue are the chunks that hold the tick up.
 	overdue []*Chunk
 	// gathering is set inside keepDue.
@@ -33,6 +35,8 @@ type deadline struct {
 	// due is set once the activation delay has passed, at the tick dueAt.
 	dueAt int64
 	due   bool
+	// serial is its place among all the chunks whose delay has begun.
+	serial int64
 	// short is set while an active chunk waits for more objects. Its guests wait with it.
 	short bool
 }
@@ -73,6 +77,8 @@ func (t *lockstep) admits(chunk *Chunk, want planner.Want) bool {
 	case chunk.deadline.dueAt == 0:
 		// The count of ticks is that of the last one, so the next is the earliest.
 		chunk.deadline.dueAt = t.stream.scheduler.ticks + 1 + int64(t.stream.config.ActivationDelay)
+		t.serial++
+		chunk.deadline.serial = t.serial
 		t.delayed.Push(delayedChunk{chunk, chunk.deadline.dueAt})
 	case chunk.deadline.due && chunk.life == ChunkUnloaded:
 		t.keepDue(chunk)
@@ -141,6 +147,7 @@ func (t *lockstep) prepareTick() bool {
 	// They join their lane together, in an order that the loads had no say in.
 	supplied := t.overdue
 	t.overdue = nil
+	slices.SortFunc(supplied, func(a, b *Chunk) int { return cmp.Compare(a.deadline.serial, b.deadline.serial) })
 	for _, chunk := range supplied {
 		chunk.deadline.due = chunk.deadline.dueAt != 0
 		chunk.deadline.short = false

@@ -130,6 +130,7 @@ func (ss *searches) stopAwaiting(kept *resident) {
 	}
 	kept.awaitedBy = nil
 	host.housing.awaited--
+	host.releaseGroup(kept)
 	if host.housing.awaited == 0 && host.housing.phase == housed {
 		host.noteRevised()
 		host.reconsider()

@@ -36,38 +36,54 @@ type scenario struct {
 	incidents        []incident
 }
 
-func TestLivingWorld(t *testing.T) {
-	scenario{servers: 1, incidents: []incident{edits, audits, exports, restores, reopens}}.runSeeds(t)
-}
-
-// In this seed a cart moves while its chunk is deactivating, after the other member of its group has despawned.
-func TestASleepingMemberFollowsItsGroupAtOnce(t *testing.T) {
-	t.Parallel()
-	for range 10 {
-		scenario{servers: 1, incidents: []incident{edits, audits, exports, restores, reopens}}.run(t, 1164, 0, &counts{})
-	}
-}
-
-func TestDurableWorld(t *testing.T) {
-	scenario{servers: 1, stored: true, incidents: []incident{edits, audits, closes, winds, cancels, deaths, outages}}.runSeeds(t)
-}
-
-func TestSharedWorld(t *testing.T) {
-	rare := func(common incident) incident {
-		common.rate /= 3
-		return common
-	}
-	scenario{servers: 3, stored: true, incidents: []incident{
+var (
+	living          = scenario{servers: 1, incidents: []incident{edits, audits, exports, restores, reopens}}
+	durable         = scenario{servers: 1, stored: true, incidents: []incident{edits, audits, closes, winds, cancels, deaths, outages}}
+	lockstepped     = scenario{servers: 1, lockstep: true, incidents: []incident{edits, audits, exports, restores}}
+	lockstepDurable = scenario{servers: 1, lockstep: true, stored: true, incidents: []incident{edits, audits}}
+	shared          = scenario{servers: 3, stored: true, incidents: []incident{
 		rare(edits), rare(audits), rare(closes), rare(winds), rare(cancels), rare(deaths), outages, freezes, drains, rollouts,
-	}}.runSeeds(t)
+	}}
+)
+
+func rare(common incident) incident {
+	common.rate /= 3
+	return common
 }
 
-func TestLockstepWorld(t *testing.T) {
-	scenario{servers: 1, lockstep: true, incidents: []incident{edits, audits, exports, restores}}.runSeeds(t)
-}
+func TestLivingWorld(t *testing.T)          { living.runSeeds(t) }
+func TestDurableWorld(t *testing.T)         { durable.runSeeds(t) }
+func TestSharedWorld(t *testing.T)          { shared.runSeeds(t) }
+func TestLockstepWorld(t *testing.T)        { lockstepped.runSeeds(t) }
+func TestLockstepDurableWorld(t *testing.T) { lockstepDurable.runSeeds(t) }
 
-func TestLockstepDurableWorld(t *testing.T) {
-	scenario{servers: 1, lockstep: true, stored: true, incidents: []incident{edits, audits}}.runSeeds(t)
+// These seeds reach what fewer than one in a thousand do. Some need several runs, since the order of
+// goroutines is not seeded.
+func TestRareSeeds(t *testing.T) {
+	t.Parallel()
+	for _, each := range []struct {
+		name string
+		scenario
+		seed uint64
+		runs int
+	}{
+		{"a group moves while a member sleeps", living, 1164, 10},
+		{"a guest moves while its object is looked for", living, 1468, 3},
+		{"the same with a store", durable, 1201, 3},
+		{"an orphan comes home after its chunk has gathered", durable, 2996, 3},
+		{"a group arrives while one member's object is looked for", shared, 1561, 30},
+		{"a follower's own map comes back", shared, 2490, 3},
+		{"an orphan comes home in lockstep", lockstepDurable, 1025, 1},
+		{"only slow loads need a search", lockstepDurable, 1126, 1},
+		{"chunks wait for their loads for different times", lockstepDurable, 1150, 1},
+		{"two chunks get guests in either order", lockstepDurable, 2048, 1},
+	} {
+		t.Run(each.name, func(t *testing.T) {
+			for range each.runs {
+				each.check(t, each.seed, &counts{})
+			}
+		})
+	}
 }
 
 // counts say how much a simulation has really done.
@@ -84,17 +100,19 @@ func (sc scenario) runSeeds(t *testing.T) {
 	}
 	total := &counts{}
 	for seed := *first; seed < *first+uint64(count); seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			quick := sc.run(t, seed, 0, total)
-			if sc.lockstep {
-				compareTranscripts(t, quick, sc.run(t, seed, 1, total))
-			}
-		})
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { sc.check(t, seed, total) })
 	}
 	t.Logf("%d seeds: %+v", count, *total)
 	idle := total.trades == 0 || total.snapshots == 0 || total.orphans == 0 || sc.lockstep && total.stalls == 0 || sc.servers > 1 && total.received == 0
 	if count >= 20 && idle {
 		t.Errorf("the simulation left something out: %+v", *total)
+	}
+}
+
+func (sc scenario) check(t *testing.T, seed uint64, total *counts) {
+	quick := sc.run(t, seed, 0, total)
+	if sc.lockstep {
+		compareTranscripts(t, quick, sc.run(t, seed, 1, total))
 	}
 }
 

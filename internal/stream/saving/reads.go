@@ -81,7 +81,7 @@ func (s *Session) read() {
 	if len(sent) == 0 {
 		return
 	}
-	s.fetch(&r.reading, func(ctx context.Context) ([]store.Record, error) { return open.Read(ctx, merge(sent)) }, func(found Records, err error) {
+	s.fetch(&r.reading, func(ctx context.Context) ([]state.Loaded, error) { return readWithGroups(ctx, open, merge(sent)) }, func(found Records, err error) {
 		if err != nil {
 			r.queue = append(sent, r.queue...)
 			slices.SortFunc(r.queue, func(a, b Read) int { return cmp.Compare(a.Number, b.Number) })
@@ -92,6 +92,23 @@ func (s *Session) read() {
 		}
 		s.config.Tell(found)
 	})
+}
+
+// readWithGroups adds the arrivals to a read that meets one member of a group which has just arrived, so
+// that it does not wake alone.
+func readWithGroups(ctx context.Context, open store.Session, query store.Query) ([]state.Loaded, error) {
+	records, err := open.Read(ctx, query)
+	found := state.Load(records)
+	if err != nil || !slices.ContainsFunc(found, func(each state.Loaded) bool { return each.Arrived && each.Group != "" }) {
+		return found, err
+	}
+	others, err := readArrivals(ctx, open)
+	return append(found, others...), err
+}
+
+func readArrivals(ctx context.Context, open store.Session) ([]state.Loaded, error) {
+	records, err := open.Arrivals(ctx, arrivalsAtOnce)
+	return state.Load(records), err
 }
 
 func merge(requests []Read) (query store.Query) {
@@ -107,13 +124,12 @@ func merge(requests []Read) (query store.Query) {
 	return query
 }
 
-// fetch reads and decodes records, and marks those that the session had a claim on all the while.
-func (s *Session) fetch(in *readLane, call func(context.Context) ([]store.Record, error), done func(Records, error)) {
+// fetch reads records, and marks those that the session had a claim on all the while.
+func (s *Session) fetch(in *readLane, call func(context.Context) ([]state.Loaded, error), done func(Records, error)) {
 	in.durable = s.commits.durable
 	found, began := Records{Durable: in.durable}, s.claims.events
-	s.call(&in.lane, "reading", callLimit, func(ctx context.Context) error {
-		records, err := call(ctx)
-		found.Loaded = state.Load(records)
+	s.call(&in.lane, "reading", callLimit, func(ctx context.Context) (err error) {
+		found.Loaded, err = call(ctx)
 		return err
 	}, func(err error) {
 		for number := range found.Loaded {
@@ -163,7 +179,7 @@ func (s *Session) pollArrivals() {
 	}
 	r.hinted, r.more, r.pollAt = false, false, s.now+arrivalInterval
 	open := s.open
-	s.fetch(&r.arriving, func(ctx context.Context) ([]store.Record, error) { return open.Arrivals(ctx, arrivalsAtOnce) }, func(found Records, err error) {
+	s.fetch(&r.arriving, func(ctx context.Context) ([]state.Loaded, error) { return readArrivals(ctx, open) }, func(found Records, err error) {
 		r.hinted = r.hinted || err != nil
 		r.more, r.moreAt = len(found.Loaded) > 0, found.Durable
 		if err == nil && len(found.Loaded) > 0 {
