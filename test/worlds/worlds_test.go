@@ -72,6 +72,7 @@ func TestRareSeeds(t *testing.T) {
 		{"the same with a store", durable, 1201, 3},
 		{"an orphan comes home after its chunk has gathered", durable, 2996, 3},
 		{"a group arrives while one member's object is looked for", shared, 1561, 30},
+		{"a group arrives in its own home", shared, 3272, 10},
 		{"a follower's own map comes back", shared, 2490, 3},
 		{"an orphan comes home in lockstep", lockstepDurable, 1025, 1},
 		{"only slow loads need a search", lockstepDurable, 1126, 1},
