@@ -173,14 +173,13 @@ func (sim *simulation) settleDoubts() {
 	for chase := 0; chase < mostChases && len(sim.unsure) > 0; chase++ {
 		for _, s := range sim.servers {
 			s.unanswered++
-			// A lockstep room is at rest with changes unsaved, and the model learns of these from the store.
-			s.stream.Commit()
 			s.stream.Locate("nobody", func(greenroom.Whereabouts, error) { s.unanswered-- })
 		}
 		sim.eventually(sim.onEach((*server).atRest))
 	}
 	if sim.lockstep {
-		time.Sleep(10 * time.Second)
+		// Its store goes on failing, so a commit may need many tries.
+		time.Sleep(5 * time.Minute)
 		sim.readCommits()
 	}
 	clear(sim.unsure)
