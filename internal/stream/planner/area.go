@@ -1,10 +1,6 @@
 package planner
 
-import (
-	"math"
-
-	"github.com/greenroom/greenroom/world"
-)
+import "github.com/greenroom/greenroom/world"
 
 // Area is the chunks within Radius of a place, on its floor. With no radius and a map, they are all of that map's.
 type Area struct {
@@ -25,10 +21,8 @@ func (a Area) Chunks(index *Index) []int {
 		return true
 	})
 	chunks := make([]int, 0, count)
-	a.runs(index, func(first, end int32) bool {
-		for _, chunk := range index.chunkAt[first:end] {
-			chunks = append(chunks, int(chunk))
-		}
+	a.Each(index, func(chunk int) bool {
+		chunks = append(chunks, chunk)
 		return true
 	})
 	return chunks
@@ -100,43 +94,4 @@ func (t *tree) runsAround(number, first int32, spot *Spot, radius float64, visit
 func farthest(box world.Box, point world.Vec) float64 {
 	low, high := point.Sub(box.Min), box.Max.Sub(point)
 	return world.Vec{X: max(low.X, high.X), Y: max(low.Y, high.Y), Z: max(low.Z, high.Z)}.Length()
-}
-
-// slotSet has a bit for each of some slots. Its size follows those, and not the world.
-type slotSet map[int32]uint64
-
-const slotsPerWord = 64
-
-func (s slotSet) set(slot int32, member bool) {
-	word, bit := slot/slotsPerWord, uint64(1)<<(slot%slotsPerWord)
-	switch bits := s[word]; {
-	case member:
-		s[word] = bits | bit
-	case bits == bit:
-		delete(s, word)
-	case bits&bit != 0:
-		s[word] = bits &^ bit
-	}
-}
-
-// noteReadiness keeps the planner's set of ready chunks in line with what the stream has told the entry.
-func (e *Entry) noteReadiness() {
-	if chunk := e.Chunk(); chunk != Gone {
-		e.planner.ready.set(e.planner.Index.slotOf[chunk], e.has&Ready != 0)
-	}
-}
-
-// EachInDoubt is [Area.Each] without most of the chunks that the stream has said are ready.
-func (p *Planner) EachInDoubt(area Area, visit func(chunk int) bool) {
-	area.runs(p.Index, func(first, end int32) bool {
-		for slot := first; slot < end; slot++ {
-			switch bits := p.ready[slot/slotsPerWord]; {
-			case bits == math.MaxUint64:
-				slot |= slotsPerWord - 1
-			case bits>>(slot%slotsPerWord)&1 == 0 && !visit(int(p.Index.chunkAt[slot])):
-				return false
-			}
-		}
-		return true
-	})
 }
