@@ -52,7 +52,8 @@ func (r *records) settle(kept *resident, justDespawned bool) {
 	}
 	host := r.hostOf(kept)
 	r.house(kept, host)
-	if kept.guest && !justDespawned {
+	// Whether a guest needs a search can depend on timing, so its host waits in either case.
+	if (kept.guest || host != nil && kept.awaitedBy == host) && !justDespawned {
 		s.timing.needsMore(host)
 		host.reconsiderIfOpen()
 	}

@@ -152,6 +152,8 @@ func (c *Chunk) keepInNewVersion() {
 		h.revising = true
 		c.stream.records.revising++
 	}
+	// The new version may have a guest's object again. If not, revising finds it to be an orphan once more.
+	h.orphans = slices.DeleteFunc(h.orphans, func(kept *resident) bool { return kept.Kind == state.Designed && kept.host == c })
 	h.unrevised = h.residents.Len()
 	c.beginGathering()
 	c.reconsider()

@@ -204,7 +204,7 @@ func (t *lockstep) supplied() bool {
 	for _, chunk := range t.overdue {
 		switch {
 		case chunk.elsewhere():
-		case chunk.life != ChunkUnloaded && !chunk.deadline.short && (chunk.redo || chunk.loading.stale || !chunk.open()):
+		case chunk.life != ChunkUnloaded && !chunk.deadline.short && (chunk.redo || chunk.loading.stale):
 			// Only ticks can end its deactivation. It falls due again then.
 		case chunk.life == ChunkUnloaded && (!chunk.usable() || chunk.loading.stale) || !t.stocked(chunk):
 			supplied = false

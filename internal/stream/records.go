@@ -229,7 +229,10 @@ func (r *records) atHome(home *Chunk, made *recipe, index int32) (kept *resident
 		r.fetchIfStranded(kept)
 		return nil, false
 	}
-	kept.refresh(made)
+	certain := r.certainOf(kept, home)
+	if certain {
+		kept.refresh(made)
+	}
 	switch {
 	case kept.Flags.Has(state.Parked):
 		return nil, false
@@ -243,8 +246,17 @@ func (r *records) atHome(home *Chunk, made *recipe, index int32) (kept *resident
 		return r.tidy(kept), true
 	case kept.Placed() && !r.standsIn(home, kept, made):
 		return nil, false
+	case !certain:
+		kept.refresh(made)
 	}
 	return kept, true
+}
+
+// certainOf reports that a chunk may act at once on its own object's record, if the stream has the right to.
+// When it has the claim on another map depends on timing, which a lockstep room must not show.
+func (r *records) certainOf(kept *resident, home *Chunk) bool {
+	s := r.stream
+	return s.saving == nil || s.timing.showsLoading() || kept.Site().Map == home.place.ID
 }
 
 // standsIn reports whether a moved entity belongs to its home. One whose place the level has lost does again.

@@ -113,11 +113,9 @@ func (r *records) recall(kept *resident, home *Chunk) {
 	away := func(kept *resident) bool {
 		return kept != nil && !kept.live.Live() && !kept.Flags.Has(state.Parked|state.Damaged)
 	}
-	// When the claim on another map is granted depends on timing, which a lockstep room must not show.
-	certain := s.saving == nil || s.timing.showsLoading() || kept.Site().Map == home.place.ID
 	switch {
 	case !away(kept):
-	case certain && s.saving.mayEdit(kept):
+	case r.certainOf(kept, home) && s.saving.mayEdit(kept):
 		kept.sendHome()
 		if kept.live == nil {
 			r.house(kept, nil)

@@ -187,18 +187,27 @@ func (rs *requests) step() {
 			kept = nil
 		}
 		if rs.mustChase(next, kept) {
-			chase := &request{id: next.id, key: state.ClaimFor(next.id, kept.Site().Map), apply: next.apply, done: next.done, chases: next.chases - 1}
-			if next.naming {
-				chase.nameClaim = next.claim
-				next.claim = nil
-			}
-			// Its own place in the queue has just become free.
-			_ = rs.add(chase)
+			rs.chase(next, kept)
 			return
 		}
 		next.err = next.apply(kept)
 	}
 	s.notices.guard("the answer to a request", func() { next.done(s.fail(next.err)) })
+}
+
+// chase makes a request again, for the map that its record is in. A spawn keeps its claim on the name.
+func (rs *requests) chase(last *request, kept *resident) {
+	next := &request{
+		id: last.id, key: state.ClaimFor(last.id, kept.Site().Map), apply: last.apply, done: last.done, chases: last.chases - 1, naming: last.naming,
+	}
+	switch {
+	case last.nameClaim != nil:
+		next.nameClaim, last.nameClaim = last.nameClaim, nil
+	case last.naming:
+		next.nameClaim, last.claim = last.claim, nil
+	}
+	// Its own place in the queue has just become free.
+	_ = rs.add(next)
 }
 
 // mustChase reports that a request needs the claim on the map that its record has turned out to be in.
@@ -208,7 +217,7 @@ func (rs *requests) mustChase(next *request, kept *resident) bool {
 		return false
 	case next.naming:
 		// Whether the stream has that claim already may depend on timing, which a lockstep room must not show.
-		return kept.live == nil && kept.Expired(rs.saving.stream.records.timers.now())
+		return kept.live == nil && kept.Expired(rs.saving.stream.records.timers.now()) && next.key != state.ClaimFor(next.id, kept.Site().Map)
 	}
 	return !rs.saving.owns(kept)
 }

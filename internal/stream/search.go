@@ -141,8 +141,10 @@ func (ss *searches) running() bool {
 	return ss.queued.Len()+ss.ready.Len()+ss.failed.Len()+len(ss.loading) > 0
 }
 
+// hasStep orders nothing for a closing stream, which keeps its level when the room moves to a version
+// that may lack those chunks.
 func (ss *searches) hasStep() bool {
-	return ss.ready.Len() > 0 || ss.queued.Len() > 0 && len(ss.loading) < searchesAtOnce
+	return ss.ready.Len() > 0 || ss.queued.Len() > 0 && len(ss.loading) < searchesAtOnce && !ss.stream.closing
 }
 
 func (ss *searches) step() {

@@ -93,7 +93,7 @@ func (s *Stream) Spawn(config SpawnConfig) (id string, err error) {
 		return nil
 	}
 	if config.Name != "" && s.saving != nil {
-		err = s.saving.requests.add(&request{id: data.ID, key: store.ClaimOf(data.ID), naming: true, chases: 1, apply: create, done: s.orReport(config.Done)})
+		err = s.saving.requests.add(&request{id: data.ID, key: store.ClaimOf(data.ID), naming: true, chases: maxChases, apply: create, done: s.orReport(config.Done)})
 	} else {
 		err = create(r.get(config.Name))
 		if err == nil && config.Done != nil {

@@ -44,12 +44,16 @@ func (s *server) checkTick() {
 		}
 		return
 	}
+	var apart error
 	// A group that is moved from inside one of its own stages takes another step to gather.
 	if s.reentryRate == 0 && s.settledIn() {
-		if err := s.compareGroups(); err != nil {
-			s.fail("%s: %v", s.name, err)
-		}
+		apart = s.compareGroups()
 	}
+	// In lockstep, a member that was asleep joins the others in the next tick, which waits for its object.
+	if apart != nil && (!s.lockstep || s.wasApart) {
+		s.fail("%s: %v", s.name, apart)
+	}
+	s.wasApart = apart != nil
 	for id, a := range s.live {
 		if a.round != s.round {
 			continue
@@ -197,11 +201,18 @@ func (s *server) atRest() error {
 		return fmt.Errorf("it has not saved %v: %+v", s.ledger.ticks[s.ledger.spare:], stats)
 	}
 	for _, other := range s.started {
-		if other.ended && !other.ledger.settled() && !other.cutOff() {
+		// The ledger lacks the changes that are in doubt.
+		if other.ended && (!other.ledger.settled() || s.leases && len(s.unsure) > 0 && other.saving()) && !other.cutOff() {
 			return fmt.Errorf("%s ended without saving its last ticks: %v", other.name, other.ledger.ticks[other.ledger.spare:])
 		}
 	}
 	return nil
+}
+
+// saving reports that a server which has ended has yet to close its session.
+func (s *server) saving() (open bool) {
+	s.db.with(s.name, func(l *link) { open = l.open })
+	return open
 }
 
 func (s *server) cutOff() (lost bool) {

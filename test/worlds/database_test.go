@@ -39,7 +39,7 @@ type database struct {
 type link struct {
 	// Calls hang until frozenUntil, and fail until cutUntil.
 	frozenUntil, cutUntil time.Time
-	dead, fenced          bool
+	dead, fenced, open    bool
 	renewed               time.Time
 	calls                 map[memstore.Op]int
 }
@@ -109,6 +109,7 @@ func (d *database) hook(ctx context.Context, call memstore.Call, perform func(co
 	fault, delay := -1, time.Duration(0)
 	d.with(call.Server, func(l *link) {
 		l.calls[call.Op]++
+		l.open = call.Op == memstore.Commit || l.open && call.Op != memstore.Close
 		wire = *l
 		if call.Op == memstore.Open {
 			d.events = append(d.events, event{server: call.Server})
@@ -155,7 +156,7 @@ func (d *database) perform(ctx context.Context, call memstore.Call, perform func
 			d.events = append(d.events, event{server: call.Server, err: fmt.Errorf("a commit had no right to its records: %w", err)})
 		case err != nil:
 		case call.Op == memstore.Open || call.Op == memstore.Renew:
-			l.renewed = time.Now()
+			l.renewed, l.fenced = time.Now(), false
 		case call.Op == memstore.Commit:
 			snapshot, err := d.snapshot(context.WithoutCancel(ctx), call.World)
 			d.events = append(d.events, event{call.Server, snapshot, err})

@@ -30,6 +30,8 @@ type server struct {
 	cancel context.CancelFunc
 	// epoch is the timers' clock at room time zero.
 	epoch time.Duration
+	// wasApart is set if the last tick left a group in two chunks.
+	wasApart bool
 	// design is the last that it was given.
 	design *design
 	ticks  int

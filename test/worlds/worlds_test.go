@@ -71,12 +71,18 @@ func TestRareSeeds(t *testing.T) {
 		{"a guest moves while its object is looked for", living, 1468, 3},
 		{"the same with a store", durable, 1201, 3},
 		{"an orphan comes home after its chunk has gathered", durable, 2996, 3},
+		{"a name has had two owners that expired in other maps", durable, 7080, 10},
+		{"a closing stream's room moves to a version that lacks a chunk", shared, 8223, 10},
 		{"a group arrives while one member's object is looked for", shared, 1561, 30},
 		{"a group arrives in its own home", shared, 3272, 10},
 		{"a follower's own map comes back", shared, 2490, 3},
 		{"an orphan comes home in lockstep", lockstepDurable, 1025, 1},
 		{"only slow loads need a search", lockstepDurable, 1126, 1},
 		{"chunks wait for their loads for different times", lockstepDurable, 1150, 1},
+		{"a home activates with or without the claim on its entity's map", lockstepDurable, 8956, 1},
+		{"a chunk gets a guest while it deactivates, and is due again", lockstepped, 10075, 1},
+		{"only one member of a group needs a search", lockstepDurable, 10411, 1},
+		{"an orphan's object comes back before it is reported", lockstepDurable, 12033, 1},
 		{"two chunks get guests in either order", lockstepDurable, 2048, 1},
 	} {
 		t.Run(each.name, func(t *testing.T) {
