@@ -212,12 +212,14 @@ func (rs *requests) chase(last *request, kept *resident) {
 
 // mustChase reports that a request needs the claim on the map that its record has turned out to be in.
 func (rs *requests) mustChase(next *request, kept *resident) bool {
-	switch {
-	case kept == nil || next.chases == 0 || kept.Flags.Has(state.Damaged):
+	if kept == nil || next.chases == 0 || kept.Flags.Has(state.Damaged) {
 		return false
-	case next.naming:
-		// Whether the stream has that claim already may depend on timing, which a lockstep room must not show.
-		return kept.live == nil && kept.Expired(rs.saving.stream.records.timers.now()) && next.key != state.ClaimFor(next.id, kept.Site().Map)
 	}
-	return !rs.saving.owns(kept)
+	// Whether the stream has that claim already may depend on timing, which a lockstep room must not show.
+	s := rs.saving.stream
+	lacksClaim := kept.live == nil && next.key != state.ClaimFor(next.id, kept.Site().Map)
+	if next.naming {
+		return lacksClaim && kept.Expired(s.records.timers.now())
+	}
+	return !rs.saving.owns(kept) || lacksClaim && !s.timing.showsLoading()
 }
