@@ -145,6 +145,8 @@ func (c *Chunk) noteRevised() {
 func (c *Chunk) keepInNewVersion() {
 	h := &c.housing
 	c.describe()
+	// One that waits for the store can have residents too, and revises them when it gathers.
+	h.unrevised = h.residents.Len()
 	if !c.gathered() {
 		return
 	}
@@ -154,7 +156,6 @@ func (c *Chunk) keepInNewVersion() {
 	}
 	// The new version may have a guest's object again. If not, revising finds it to be an orphan once more.
 	h.orphans = slices.DeleteFunc(h.orphans, func(kept *resident) bool { return kept.Kind == state.Designed && kept.host == c })
-	h.unrevised = h.residents.Len()
 	c.beginGathering()
 	c.reconsider()
 }

@@ -1,12 +1,14 @@
 package streams
 
 import (
+	"context"
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
 	"time"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testkit/memstore"
 	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/internal/testkit/streamrig"
 	"github.com/greenroom/greenroom/internal/testkit/testworld"
@@ -149,5 +151,35 @@ func TestRecordThatEndsDuringItsSearchIsNoOrphan(t *testing.T) {
 		rig.Is(t, greenroom.SaveState[int](rock, nil), nil)
 		g.Ticks(20)
 		rig.Equal(t, "orphans", len(g.Orphans), 0)
+	})
+}
+
+func TestNewVersionReachesTheGuestOfAChunkThatWaitsForTheStore(t *testing.T) {
+	t.Parallel()
+	grid := testworld.Grid{Columns: 3, Rows: 1}
+	before := grid.Files(testworld.Cell{Objects: []testworld.Object{{Editor: "a", Class: "rock"}}})
+	streamrig.Run(t, before, greenroom.Config{}, func(w *streamrig.World) {
+		t, db, answer := w.T, memstore.New(w.T, memstore.Config{}), make(chan struct{})
+		g := w.Play(streamrig.Setup{Room: greenroom.RoomConfig{Follow: true}, Stream: greenroom.StreamConfig{Store: db}})
+		g.Pin("0,0")
+		g.Settle()
+		db.SetHook(func(ctx context.Context, call memstore.Call, perform func(context.Context) error) error {
+			if call.Op == memstore.Read {
+				<-answer
+			}
+			return perform(ctx)
+		})
+		g.Pin("2,0")
+		g.Ticks(10)
+		rock := g.Entity("a")
+		id := rock.ID()
+		rig.Is(t, rock.Move(along(250)), nil)
+		rig.Is(t, w.Pipe.Swap(t.Context(), streamrig.Source(grid.Files())), nil)
+		g.Ticks(10)
+		close(answer)
+		g.Settle()
+		g.Ticks(20)
+		rig.Equal(t, "the rock is live without its object", g.Stream.Entity(id).Live(), false)
+		rig.Equal(t, "orphans", len(g.Orphans), 1)
 	})
 }
