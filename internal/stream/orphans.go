@@ -45,8 +45,11 @@ func (o *orphans) reset(kept *resident) {
 	delete(o.told, kept.ID)
 }
 
-// add notes an orphan, which a chunk may have found.
+// add notes an orphan, which a chunk may have found. A transient entity is none, since its record ends with its chunk.
 func (o *orphans) add(kept *resident, finder *Chunk) {
+	if kept.Flags.Has(state.Transient) {
+		return
+	}
 	s := o.stream
 	o.mark(kept, state.Orphan)
 	if o.reported(kept) {

@@ -84,6 +84,7 @@ func TestRareSeeds(t *testing.T) {
 		{"only one member of a group needs a search", lockstepDurable, 10411, 1},
 		{"an orphan's object comes back before it is reported", lockstepDurable, 12033, 1},
 		{"a request's record is in a map that may be claimed already", lockstepDurable, 10775, 1},
+		{"a transient entity loses its object while it is removed", lockstepDurable, 13601, 1},
 		{"two chunks get guests in either order", lockstepDurable, 2048, 1},
 	} {
 		t.Run(each.name, func(t *testing.T) {
