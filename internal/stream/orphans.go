@@ -56,7 +56,8 @@ func (o *orphans) add(kept *resident, finder *Chunk) {
 		o.noteTold(kept)
 		return
 	}
-	if finder != nil && !finder.open() && !s.timing.showsLoading() {
+	// A stale chunk never activates again, and so leaves the orphan to the one that replaces it.
+	if finder != nil && (!finder.open() || finder.loading.stale) && !s.timing.showsLoading() {
 		finder.housing.orphans = append(finder.housing.orphans, kept)
 	} else {
 		o.pending = append(o.pending, kept)

@@ -85,6 +85,7 @@ func TestRareSeeds(t *testing.T) {
 		{"an orphan's object comes back before it is reported", lockstepDurable, 12033, 1},
 		{"a request's record is in a map that may be claimed already", lockstepDurable, 10775, 1},
 		{"a transient entity loses its object while it is removed", lockstepDurable, 13601, 1},
+		{"a chunk is replaced while it looks for an orphan's object", lockstepDurable, 18615, 1},
 		{"two chunks get guests in either order", lockstepDurable, 2048, 1},
 	} {
 		t.Run(each.name, func(t *testing.T) {
