@@ -85,7 +85,7 @@ func (c *Chunk) nextArrival() (entity *Entity) {
 	return entity
 }
 
-// withGroup adds the members of its group that have come home with the one entity given, which may be nil.
+// withGroup takes a list of one arrival, which may be nil, and adds the members of its group that have come home too.
 func (c *Chunk) withGroup(entities []*Entity) []*Entity {
 	first := entities[0]
 	if first.Chunk() != c || first.body.stage > 0 || first.kept() == nil || first.kept().host != c {

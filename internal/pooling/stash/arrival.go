@@ -11,7 +11,7 @@ import (
 const (
 	// unpackedAtOnce objects and groups make one step of an arrival.
 	unpackedAtOnce = 256
-	// maxTook bounds the objects of one journal event, so that no list of them is copied to grow.
+	// maxTook bounds the objects of one journal event, so that a list of them is quick to copy when it grows.
 	maxTook = 8192
 )
 

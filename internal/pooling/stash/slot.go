@@ -274,7 +274,8 @@ func (s *Stash) oldestWorking(end *Slot) *Slot {
 func (s *Stash) describe(limit int) []messages.ItemReport {
 	var items []messages.ItemReport
 	for slot := s.ring.next; slot != &s.ring && len(items) < limit; slot = slot.next {
-		if slot == s.recallEnd || slot == s.gathering {
+		// The marks in the ring have no item.
+		if slot.item == nil {
 			continue
 		}
 		described := messages.ReportItem(slot.item, messages.ItemIdle)

@@ -44,6 +44,8 @@ func (l Lease) Transfer(to *Borrower, arrived, returned func(Lease)) error {
 	alone := func(then func(Lease)) func(*Group) {
 		return func(group *Group) {
 			slot := group.members.newest
+			// If the default group refuses it, it stays where it is. With no group it would count as a
+			// member that has yet to be linked.
 			switch stash := slot.stash; {
 			case stash.group == nil:
 				group.members.remove(slot)
