@@ -59,5 +59,7 @@ func goroutinesBeyond(baseline int) int {
 	for deadline := time.Now().Add(3 * time.Second); runtime.NumGoroutine() > baseline && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
-	return max(runtime.NumGoroutine()-baseline, 0)
+	// NumGoroutine can count one that has ended but is not put away yet. A profile stops the world first.
+	count, _ := runtime.GoroutineProfile(make([]runtime.StackRecord, 1))
+	return max(count-baseline, 0)
 }
