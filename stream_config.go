@@ -7,8 +7,8 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/collision"
 	"github.com/greenroom/greenroom/internal/stream/entities"
 	"github.com/greenroom/greenroom/internal/stream/held"
-	"github.com/greenroom/greenroom/internal/stream/members"
 	"github.com/greenroom/greenroom/internal/stream/notices"
+	"github.com/greenroom/greenroom/internal/stream/orphans"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/internal/stream/stalls"
 	"github.com/greenroom/greenroom/store"
@@ -185,7 +185,7 @@ func (c *StreamConfig) inner() stream.Config {
 		}
 	}
 	if tell := c.OnOrphan; tell != nil {
-		config.OnOrphan = func(orphan members.Orphan) {
+		config.OnOrphan = func(orphan orphans.Orphan) {
 			tell(Orphan{Object: orphan.Object, Index: orphan.Index, Chunk: orphan.Chunk, ID: EntityID(orphan.ID)})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/greenroom/greenroom/internal/stream/members"
+	"github.com/greenroom/greenroom/internal/stream/orphans"
 )
 
 // rowsView is the first rows of a table.
@@ -145,11 +145,11 @@ type orphanView struct {
 
 func (h *handler) orphans(asked *request) (any, error) {
 	var (
-		listed []members.Orphan
+		listed []orphans.Orphan
 		view   rowsView[orphanView]
 	)
 	err := h.inStream(asked, func(s *stream) error {
-		listed, view.Found = s.view.World().Orphans()
+		listed, view.Found = s.view.World().Orphans.List()
 		listed = slices.Clone(listed)
 		return nil
 	})

@@ -135,7 +135,7 @@ func (s *roomSummary) take(room *room.Room) {
 	for view := range streaming.Of(room) {
 		each := streamOf(room, view)
 		s.Changes = each.appendChanges(s.Changes)
-		_, orphans := view.World().Orphans()
+		_, orphans := view.World().Orphans.List()
 		s.Streams = append(s.Streams, streamSummary{
 			ID: each.id, Location: each.public.Location(), Loaded: each.public.Level() != nil, Ready: each.public.Ready(),
 			Warming: view.Warming(), Error: textOf(each.public.Err()), Stats: each.public.Stats(), Orphans: orphans, Saving: each.saving(),

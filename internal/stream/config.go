@@ -10,7 +10,7 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/collision"
 	"github.com/greenroom/greenroom/internal/stream/entities"
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
-	"github.com/greenroom/greenroom/internal/stream/members"
+	"github.com/greenroom/greenroom/internal/stream/orphans"
 	"github.com/greenroom/greenroom/internal/stream/planner"
 	"github.com/greenroom/greenroom/internal/stream/stalls"
 	"github.com/greenroom/greenroom/internal/stream/state"
@@ -38,7 +38,7 @@ type Config struct {
 	OnReady     func()
 	OnStall     func(stalls.News)
 	LoadOnStall bool
-	OnOrphan    func(members.Orphan)
+	OnOrphan    func(orphans.Orphan)
 	OnError     func(error)
 
 	Solids           bool

@@ -54,7 +54,7 @@ func (s *Stream) cellIn(candidates []int, inMap int, name string, position world
 		}
 		if layer = chunk.Content().Layer(name); layer.HasCells() {
 			cell.X, cell.Y = layer.Grid.Locate(position.Sub(chunk.Map().Origin))
-			if chunk.Solids().Life.Covers(layer, cell) {
+			if chunk.Solids().Life.Cells.Covers(layer, cell) {
 				return chunk, layer, cell
 			}
 		}

@@ -148,10 +148,10 @@ func TestManyOrphansAreReportedOverManySteps(t *testing.T) {
 		s = start(t, setup{assets: realm("realm.yaml", westOnly)})
 		check(t, s.Restore(export))
 		for steps := 0; len(s.orphans) < coins; steps++ {
-			_, before := s.core().World().Orphans()
+			_, before := s.core().World().Orphans.List()
 			synctest.Wait()
 			s.room.Tick(greenroom.Budget{Steps: 1, IgnoreGrant: true})
-			if _, after := s.core().World().Orphans(); after-before > mostInAStep || steps > 2*coins {
+			if _, after := s.core().World().Orphans.List(); after-before > mostInAStep || steps > 2*coins {
 				t.Fatalf("step %d found %d orphans", steps, after-before)
 			}
 		}

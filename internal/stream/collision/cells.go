@@ -35,7 +35,7 @@ func (s *Space) CellAt(mapName string, given world.Vec, givenFloor int, name str
 // edited returns a cell as the game has left it, and whether the game has set it.
 func (c *Chunk) edited(layer *world.Layer, cell world.PlacedCell) (now world.Cell, set bool) {
 	if c.Life != nil {
-		if now, set = c.Life.Edits(layer).Cell(cell.X, cell.Y); set {
+		if now, set = c.Life.Cells.Edits(layer).Cell(cell.X, cell.Y); set {
 			return now, true
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Space) Changes(chunk *Chunk, withCells bool) (changes Changes) {
 		changes.Stamp = changes.Stamp*prime + uint64(number)<<2 + uint64(changes.Presence[number]) + 1
 	}
 	for number := range chunk.Solids.Content.Layers {
-		if edits := chunk.Life.Edits(&chunk.Solids.Content.Layers[number]); edits != nil {
+		if edits := chunk.Life.Cells.Edits(&chunk.Solids.Content.Layers[number]); edits != nil {
 			changes.Stamp = changes.Stamp*prime + edits.Stamp()
 			if withCells {
 				changes.Edits = append(changes.Edits, edits.Copy())

@@ -116,7 +116,7 @@ func (s *Space) answer(q *question, probe *Probe) Outcome {
 		}
 		for number := range chunk.layers {
 			cells := &chunk.layers[number]
-			if edits := chunk.Life.Edits(cells.Layer); edits != nil {
+			if edits := chunk.Life.Cells.Edits(cells.Layer); edits != nil {
 				cells = edits.Solids()
 			}
 			if enter, mayMeet := cells.Skip(&course, &q.shape, q.start(chunk), crossing.Enter, crossing.Leave); mayMeet {

@@ -55,7 +55,7 @@ func sightContent(found state.Content, atlas *state.Atlas) Sighting {
 
 func (w *World) sightRecord(found *record) Sighting {
 	seen := sightContent(found.Content, w.Atlas())
-	seen.Orphan = w.IsOrphan(found.ID)
+	seen.Orphan = w.Orphans.Has(found.ID)
 	if entity := entityOf(found); entity.Live() {
 		seen.addLife(entity)
 	}

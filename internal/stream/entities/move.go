@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
-	"github.com/greenroom/greenroom/internal/stream/members"
 	"github.com/greenroom/greenroom/internal/stream/placement"
+	"github.com/greenroom/greenroom/internal/stream/sites"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
 )
@@ -56,7 +56,7 @@ func (e *Entity) moveFar(to levelindex.Place, jumps bool) error {
 		return nil
 	}
 	w, from := e.World(), e.chunkByRecord()
-	var goal members.Destination
+	var goal sites.Destination
 	switch err := w.FindDestination(&to, from, &goal); {
 	case err != nil:
 		return err
@@ -92,7 +92,7 @@ func (e *Entity) chunkByRecord() int {
 	return e.body.chunk.Number()
 }
 
-func (e *Entity) stay(m *Member, chunk int, goal members.Destination) {
+func (e *Entity) stay(m *Member, chunk int, goal sites.Destination) {
 	w := e.World()
 	w.Stay(m, chunk, goal)
 	if !m.Marked() && e.Live() && e.body.stage > 0 && goal.Chunk == chunk && e.body.chunk.Number() == chunk {
@@ -165,7 +165,7 @@ func (w *World) GroundAt(place levelindex.Place, of *Entity) (Ground, error) {
 	if of.Live() {
 		from = of.chunkByRecord()
 	}
-	var goal members.Destination
+	var goal sites.Destination
 	if err := w.FindDestination(&place, from, &goal); err != nil {
 		return Ground{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/gate"
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
 	"github.com/greenroom/greenroom/internal/stream/members"
+	"github.com/greenroom/greenroom/internal/stream/orphans"
 	"github.com/greenroom/greenroom/internal/stream/records"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/internal/testkit/testrow"
@@ -64,7 +65,7 @@ func playCrowded(t *testing.T, maxSpawned int, level ...string) *script {
 	s.world = New(Config{
 		Config: members.Config{
 			Room: s, Loader: &s.loader, Records: s.records, Gate: &s.gate, Wake: func() {}, MaxSpawned: maxSpawned,
-			OnOrphan: func(orphan members.Orphan) { s.Note("orphan", cmp.Or(orphan.ID, orphan.Object.Editor, orphan.Chunk)) },
+			OnOrphan: func(orphan orphans.Orphan) { s.Note("orphan", cmp.Or(orphan.ID, orphan.Object.Editor, orphan.Chunk)) },
 		},
 		Hooks: Hooks{
 			Spawn: func(entity *Entity) error {
@@ -111,6 +112,7 @@ func (s *script) open(names string) {
 			chunk.data.ResolveStep()
 		}
 		chunk.Init(s.world, &chunk.data, func() {})
+		chunk.ListPages()
 		chunk.Attach()
 		chunk.Load(s.records.HoldChunk(chunk.data.Map, chunk.data.Info, nil, nil, nil))
 	}

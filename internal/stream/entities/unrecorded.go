@@ -5,6 +5,7 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/chunks"
 	"github.com/greenroom/greenroom/internal/stream/members"
 	"github.com/greenroom/greenroom/internal/stream/placement"
+	"github.com/greenroom/greenroom/internal/stream/sites"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
 )
@@ -163,7 +164,7 @@ func (w *World) Record(count int) (done bool) {
 
 // move reports whether the entity could be moved without a record. A transient one keeps its chunk wherever it goes.
 // Any other can be handed to an open chunk, unless a callback is running.
-func (u *unrecorded) move(goal members.Destination) bool {
+func (u *unrecorded) move(goal sites.Destination) bool {
 	e, own, w := &u.entity, &u.details, u.host.world
 	to := chunkOf(w.HostNumbered(goal.Chunk))
 	crosses := u.lasts() && to != u.host

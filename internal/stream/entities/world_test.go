@@ -338,7 +338,7 @@ func TestOrphansAreReportedAFewInAStep(t *testing.T) {
 			t.Fatalf("one step found %d", s.Notices.Len()-before)
 		}
 	}
-	if _, reported := s.world.Orphans(); reported != count {
+	if _, reported := s.world.Orphans.List(); reported != count {
 		t.Errorf("%d were reported", reported)
 	}
 }

@@ -144,6 +144,17 @@ func (s *Set) house(m *Member, d decision) {
 	}
 }
 
+// noteOrphan reports a record when it becomes an orphan.
+func (s *Set) noteOrphan(m *Member, d decision) {
+	switch {
+	case d.Kind == placement.Orphan:
+		s.Orphans.Add(m.Data, d.Lacks)
+	case d.Kind == placement.Gone || d.host.Loaded() && d.Kind != placement.Waiting:
+		// A record in a chunk that is unloaded may only seem to be in order.
+		s.Orphans.Clear(m.ID)
+	}
+}
+
 // claim asks the store for the right to a record that only needs deleting or sending home.
 func (s *Set) claim(m *Member, d decision) {
 	if hold := m.hold; hold != nil {
@@ -170,8 +181,7 @@ func (s *Set) claim(m *Member, d decision) {
 // keepsAsking reports that a record can't be left to the server that has the right to it. A home that is here needs
 // its entity back. And whoever has a removed map is about to give it up, and may never have heard of the record.
 func (s *Set) keepsAsking(m *Member) bool {
-	_, hasMap := s.view.Atlas.Number(m.Site().Map)
-	return s.homeKeeps(m) || !hasMap && !m.Ended(s.view.Now) && !s.records.Draining()
+	return s.homeKeeps(m) || !s.view.HasMap(m.Site().Map) && !m.Ended(s.view.Now) && !s.records.Draining()
 }
 
 // forget drops a copy of a record that the store no longer has.

@@ -48,7 +48,7 @@ func (s *Set) check(m *Member, lacking func(*Host) bool) error {
 		wrong = "it waits to be spawned"
 	case d.Kind == placement.Waiting && !s.lookups.Waiting(m) && !s.lookups.Suspended():
 		wrong = "its object is not looked up"
-	case d.Kind == placement.Orphan && !s.orphans.told[m.ID]:
+	case d.Kind == placement.Orphan && !s.Orphans.Has(m.ID):
 		wrong = "it was not reported"
 	case d.Until != 0 && (!m.waiting.Held() || m.until > d.Until):
 		wrong = "it has no timer for that"

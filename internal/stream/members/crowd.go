@@ -7,6 +7,7 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
 	"github.com/greenroom/greenroom/internal/stream/notices"
 	"github.com/greenroom/greenroom/internal/stream/placement"
+	"github.com/greenroom/greenroom/internal/stream/sites"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/world"
 )
@@ -52,7 +53,7 @@ func (s *Set) count(m *Member, d decision) {
 
 // vacancy is where a new entity can go.
 type vacancy struct {
-	Destination
+	sites.Destination
 	// group is where a new member's group is kept, if that is in the world. host is the attached chunk that the
 	// entity will belong to, or nil.
 	group *state.Site

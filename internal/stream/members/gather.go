@@ -86,7 +86,7 @@ func (h *Host) groundCursor(visit func(*record)) (ground state.Cursor[Member]) {
 	if h.table.Len() == 0 {
 		return ground
 	}
-	for _, id := range append(content.Map.KeeperIDs(content.Info), h.cells.ids...) {
+	for _, id := range append(content.Map.KeeperIDs(content.Info), h.Cells.IDs...) {
 		if found := h.table.Find(id); found != nil {
 			visit(found)
 		}

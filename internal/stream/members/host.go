@@ -2,6 +2,7 @@ package members
 
 import (
 	"github.com/greenroom/greenroom/internal/base/heap"
+	"github.com/greenroom/greenroom/internal/stream/cells"
 	"github.com/greenroom/greenroom/internal/stream/chunks"
 	"github.com/greenroom/greenroom/internal/stream/directory"
 	"github.com/greenroom/greenroom/internal/stream/records"
@@ -24,6 +25,8 @@ const (
 type Host struct {
 	// Unrecorded counts the entities that the game has made in the chunk, and that have no record.
 	Unrecorded int
+	// Cells are those that the game has set in a loaded chunk.
+	Cells cells.Chunk
 
 	set     *Set
 	content *chunks.Chunk
@@ -34,9 +37,6 @@ type Host struct {
 	phase phase
 	table *table
 	hold  *records.Hold
-	// shared is nil unless it is loaded.
-	shared *loadedMap
-	cells  cells
 	// keeper is the record that the chunk has saved its state in. No other can outrank it while it belongs here.
 	keeper  *Member
 	listing directory.Listing[*Host]
@@ -122,7 +122,8 @@ func (h *Host) trivial() bool {
 func (h *Host) Load(hold *records.Hold) {
 	h.phase, h.hold = loaded, hold
 	if h.table == h.set.table {
-		h.joinMap()
+		h.set.loadedMaps.Join(&h.Cells)
+		h.readCells()
 	}
 	h.Gather()
 }
@@ -147,13 +148,13 @@ func (h *Host) Detach() {
 		s.numbered.Delete(h.Number(), h)
 	}
 	if h.table == s.table && h.phase == loaded {
-		h.leaveMap()
+		s.loadedMaps.Leave(&h.Cells)
 	}
 	if h.trivial() && s.Directory.Unlist(&h.listing) {
 		h.phase, h.table, h.hold = detached, nil, nil
 		return
 	}
-	h.phase, h.shared = detaching, nil
+	h.phase = detaching
 	visit := h.visitRecords()
 	s.addJob(func() (done bool) {
 		if !visit() || !s.Directory.Unlist(&h.listing) {
@@ -168,7 +169,7 @@ func (h *Host) Detach() {
 // Unload forgets what a detached chunk has kept for its next activation.
 func (h *Host) Unload() {
 	h.listing.Layout = nil
-	h.activation, h.cells, h.keeper = activation{}, cells{}, nil
+	h.activation, h.Cells, h.keeper = activation{}, cells.Chunk{}, nil
 }
 
 // homeOf returns the attached chunk that has a record's object, with its recipe. sharesKey is set if an attached

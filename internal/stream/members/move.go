@@ -6,6 +6,7 @@ import (
 
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
 	"github.com/greenroom/greenroom/internal/stream/placement"
+	"github.com/greenroom/greenroom/internal/stream/sites"
 	"github.com/greenroom/greenroom/internal/stream/state"
 )
 
@@ -26,7 +27,7 @@ func (s *Set) ChunkOf(m *Member) int {
 }
 
 // Crosses reports that a move takes a record's entity out of the chunk that it belongs to.
-func (s *Set) Crosses(m *Member, from int, goal Destination) bool {
+func (s *Set) Crosses(m *Member, from int, goal sites.Destination) bool {
 	switch {
 	case goal.Chunk == from || goal.Chunk == placement.NoChunk || m.Flags.Has(state.Transient):
 		return false
@@ -57,7 +58,7 @@ func relocate(data *state.Data, to state.Site, anchor *state.Site, order uint64)
 }
 
 // Stay moves an entity that keeps its chunk, wherever it goes. [Set.Settle] must follow.
-func (s *Set) Stay(m *Member, chunk int, goal Destination) {
+func (s *Set) Stay(m *Member, chunk int, goal sites.Destination) {
 	// If the position can't say which chunk the entity has, its home does, or the last place that could.
 	byPosition := goal.Chunk == chunk && m.Group == "" && !m.Flags.Has(state.Transient)
 	withHome := !byPosition && m.Kind == state.Designed && (!m.Placed() || m.Group == "" && s.atHome(m, chunk))

@@ -79,7 +79,7 @@ func (s *Set) decide(m *Member) decision {
 // rescue sends an entity home. A version 1 export could not say that one which stands outside every chunk
 // belongs to its home, so such an entity keeps its position.
 func (s *Set) rescue(m *Member) {
-	if _, known := s.view.Atlas.Number(m.Storey.Map); known && m.Flags.Has(state.Unclassed) && m.Placed() {
+	if s.view.HasMap(m.Storey.Map) && m.Flags.Has(state.Unclassed) && m.Placed() {
 		s.edit(m, m.record.Position, func(data *state.Data) { data.Flags, data.Anchor = data.Flags|state.Stays, nil })
 		return
 	}

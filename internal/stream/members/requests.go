@@ -169,7 +169,7 @@ func (s *Set) describeFor(r *request) (m *Member, answered bool, err error) {
 		r.probe = &Member{record: &record{Content: state.Content{Data: data}}}
 	}
 	probe := r.probe
-	if _, known := s.view.Atlas.Number(probe.Home.Map); !known {
+	if !s.view.HasMap(probe.Home.Map) {
 		return nil, true, nil
 	}
 	if r.key != probe.Home.Map && !s.records.Complete() {

@@ -10,7 +10,9 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/chunks"
 	"github.com/greenroom/greenroom/internal/stream/gate"
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
+	"github.com/greenroom/greenroom/internal/stream/orphans"
 	"github.com/greenroom/greenroom/internal/stream/records"
+	"github.com/greenroom/greenroom/internal/stream/sites"
 	"github.com/greenroom/greenroom/internal/stream/state"
 	"github.com/greenroom/greenroom/internal/testkit/testrow"
 )
@@ -39,7 +41,7 @@ func play(t *testing.T, level ...string) *script {
 	s.loader.Init()
 	s.set.Init(Config{
 		Room: s, Loader: &s.loader, Records: s.records, Gate: &s.gate, Wake: func() {}, MaxSpawned: 3,
-		Find: func(string) Entity { return nil }, Record: func(string) {}, OnOrphan: func(orphan Orphan) { s.Note("orphan", orphan.ID) },
+		Find: func(string) Entity { return nil }, Record: func(string) {}, OnOrphan: func(orphan orphans.Orphan) { s.Note("orphan", orphan.ID) },
 	}, testrow.Level{}.Atlas())
 	s.edit(level...)
 	return s
@@ -65,6 +67,7 @@ func (s *script) open(names string) {
 			host.data.ResolveStep()
 		}
 		host.Init(&s.set, &host.data, host, func() {})
+		host.ListPages()
 		host.Attach()
 		host.Load(s.records.HoldChunk(host.data.Map, host.data.Info, nil, nil, nil))
 	}
@@ -132,7 +135,7 @@ func (s *script) add(name string, chunk rune, config SpawnConfig) error {
 
 func (s *script) walk(name string, to rune) {
 	m := s.live[name].member
-	var goal Destination
+	var goal sites.Destination
 	from := s.set.ChunkOf(m)
 	s.must(s.set.FindDestination(new(at(to)), from, &goal))
 	if s.set.Crosses(m, from, goal) {

@@ -11,13 +11,16 @@ import (
 	"github.com/greenroom/greenroom/internal/base/fifo"
 	"github.com/greenroom/greenroom/internal/base/heap"
 	"github.com/greenroom/greenroom/internal/base/sparse"
+	"github.com/greenroom/greenroom/internal/stream/cells"
 	"github.com/greenroom/greenroom/internal/stream/chunks"
 	"github.com/greenroom/greenroom/internal/stream/directory"
 	"github.com/greenroom/greenroom/internal/stream/gate"
 	"github.com/greenroom/greenroom/internal/stream/lookups"
 	"github.com/greenroom/greenroom/internal/stream/notices"
+	"github.com/greenroom/greenroom/internal/stream/orphans"
 	"github.com/greenroom/greenroom/internal/stream/placement"
 	"github.com/greenroom/greenroom/internal/stream/records"
+	"github.com/greenroom/greenroom/internal/stream/sites"
 	"github.com/greenroom/greenroom/internal/stream/state"
 )
 
@@ -50,7 +53,7 @@ type Config struct {
 	Record func(id string)
 
 	MaxSpawned int
-	OnOrphan   func(Orphan)
+	OnOrphan   func(orphans.Orphan)
 }
 
 // Set is the records of one stream.
@@ -61,6 +64,10 @@ type Set struct {
 	Handovers int64
 	// Directory finds the attached chunks by their objects.
 	Directory directory.Directory[*Host]
+	// Orphans are those of the present table.
+	Orphans orphans.Reports
+	// Finder goes by the view's atlas.
+	sites.Finder
 
 	config  Config
 	notices *notices.Queue
@@ -69,14 +76,13 @@ type Set struct {
 	// view is what Decide is given, and version counts its atlases. The first is empty.
 	view    placement.View
 	version int32
-	flat    bool
 	table   *table
 	// attached are the chunks that have the table's records, by their names.
 	attached map[string]*Host
 	// numbered has those of them whose numbers in the present atlas have been looked up.
 	numbered sparse.Table[Host]
 	// loadedMaps are those of which a chunk has read the state.
-	loadedMaps map[string]*loadedMap
+	loadedMaps cells.Maps
 
 	// jobs go through the records of chunks, and scan through all of them. marked are single records.
 	jobs   fifo.Queue[func() (done bool)]
@@ -103,7 +109,6 @@ type Set struct {
 
 	lookups  lookups.Set[*Member]
 	requests requests
-	orphans  orphans
 }
 
 // Init begins on an empty atlas. The loader must have been initialised.
@@ -111,7 +116,7 @@ func (s *Set) Init(config Config, atlas *state.Atlas) {
 	loader := config.Loader
 	*s = Set{
 		Directory: directory.New[*Host](), config: config, notices: loader.Notices, records: config.Records, version: 1,
-		spawnRecipes: map[spawnKind]*chunks.Recipe{},
+		Finder: sites.NewFinder(atlas, loader.Notices), spawnRecipes: map[spawnKind]*chunks.Recipe{},
 	}
 	s.view = placement.View{
 		Atlas: atlas, Level: s.notices.Level, Stage: s.stageOf,
@@ -156,7 +161,8 @@ func (s *Set) Current() bool { return s.table == s.records.Table() }
 func (s *Set) Restart() {
 	s.table, s.attached, s.crowds = s.records.Table(), map[string]*Host{}, map[string]*crowd{}
 	s.numbered = sparse.Table[Host]{}
-	s.timers, s.orphans, s.loadedMaps = heap.Heap[*timer]{}, orphans{}, map[string]*loadedMap{}
+	s.timers, s.loadedMaps = heap.Heap[*timer]{}, cells.Maps{}
+	s.Orphans = orphans.Reports{Notices: s.notices, Tell: s.config.OnOrphan}
 	s.lookups.Drop()
 	s.markAll()
 }
@@ -174,7 +180,7 @@ func (s *Set) Suspend() { s.lookups.Suspend() }
 // Rebase moves to a new version of the level, and marks every record. Each chunk that stays must then be given
 // [Host.Rebase].
 func (s *Set) Rebase(atlas *state.Atlas) {
-	s.view.Atlas, s.flat, s.numbered = atlas, atlas.Index.Flat(), sparse.Table[Host]{}
+	s.view.Atlas, s.Finder, s.numbered = atlas, sites.NewFinder(atlas, s.notices), sparse.Table[Host]{}
 	s.version++
 	s.lookups.Restart(atlas, s.version)
 	s.markAll()

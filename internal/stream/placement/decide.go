@@ -150,9 +150,9 @@ func decideEntity(record state.Content, facts Facts, view *View) Want {
 		chunk = NoChunk
 	}
 	switch {
-	case !grounded && (view.BelongsElsewhere(record.Data, site.Map) || facts.Recent && record.Placed() && !view.hasMap(site.Map)):
+	case !grounded && (view.BelongsElsewhere(record.Data, site.Map) || facts.Recent && record.Placed() && !view.HasMap(site.Map)):
 		return Want{Kind: Foreign, Chunk: NoChunk}
-	case designed && !view.hasMap(record.Home.Map):
+	case designed && !view.HasMap(record.Home.Map):
 		return orphan(chunk, "map "+record.Home.Map)
 	case facts.Object == Missing:
 		return orphan(chunk, "such object")
@@ -160,7 +160,7 @@ func decideEntity(record state.Content, facts Facts, view *View) Want {
 		return Want{Kind: Stranded, Chunk: NoChunk}
 	case !grounded && designed:
 		return Want{Kind: Waiting, Chunk: NoChunk}
-	case !grounded && !view.hasMap(site.Map):
+	case !grounded && !view.HasMap(site.Map):
 		return orphan(NoChunk, "map "+site.Map)
 	case !grounded:
 		return orphan(NoChunk, "ground there")
@@ -207,7 +207,7 @@ func decideTransient(record state.Content, facts Facts, view *View) Want {
 // decideChunkState gives a chunk's record to exactly one chunk. A chunk with state of its own hides what it
 // would inherit, and so keeps even an empty record while there is anything to hide.
 func decideChunkState(record *state.Data, view *View) Want {
-	heir, found := NoChunk, view.hasMap(record.Home.Map)
+	heir, found := NoChunk, view.HasMap(record.Home.Map)
 	if !record.IsMapState() {
 		heir, found = view.Atlas.Heir(record)
 	}
@@ -216,7 +216,7 @@ func decideChunkState(record *state.Data, view *View) Want {
 		return Want{Kind: Foreign, Chunk: NoChunk}
 	case (!found || record.IsMapState()) && record.Pristine():
 		return Want{Kind: Gone, Chunk: NoChunk}
-	case !found && !view.hasMap(record.Home.Map):
+	case !found && !view.HasMap(record.Home.Map):
 		return orphan(NoChunk, "map "+record.Home.Map)
 	case !found:
 		return orphan(NoChunk, "such chunk")
@@ -248,12 +248,13 @@ func ChunkState(chunk int, view *View) (records []*state.Data) {
 
 func orphan(chunk int, lacks string) Want { return Want{Kind: Orphan, Chunk: chunk, Lacks: lacks} }
 
-func (v *View) hasMap(id string) bool {
+// HasMap reports that the level has the map with an id.
+func (v *View) HasMap(id string) bool {
 	_, known := v.Atlas.Number(id)
 	return known
 }
 
 // BelongsElsewhere reports that a record is in a map of another level or instance of the same world.
 func (v *View) BelongsElsewhere(record *state.Data, mapID string) bool {
-	return v.Atlas.OtherInstance(mapID) || record.Level != "" && record.Level != v.Level && !v.hasMap(mapID)
+	return v.Atlas.OtherInstance(mapID) || record.Level != "" && record.Level != v.Level && !v.HasMap(mapID)
 }

@@ -1,4 +1,5 @@
-package members
+// Package sites turns the places that a game gives into the sites that records keep, and finds their chunks.
+package sites
 
 import (
 	"fmt"
@@ -17,33 +18,47 @@ type Destination struct {
 	Chunk int
 }
 
+// Finder goes by one version of a level.
+type Finder struct {
+	atlas   *state.Atlas
+	flat    bool
+	notices *notices.Queue
+}
+
+// NewFinder returns one whose errors name the room and the level of a queue.
+func NewFinder(atlas *state.Atlas, queue *notices.Queue) Finder {
+	return Finder{atlas, atlas.Index.Flat(), queue}
+}
+
 // locate puts a place into the world.
-func (s *Set) locate(place *levelindex.Place, spot *levelindex.Spot) error {
-	if index := s.view.Atlas.Index; !index.LocateInto(place, spot) {
-		return s.notices.Unknown(index.Names.UnknownMap(place.Map))
+func (f *Finder) locate(place *levelindex.Place, spot *levelindex.Spot) error {
+	if index := f.atlas.Index; !index.LocateInto(place, spot) {
+		return f.notices.Unknown(index.Names.UnknownMap(place.Map))
 	}
-	return s.CheckPosition(place.Position)
+	return f.CheckPosition(place.Position)
 }
 
 // CheckPlace fails for a map that the level lacks, and for a position that is not finite.
-func (s *Set) CheckPlace(place levelindex.Place) error { return s.locate(&place, &levelindex.Spot{}) }
+func (f *Finder) CheckPlace(place levelindex.Place) error {
+	return f.locate(&place, &levelindex.Spot{})
+}
 
 // CheckPosition fails for one that is not finite.
-func (s *Set) CheckPosition(position world.Vec) error {
+func (f *Finder) CheckPosition(position world.Vec) error {
 	if state.Finite(position) {
 		return nil
 	}
-	return s.notices.Fail(fmt.Errorf("the position %v is not finite", position))
+	return f.notices.Fail(fmt.Errorf("the position %v is not finite", position))
 }
 
 // FindDestination finds a place's chunk. Where maps overlap, that of the chunk which the entity comes from goes
 // first. Outside every chunk the site is in that map too.
-func (s *Set) FindDestination(to *levelindex.Place, from int, found *Destination) error {
+func (f *Finder) FindDestination(to *levelindex.Place, from int, found *Destination) error {
 	var spot levelindex.Spot
-	if err := s.locate(to, &spot); err != nil {
+	if err := f.locate(to, &spot); err != nil {
 		return err
 	}
-	atlas, mapNumber := s.view.Atlas, levelindex.AnyMap
+	atlas, mapNumber := f.atlas, levelindex.AnyMap
 	if from != placement.NoChunk {
 		mapNumber = atlas.Index.Chunk(from).Map
 	}
@@ -58,34 +73,34 @@ func (s *Set) FindDestination(to *levelindex.Place, from int, found *Destination
 	if to.Map != place.Name {
 		inMap = spot.Position.Sub(place.Origin)
 	}
-	if atlas.Index.Flat() {
+	if f.flat {
 		inMap.Z = to.Position.Z
 	}
 	found.Site = place.Site(inMap, spot.Floor)
 	// The record is what counts from now on, and rounding may have taken that over a border.
-	if found.Chunk != placement.NoChunk && s.InWorld(place, inMap) != spot.Position {
-		found.Chunk = s.Holder(found.Site)
+	if found.Chunk != placement.NoChunk && f.InWorld(place, inMap) != spot.Position {
+		found.Chunk = f.Holder(found.Site)
 	}
 	return nil
 }
 
 // Holder returns the chunk that a site is in, or NoChunk.
-func (s *Set) Holder(site state.Site) int {
-	if chunk, held := s.view.Atlas.Holder(site); held {
+func (f *Finder) Holder(site state.Site) int {
+	if chunk, held := f.atlas.Holder(site); held {
 		return chunk
 	}
 	return placement.NoChunk
 }
 
 // Outside returns the error for a place that is in no chunk.
-func (s *Set) Outside(place levelindex.Place) error {
-	return s.notices.Fail(fmt.Errorf("the position %v on floor %d is %w", place.Position, place.Floor, notices.ErrOutside))
+func (f *Finder) Outside(place levelindex.Place) error {
+	return f.notices.Fail(fmt.Errorf("the position %v on floor %d is %w", place.Position, place.Floor, notices.ErrOutside))
 }
 
 // InWorld puts a map's position into the world, where a flat level has no height.
-func (s *Set) InWorld(place *state.Map, position world.Vec) world.Vec {
+func (f *Finder) InWorld(place *state.Map, position world.Vec) world.Vec {
 	position = position.Add(place.Origin)
-	if s.flat {
+	if f.flat {
 		position.Z = 0
 	}
 	return position
