@@ -211,6 +211,31 @@ func TestALevelObjectComesHomeOnceARemovedMapIsFree(t *testing.T) {
 	})
 }
 
+func TestALevelObjectComesHomeFromAShrunkMapThatAnotherServerKeeps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+		old := start(t, with)
+		with.assets = realm("east.tmx", tmx(10, ""))
+		keeper, home := start(t, with), start(t, with)
+		keeper.play(5 * time.Second)
+		home.play(5 * time.Second)
+
+		old.pin("west", "east")
+		check(t, old.Entity(goblinID).Move(at(620, 300)))
+		old.stop()
+		keeper.pin("east")
+		home.pin("west")
+		for minutes := 0; home.Entity(goblinID) == nil; minutes++ {
+			if minutes > 30 {
+				t.Fatal("the goblin is still away")
+			}
+			time.Sleep(time.Minute)
+			keeper.play(time.Second)
+			home.play(time.Second)
+		}
+	})
+}
+
 func TestADrainDoesNotWaitForARemovedMap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, _, finder := strand(t)
