@@ -51,6 +51,9 @@ func (o *Object[W]) Learn(version int32, recipe *chunks.Recipe, chunk int) {
 // Asked reports that a look-up has yet to answer, even if it has been dropped.
 func (o *Object[W]) Asked() bool { return o.lookup != nil }
 
+// Withdraw stops waiting, so that a load which keeps failing is not retried for nobody.
+func (o *Object[W]) Withdraw() { o.lookup = nil }
+
 // Failed reports that the load which the record waits for has failed, and is being retried.
 func (o *Object[W]) Failed() bool { return o.Asked() && o.lookup.failed }
 
@@ -188,8 +191,14 @@ func (s *Set[W]) fail(failed *lookup[W]) {
 		failed.failed = true
 		for range failed.waiters.Len() {
 			waiter := failed.waiters.Pop()
-			failed.waiters.Push(waiter)
-			s.Changed(waiter, false)
+			if _, object := waiter.Sought(); object.lookup == failed {
+				failed.waiters.Push(waiter)
+				s.Changed(waiter, false)
+			}
+		}
+		if failed.waiters.Len() == 0 {
+			s.end(failed)
+			delete(s.open, failed.key)
 		}
 	})
 }
@@ -232,12 +241,16 @@ func (s *Set[W]) serve(loaded *lookup[W]) (done bool) {
 	return true
 }
 
+func (s *Set[W]) end(open *lookup[W]) {
+	chunks.Drop(&open.load)
+	open.ticket.Cancel()
+	s.Loader.Alarms.Cancel(&open.retry)
+}
+
 // Drop ends every look-up, and tells no waiter.
 func (s *Set[W]) Drop() {
 	for _, each := range s.open {
-		chunks.Drop(&each.load)
-		each.ticket.Cancel()
-		s.Loader.Alarms.Cancel(&each.retry)
+		s.end(each)
 	}
 	s.open, s.catalogues = map[lookupKey]*lookup[W]{}, map[int]*placement.Catalogue{}
 	s.queued, s.inFlight = fifo.Queue[*lookup[W]]{}, 0

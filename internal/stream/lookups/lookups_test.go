@@ -90,3 +90,16 @@ func TestAFailedLoadIsRetriedAndASuspendedSetLoadsNothing(t *testing.T) {
 	s.step("a")
 	s.knows(placement.Found, 0)
 }
+
+func TestAFailedLoadIsNotRetriedForNobody(t *testing.T) {
+	s := play(t, "goblin")
+	s.set.Ask(&s.goblin)
+	s.End("a", fs.ErrPermission)
+	s.goblin.object.Withdraw()
+	s.Pass(time.Minute)
+	s.End("a", fs.ErrPermission)
+	s.Pass(time.Hour)
+	s.Asked("")
+	s.step("a")
+	s.knows(placement.Found, 0)
+}

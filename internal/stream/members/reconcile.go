@@ -239,6 +239,7 @@ func (s *Set) Evict(found *record) bool {
 	}
 	s.timers.Remove((*timer)(m))
 	s.count(m, gone)
+	m.object.Withdraw()
 	return true
 }
 

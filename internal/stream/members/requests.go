@@ -78,17 +78,20 @@ func (s *Set) Requests() int { return s.requests.Len() }
 func (s *Set) FailRequests(cause error) {
 	for range s.requests.Len() {
 		next := s.requests.Pop()
-		s.dropHolds(next)
+		s.release(next)
 		next.err = cause
 		s.requests.Push(next)
 	}
 }
 
-func (s *Set) dropHolds(r *request) {
+func (s *Set) release(r *request) {
 	for _, hold := range r.holds {
 		s.records.Drop(hold)
 	}
 	r.holds = nil
+	if r.probe != nil {
+		r.probe.object.Withdraw()
+	}
 }
 
 // HasRequestStep reports that the first request can go on. One that has not failed needs a world that is writable.
@@ -116,7 +119,7 @@ func (s *Set) RequestStep() {
 		}
 	}
 	s.requests.Pop()
-	defer s.dropHolds(next)
+	defer s.release(next)
 	s.notices.Guard("the answer to a request", func() {
 		if next.err == nil && next.apply != nil {
 			next.err = next.apply(m)
