@@ -29,6 +29,8 @@ type claim struct {
 	// refusal is why the stream doesn't have the claim, and owner who has, if that is known.
 	refusal error
 	owner   store.Owner
+	// allowed is set once the game has had its say. It has none on a key that is not one of the level's maps.
+	allowed bool
 }
 
 // claims are those that a stream has or wants.
@@ -61,15 +63,31 @@ func (cs *claims) right(key string) *state.Right {
 // claimFor returns the claim on a key. For a map that is not wanted yet, the game is asked whether the stream may have it.
 func (s *stored[L]) claimFor(key string) *claim {
 	number, isMap := s.atlas.Number(key)
-	barred := isMap && s.draining
-	if found := s.claims.byKey[key]; found != nil && (!barred || errors.Is(found.refusal, errMayNotClaim)) {
+	found, barred := s.claims.byKey[key], isMap && s.draining
+	if found != nil && (!isMap || found.allowed && !barred || errors.Is(found.refusal, errMayNotClaim)) {
 		return found
 	}
 	if isMap && !barred && s.MayClaim != nil {
 		barred = true
 		s.Notices.Guard("MayClaim", func() { barred = !s.MayClaim(s.atlas.Map(number).Map) })
 	}
-	return s.open(key, barred)
+	if found == nil || barred {
+		found = s.open(key, barred)
+	}
+	found.allowed = isMap && !barred
+	return found
+}
+
+// unbar asks for the barred maps that the level no longer has, since no other server will come to have them.
+func (s *stored[L]) unbar() {
+	cs := &s.claims
+	for key, wanted := range cs.byKey {
+		if _, isMap := s.atlas.Number(key); !isMap && !s.draining && errors.Is(wanted.refusal, errMayNotClaim) {
+			cs.serial++
+			wanted.serial, wanted.refusal, cs.lastWanted = cs.serial, nil, cs.serial
+			s.send(messages.ClaimKey{Key: key, Serial: wanted.serial})
+		}
+	}
 }
 
 // open asks the saver for a key, or if that is barred only for who has it.
@@ -81,7 +99,7 @@ func (s *stored[L]) open(key string, barred bool) *claim {
 		opened.refusal = fmt.Errorf("%w %q", errMayNotClaim, key)
 	}
 	if cs.byKey[key] != nil {
-		// A draining stream still has the map, for chunks that have yet to be deactivated.
+		// The stream still wants the key: for chunks that a drain has yet to deactivate, or from when it was no map.
 		return opened
 	}
 	cs.byKey[key] = opened

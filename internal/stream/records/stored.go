@@ -169,6 +169,7 @@ func (s *stored[L]) SetAtlas(atlas *state.Atlas, made time.Time) {
 		s.earlier = append(s.earlier, s.atlas)
 	}
 	s.atlas, s.rollout.since = atlas, time.Duration(made.UnixNano())
+	s.unbar()
 	s.start()
 }
 

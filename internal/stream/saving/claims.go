@@ -58,6 +58,7 @@ func (s *Session) Claim(key string, serial uint64, watch bool) {
 	}
 	if !watch {
 		c.serial = serial
+		delete(c.watched, key)
 	}
 	switch _, held := c.held[key]; {
 	case watch:
