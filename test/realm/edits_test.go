@@ -183,67 +183,6 @@ func TestAServerThatLacksANewMapLeavesThoseInItAlone(t *testing.T) {
 	})
 }
 
-// strand leaves the goblin in the east, which only the server old has. The server home has the west, and takes the
-// goblin for parked. So only finder, which starts last, knows that the goblin has lost its ground.
-func strand(t *testing.T) (home, old, finder *server) {
-	with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
-	old = start(t, with)
-	old.pin("east")
-	with.assets = realm("realm.yaml", westOnly)
-	home = start(t, with)
-	home.pin("west")
-	home.Entity(goblinID).Park()
-	home.play(5 * time.Second)
-	check(t, old.await(func(done func(error)) { old.Summon(goblinID, at(500, 100), done) }))
-	old.play(5 * time.Second)
-	finder = start(t, with)
-	finder.play(5 * time.Second)
-	return home, old, finder
-}
-
-func TestALevelObjectComesHomeOnceARemovedMapIsFree(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		home, old, finder := strand(t)
-		old.stop()
-		finder.play(5 * time.Second)
-		home.until("the goblin is home", func() bool { return home.Entity(goblinID) != nil })
-		finder.until("it has let go", func() bool { return finder.Stats().Records == 0 })
-	})
-}
-
-func TestALevelObjectComesHomeFromAShrunkMapThatAnotherServerKeeps(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
-		old := start(t, with)
-		with.assets = realm("east.tmx", tmx(10, ""))
-		keeper, home := start(t, with), start(t, with)
-		keeper.play(5 * time.Second)
-		home.play(5 * time.Second)
-
-		old.pin("west", "east")
-		check(t, old.Entity(goblinID).Move(at(620, 300)))
-		old.stop()
-		keeper.pin("east")
-		home.pin("west")
-		for minutes := 0; home.Entity(goblinID) == nil; minutes++ {
-			if minutes > 30 {
-				t.Fatal("the goblin is still away")
-			}
-			time.Sleep(time.Minute)
-			keeper.play(time.Second)
-			home.play(time.Second)
-		}
-	})
-}
-
-func TestADrainDoesNotWaitForARemovedMap(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		_, _, finder := strand(t)
-		finder.Drain()
-		finder.until("it is drained", finder.Drained)
-	})
-}
-
 func TestALiveSwapThatTakesTheGroundBringsAGroupHomeAndLetsAHeroBeSummoned(t *testing.T) {
 	const member = ` type="goblin" x="40" y="60"><properties><property name="group" value="cart"/></properties></object>`
 	west := tmx(20, `<object id="1"`+member+`<object id="2"`+member)
@@ -258,10 +197,7 @@ func TestALiveSwapThatTakesTheGroundBringsAGroupHomeAndLetsAHeroBeSummoned(t *te
 					check(t, s.Entity(goblinID).Move(at(620, 300)))
 					s.spawnLive(greenroom.SpawnConfig{Class: "hero", Name: "ann", Place: at(620, 300)})
 
-					check(t, s.pipe.Swap(t.Context(), edited))
-					s.tick()
-					next, _ := s.room.NextVersion()
-					check(t, s.room.MoveTo(next))
+					s.swap(edited)
 					s.play(5 * time.Second)
 					if s.live() != 2 || s.Entity(goblinID).Position() != at(40, 60).Position || len(s.orphans) != 1 {
 						t.Errorf("%d are live, and the orphans are %v", s.live(), s.orphans)

@@ -156,6 +156,15 @@ func (s *server) until(what string, done func() bool) {
 	s.t.Fatalf("never: %s (errors: %v)", what, s.errors)
 }
 
+// swap moves a room with ManualFollow to other content.
+func (s *server) swap(to fs.FS) {
+	s.t.Helper()
+	check(s.t, s.pipe.Swap(s.t.Context(), to))
+	s.tick()
+	next, _ := s.room.NextVersion()
+	check(s.t, s.room.MoveTo(next))
+}
+
 func (s *server) pin(names ...string) *greenroom.Pin {
 	s.t.Helper()
 	pin := s.Pin(names...)

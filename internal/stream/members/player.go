@@ -36,7 +36,8 @@ func (s *Set) Dismiss(id string) {
 
 // Trace is what a login needs to know of an entity.
 type Trace struct {
-	// Place is where it is, or where it will come back after a removal. Grounded is set if that is in a chunk.
+	// Place is where it is, or where it will come back after a removal, if the level has that map. Grounded is set if
+	// that is in a chunk.
 	Place    levelindex.Place
 	Grounded bool
 	// MapID is the identity of its map. If Away is set, that map is another stream's, whose level is Level.
@@ -59,11 +60,13 @@ func (s *Set) trace(m *Member) Trace {
 	found := Trace{MapID: site.Map, Level: m.Level, Class: m.Class, Player: m.IsPlayer(), Parked: m.Flags.Has(state.Parked)}
 	found.Entrance = instances.EntranceOf(m.Data)
 	found.Grounded = s.Holder(site) != placement.NoChunk
+	if s.view.HasMap(site.Map) {
+		found.Place = s.placeOf(site)
+	}
 	if !found.Grounded {
 		found.Away = s.view.BelongsElsewhere(m.Data, site.Map)
 		return found
 	}
-	found.Place = s.placeOf(site)
 	d := s.ask(m)
 	found.Broken = d.host.Open() && (d.Kind == placement.Orphan || m.restsIn != 0 && m.restsIn == d.host.serial)
 	return found
@@ -98,6 +101,9 @@ func (s *Set) Kept(id string) (found Trace, kept bool) {
 
 // Trace says where the entity is. It may be called only inside the record's callback.
 func (r *Record) Trace() Trace { return r.set.trace(r.member) }
+
+// Shelve is Park, but ends no visit.
+func (r *Record) Shelve() { r.set.TakeOut(r.member, state.Parked, 0) }
 
 // Admit makes an entity a player. If it is parked or its ground is gone, Admit puts it at a place.
 func (r *Record) Admit(place levelindex.Place) error {

@@ -21,6 +21,8 @@ const retryInterval = 250 * time.Millisecond
 type target struct {
 	place levelindex.Place
 	isNew bool
+	// strandedIn is the id of the map that has its record but no ground for it, or "". mapName is that map's name.
+	strandedIn, mapName string
 }
 
 // seek brings about a live entity, or ends the visit. It finds the record, waits for the chunk there, and only then
@@ -51,6 +53,9 @@ func (p *Player) seek() {
 	}
 	p.aim(ground)
 	switch standing, entity := s.Standing(ground.Chunk), s.World.Entity(p.Name()); {
+	case standing.Elsewhere && p.target.strandedIn != "":
+		// The server that has the Start may be unable to claim the record's map, but anybody can claim a parked record.
+		p.ask(p.shelve)
 	case standing.Elsewhere:
 		p.redirect(&Elsewhere{Level: s.Notices.Level, Instance: s.Instance, Map: ground.Place.Map}, ground.MapID, standing.Owner)
 	case !standing.Ready:
@@ -89,6 +94,9 @@ func (p *Player) answered(err error) bool {
 	case errors.As(err, &owned) && owned.Owner.Key != store.ClaimOf(p.Name()) && p.target != nil && p.target.place == p.config.Spawn.Place:
 		// Its ground is gone here, but the server that has its map may be on another version.
 		p.end(&Elsewhere{Server: owned.Owner.Server, Level: p.set.Notices.Level, Instance: p.set.Instance, Map: owned.Owner.Key})
+	case errors.Is(err, store.ErrOwned) && owned == nil && p.target != nil && p.target.strandedIn != "":
+		// This server may not claim that map.
+		p.redirect(&Elsewhere{Level: p.set.Notices.Level, Instance: p.set.Instance, Map: p.target.mapName}, p.target.strandedIn, nil)
 	case errors.Is(err, store.ErrOwned), errors.Is(err, notices.ErrExists), errors.Is(err, notices.ErrLeaseLost), errors.Is(err, fault.ErrOverloaded):
 		p.target, p.retryAt = nil, p.set.Now()+retryInterval
 	default:
@@ -119,8 +127,10 @@ func (p *Player) targetOf(found *members.Trace) *target {
 		p.redirect(&Elsewhere{Level: found.Level, Instance: state.InstanceOf(key), Map: inLevel}, cmp.Or(key, inLevel), nil)
 	case found.Grounded:
 		return &target{place: found.Place}
-	default:
+	case found.Parked:
 		return &target{place: start}
+	default:
+		return &target{place: start, strandedIn: found.MapID, mapName: found.Place.Map}
 	}
 	return nil
 }
@@ -136,8 +146,20 @@ func (p *Player) create() error {
 	return err
 }
 
-// take looks at the record again now that it has the right to change it, since another server may have had it meanwhile.
 func (p *Player) take() error {
+	return p.edit(func(record *members.Record) error { return record.Admit(p.target.place) })
+}
+
+func (p *Player) shelve() error {
+	return p.edit(func(record *members.Record) error {
+		record.Shelve()
+		p.target = &target{place: p.target.place}
+		return nil
+	})
+}
+
+// edit looks at the record again now that it has the right to change it, since another server may have had it meanwhile.
+func (p *Player) edit(change func(*members.Record) error) error {
 	expected := *p.target
 	return p.set.World.Edit(p.Name(), func(record *members.Record, err error) {
 		if errors.Is(err, notices.ErrUnknownName) {
@@ -149,7 +171,7 @@ func (p *Player) take() error {
 		found := record.Trace()
 		switch p.target = p.targetOf(&found); {
 		case p.target == nil || *p.target != expected:
-		case p.answered(record.Admit(expected.place)):
+		case p.answered(change(record)):
 			p.admitted = true
 		}
 	})
