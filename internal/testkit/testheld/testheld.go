@@ -3,6 +3,7 @@
 package testheld
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
@@ -20,10 +21,14 @@ import (
 	"github.com/greenroom/greenroom/internal/testkit/testrow"
 )
 
-// Rig keeps its records in memory. The transcript has "+editor" for a spawn and "-editor" for a despawn.
+// Rig keeps its records in memory. The transcript has "+editor" for a spawn and "-editor" for a despawn, with
+// its name for an entity that the game has made.
 type Rig struct {
 	*testrow.Room
 	Set held.Set
+	// Attended and Parked are for a test with players.
+	Attended func(id string) bool
+	Parked   func(id string)
 }
 
 // New returns a rig that has its level, and wants nothing yet.
@@ -33,18 +38,26 @@ func New(t *testing.T, level ...string) *Rig {
 	*s = held.Set{
 		Planner: planner.New(planner.Radii{Active: 10, Preload: 10, Unload: 10, Grace: time.Minute}, listener{s}), Gate: &gate.Gate{},
 		Collision: &collision.Space{},
-		Loader:    &chunks.Loader{Room: r.Room, Notices: &r.Notices, Alarms: &r.Alarms, Classes: chunks.Classes{Prefabs: map[string]string{"": ""}}},
+		Loader:    &chunks.Loader{Room: r.Room, Notices: &r.Notices, Alarms: &r.Alarms, Classes: chunks.Classes{Prefabs: map[string]string{"": "", "hero": ""}}},
 		Records:   records.InMemory[members.Member]("level", r.Clock), RecordsOpen: true,
 		Wake: func() {}, OnAwaited: func(*planner.Entry, bool) {},
 	}
 	s.Lanes.Planner = s.Planner
-	s.World = entities.New(entities.Config{Config: members.Config{Room: inTick{}, Loader: s.Loader, Records: s.Records, Gate: s.Gate, Wake: s.Wake}, Hooks: entities.Hooks{
-		Spawn:   func(entity *entities.Entity) error { r.Note("+" + entity.Object().ID.Editor); return nil },
-		Despawn: func(entity *entities.Entity) { r.Note("-" + entity.Object().ID.Editor) },
+	config := members.Config{
+		Room: inTick{}, Loader: s.Loader, Records: s.Records, Gate: s.Gate, Wake: s.Wake, MaxSpawned: 100,
+		Attended: func(id string) bool { return r.Attended(id) }, Parked: func(id string) { r.Parked(id) },
+	}
+	s.World = entities.New(entities.Config{Config: config, Hooks: entities.Hooks{
+		Spawn:   func(entity *entities.Entity) error { r.Note("+" + nameOf(entity)); return nil },
+		Despawn: func(entity *entities.Entity) { r.Note("-" + nameOf(entity)) },
 	}}, testrow.Level{}.Atlas())
 	s.Records.Listen(s.World)
 	r.swap(r.Level.Atlas())
 	return r
+}
+
+func nameOf(entity *entities.Entity) string {
+	return cmp.Or(entity.Object().ID.Editor, entity.Object().Name)
 }
 
 type listener struct{ *held.Set }
@@ -91,6 +104,10 @@ func (r *Rig) Step() bool {
 		s.SweepStep()
 	case s.World.HasStep():
 		s.World.Step()
+	case s.World.HasRequestStep(true):
+		s.World.RequestStep()
+	case s.World.HasService():
+		s.World.ServiceStep()
 	case s.HasUpdateStep():
 		s.UpdateStep(r.swap)
 	default:
