@@ -168,7 +168,7 @@ func (s *Stream) Owner(mapName string, done func(server *store.Server, err error
 
 // Drain readies a server for a deploy: it deactivates every chunk within the budget, gives up each map
 // once that is saved, and claims no more. Chunks that are wanted become [ChunkElsewhere]. Without a
-// store it does nothing.
+// store it does nothing, and in a lockstep room it closes the stream.
 func (s *Stream) Drain() { s.inner().Drain() }
 
 // Drained reports that a draining stream has no unsaved change, and that the store has freed its maps.

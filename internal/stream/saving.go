@@ -1,8 +1,10 @@
 package stream
 
 import (
+	"context"
 	"math"
 
+	"github.com/greenroom/greenroom/internal/base/fault"
 	"github.com/greenroom/greenroom/internal/stream/instances"
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
 	"github.com/greenroom/greenroom/internal/stream/members"
@@ -106,14 +108,22 @@ func (s *Stream) Commit() *Commit {
 	}
 	outcome := saving.NewOutcome()
 	outcome.Signal = s.room.Signal
+	s.room.Signal()
+	if s.world.Requests() == 0 {
+		s.records.Commit(outcome)
+		return &Commit{outcome}
+	}
+	// A room that is cancelled answers no more requests.
+	stop := context.AfterFunc(s.room.Life(), func() { outcome.End(s.notices.Fail(fault.ErrStreamClosed)) })
 	s.world.AfterRequests(func(err error) {
-		if err != nil {
+		switch {
+		case !stop():
+		case err != nil:
 			outcome.End(err)
-		} else {
+		default:
 			s.records.Commit(outcome)
 		}
 	})
-	s.room.Signal()
 	return &Commit{outcome}
 }
 
@@ -143,14 +153,26 @@ func (c *Commit) Err() error {
 
 // Drain gives up every map, and claims no more.
 func (s *Stream) Drain() {
-	if s.records.Stored() && !s.records.Draining() {
-		s.records.Drain()
+	if !s.records.Stored() || s.records.Draining() {
+		return
+	}
+	s.records.Drain()
+	if s.gate.Lockstep {
+		// It has its world only as a whole, so nothing would be left for it to do.
+		s.Close()
+	} else {
 		s.held.OutdateAll()
 	}
 }
 
 // Drained reports that a draining stream has no unsaved change and no map.
-func (s *Stream) Drained() bool { return s.records.Report().Drained && !s.held.Clearing() }
+func (s *Stream) Drained() bool {
+	report := s.records.Report()
+	if ended(report.Final) {
+		return s.records.Draining() && report.Final.Err == nil
+	}
+	return report.Drained && !s.held.Clearing() && !s.gate.Lockstep
+}
 
 // Owner tells done which server has a map, or nil if none has, in a later step.
 func (s *Stream) Owner(mapName string, done func(*store.Server, error)) {

@@ -97,3 +97,24 @@ func TestAnEventReachesTheOtherServersWithinAPoll(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEventBeforeTheFirstTickIsSavedByACommitOrAClose(t *testing.T) {
+	for _, commits := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			with := setup{file: newFile(t), assets: realm("realm.rules.yaml", gateRules)}
+			s := start(t, with)
+			check(t, s.Fire("open"))
+			if commits {
+				commit := s.Commit()
+				s.until("it is committed", func() bool { return ended(commit) })
+				if commit.Err() != nil || s.stored() != 1 {
+					t.Errorf("the commit has ended with %v, and the store has %d records", commit.Err(), s.stored())
+				}
+			}
+			s.stop()
+
+			s = start(t, with)
+			s.until("the east is open", func() bool { return s.Chunk("east").State() == greenroom.ChunkActive })
+		})
+	}
+}

@@ -97,6 +97,9 @@ func (c *Chunk) end() {
 	// If the callback ends the goroutine, the next step must not call it again.
 	if !c.told {
 		c.told = true
+		if c.Table() != w.Table() {
+			defer w.Ending(w.Ending(c.Table()))
+		}
 		c.tell("OnChunkDeactivate", w.config.OnDeactivate)
 	}
 	if c.group != nil {

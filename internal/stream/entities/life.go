@@ -178,9 +178,13 @@ func (e *Entity) undoStage(w *World) {
 		w.Totals.Despawned++
 		deactivate = e.hooks().Despawn
 	}
-	if deactivate != nil {
-		e.call(w, nil, deactivate)
+	if deactivate == nil {
+		return
 	}
+	if round := b.chunk.Table(); round != w.Table() {
+		defer w.Ending(w.Ending(round))
+	}
+	e.call(w, nil, deactivate)
 }
 
 // call runs one of a stage's two callbacks, and reports its error or its panic.

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,15 +31,22 @@ func damaged(record *state.Data) error {
 	return fmt.Errorf("%w: the record of %q is damaged", asset.ErrMalformed, record.ID)
 }
 
+// Ending says whose callback is running: that of a chunk from before a restart, or with nil of no such chunk. What it
+// saves for a chunk or a map goes with its own round. It returns what was said before.
+func (s *Set) Ending(round *state.Table[Member]) (before *state.Table[Member]) {
+	before, s.ending = s.ending, round
+	return before
+}
+
+// round returns the table that a call of the game's means.
+func (s *Set) round() *table { return cmp.Or(s.ending, s.table) }
+
 // records returns the table that has the chunk's state and the records of its objects. With a store, it fails
 // until they have been read.
 func (h *Host) records() (*table, error) {
 	s := h.set
-	switch {
-	case h.state != Inactive:
-		return h.table, nil
-	case s.records.Complete() || h.Loaded() && h.table == s.table:
-		return s.table, nil
+	if in := s.round(); h.table == in && (h.state != Inactive || h.Loaded()) || s.records.Complete() {
+		return in, nil
 	}
 	return nil, s.notices.FailChunk(h.content.Info.Name, fmt.Errorf("its stored state is %w: that comes when the chunk activates", notices.ErrNotReady))
 }
@@ -124,7 +132,7 @@ func (k MapState) record() (place *state.Map, m *Member, err error) {
 	if !s.records.Complete() && s.loadedMaps[place.ID] == nil {
 		return nil, nil, s.notices.Fail(fmt.Errorf("the stored state of the map %q is %w: that comes when one of its chunks activates", k.name, notices.ErrNotReady))
 	}
-	m = s.memberOf(s.table.Find(place.StateID()))
+	m = memberIn(s.round(), s.round().Find(place.StateID()))
 	if m != nil && m.Flags.Has(state.Damaged) {
 		return nil, nil, damaged(m.Data)
 	}
@@ -139,7 +147,7 @@ func (k MapState) SaveSlot(name, value string) error {
 	}
 	if m == nil {
 		data := &state.Data{ID: place.StateID(), Kind: state.Chunk, Chunk: place.Name, Home: place.Site(world.Vec{}, place.Floor)}
-		m = k.set.create(k.set.table, state.Content{Data: data})
+		m = k.set.create(k.set.round(), state.Content{Data: data})
 	}
 	return k.set.SaveSlot(m, name, value)
 }

@@ -51,9 +51,9 @@ func (h *Host) Respawn(id world.ObjectID) error {
 	}
 	for made, index := range content.Plan.Copies(turn) {
 		switch m := memberIn(in, in.Match(made.Subject(index))); {
-		case m == nil:
+		case m == nil && in == h.table:
 			h.life.Remake(made, index)
-		case !m.recallable():
+		case m == nil || !m.recallable():
 		case s.MayEdit(m):
 			s.recall(m)
 		default:

@@ -62,13 +62,10 @@ func (s *Set) hold(r *request, key string) {
 	r.holds = append(r.holds, s.records.HoldRecord(r.id, key, s.config.Wake))
 }
 
-// AfterRequests calls done once the requests so far have been answered, or have failed all together.
+// AfterRequests calls done in a step, once the requests so far have been answered, or have failed all together.
 func (s *Set) AfterRequests(done func(error)) {
-	if s.requests.Len() == 0 {
-		done(nil)
-	} else {
-		s.requests.Push(&request{done: done})
-	}
+	s.requests.Push(&request{done: done})
+	s.config.Wake()
 }
 
 // Requests counts those that have not been answered.

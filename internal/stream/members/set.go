@@ -77,6 +77,8 @@ type Set struct {
 	view    placement.View
 	version int32
 	table   *table
+	// ending is the table of an earlier round while a callback of that round's runs, and otherwise nil.
+	ending *table
 	// attached are the chunks that have the table's records, by their names.
 	attached map[string]*Host
 	// numbered has those of them whose numbers in the present atlas have been looked up.

@@ -29,8 +29,8 @@ type claim struct {
 	// refusal is why the stream doesn't have the claim, and owner who has, if that is known.
 	refusal error
 	owner   store.Owner
-	// allowed is set once the game has had its say. It has none on a key that is not one of the level's maps.
-	allowed bool
+	// chunks counts the holds that are for one.
+	chunks int
 }
 
 // claims are those that a stream has or wants.
@@ -60,32 +60,41 @@ func (cs *claims) right(key string) *state.Right {
 	return nil
 }
 
-// claimFor returns the claim on a key. For a map that is not wanted yet, the game is asked whether the stream may have it.
+func (c *claim) barred() bool { return errors.Is(c.refusal, errMayNotClaim) }
+
+// claimFor returns the claim on a key. For a map that no chunk wants yet, the game is asked whether the stream may have it.
 func (s *stored[L]) claimFor(key string) *claim {
 	number, isMap := s.atlas.Number(key)
 	found, barred := s.claims.byKey[key], isMap && s.draining
-	if found != nil && (!isMap || found.allowed && !barred || errors.Is(found.refusal, errMayNotClaim)) {
+	if found != nil && (!isMap || found.chunks > 0 && (!barred || found.barred())) {
 		return found
 	}
 	if isMap && !barred && s.MayClaim != nil {
 		barred = true
 		s.Notices.Guard("MayClaim", func() { barred = !s.MayClaim(s.atlas.Map(number).Map) })
 	}
-	if found == nil || barred {
-		found = s.open(key, barred)
+	switch {
+	case found == nil || barred && !found.barred():
+		return s.open(key, barred)
+	case found.barred() && !barred:
+		s.unbar(found)
 	}
-	found.allowed = isMap && !barred
 	return found
 }
 
-// unbar asks for the barred maps that the level no longer has, since no other server will come to have them.
-func (s *stored[L]) unbar() {
+// unbar asks for a key that was only watched.
+func (s *stored[L]) unbar(wanted *claim) {
 	cs := &s.claims
-	for key, wanted := range cs.byKey {
-		if _, isMap := s.atlas.Number(key); !isMap && !s.draining && errors.Is(wanted.refusal, errMayNotClaim) {
-			cs.serial++
-			wanted.serial, wanted.refusal, cs.lastWanted = cs.serial, nil, cs.serial
-			s.send(messages.ClaimKey{Key: key, Serial: wanted.serial})
+	cs.serial++
+	wanted.serial, wanted.refusal, cs.lastWanted = cs.serial, nil, cs.serial
+	s.send(messages.ClaimKey{Key: wanted.key, Serial: wanted.serial})
+}
+
+// unbarRemoved is for the maps that the level no longer has, since no other server will come to have them.
+func (s *stored[L]) unbarRemoved() {
+	for key, wanted := range s.claims.byKey {
+		if _, isMap := s.atlas.Number(key); !isMap && !s.draining && wanted.barred() {
+			s.unbar(wanted)
 		}
 	}
 }
@@ -99,7 +108,7 @@ func (s *stored[L]) open(key string, barred bool) *claim {
 		opened.refusal = fmt.Errorf("%w %q", errMayNotClaim, key)
 	}
 	if cs.byKey[key] != nil {
-		// The stream still wants the key: for chunks that a drain has yet to deactivate, or from when it was no map.
+		// The stream still wants the key: for chunks that a drain has yet to deactivate, or for a record.
 		return opened
 	}
 	cs.byKey[key] = opened
@@ -120,7 +129,13 @@ func (s *stored[L]) keep(key string) {
 // leave takes a hold off its claim, and gives that up if it was the last.
 func (s *stored[L]) leave(hold *Hold) {
 	cs, used := &s.claims, hold.claim
-	if used == nil || !used.holds.Remove(hold) || used.holds.Len() > 0 || cs.byKey[used.key] != used {
+	if used == nil || !used.holds.Remove(hold) {
+		return
+	}
+	if hold.chunk != "" {
+		used.chunks--
+	}
+	if used.holds.Len() > 0 || cs.byKey[used.key] != used {
 		return
 	}
 	delete(cs.byKey, used.key)
@@ -151,7 +166,7 @@ func (s *stored[L]) answered(answer saving.Answer) {
 		*asked.right = state.Right{Grant: answer.Grant, Held: true}
 		delete(cs.former, answer.Key)
 		s.loadWhole()
-	case answer.Owner.Key != "" && !errors.Is(asked.refusal, errMayNotClaim):
+	case answer.Owner.Key != "" && !asked.barred():
 		s.refused(asked)
 	}
 	cs.tell(asked)

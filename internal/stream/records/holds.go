@@ -57,6 +57,9 @@ func (s *stored[L]) take(hold *Hold, key string) *Hold {
 		hold.claim = s.claimFor(key)
 		hold.claim.holds.Add(hold)
 	}
+	if hold.chunk != "" {
+		hold.claim.chunks++
+	}
 	s.advance(hold)
 	return hold
 }

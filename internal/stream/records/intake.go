@@ -68,7 +68,9 @@ func (s *stored[L]) mergeSome(news saving.Records) (done bool) {
 func (s *stored[L]) merge(loaded *state.Loaded, from batch) {
 	s.reportDamage(loaded)
 	if loaded.Map == store.Shared {
-		s.mergeShared(loaded, from)
+		if loaded.Err == nil {
+			s.shared.incoming = append(s.shared.incoming, loaded.Content)
+		}
 		return
 	}
 	record := s.table.Get(loaded.ID)

@@ -24,6 +24,8 @@ type shared struct {
 	// open is set once they have been read. early is what was fired before that.
 	open  bool
 	early []planner.Cause
+	// incoming are from a read that is not yet wholly in. A firing would delete them, since the stream hasn't heard of them.
+	incoming []state.Content
 	// changed is set until the stream has taken the present list of events.
 	changed bool
 	poll    retry.Alarm
@@ -35,6 +37,7 @@ func (s *stored[L]) openShared(records []state.Loaded) {
 	for number := range records {
 		s.merge(&records[number], batch{})
 	}
+	s.mergeIncoming(batch{})
 	switch clock := s.shared.table.Get(state.ClockID); {
 	case s.Whole && clock != nil:
 		s.shared.epoch, s.counter.Made = clock.Returns-s.Room.Now(), clock.Order
@@ -69,19 +72,19 @@ func (s *stored[L]) putShared(content state.Content) {
 	table.Edit(record, record.Position, func(edited *state.Data) { *edited = data })
 }
 
-func (s *stored[L]) mergeShared(loaded *state.Loaded, from batch) {
-	if loaded.Err != nil {
-		return
-	}
+func (s *stored[L]) mergeIncoming(from batch) {
 	table := s.shared.table
-	record := table.Get(loaded.ID)
-	if record == nil {
-		record = &sharedRecord{Content: loaded.Content}
-		table.Insert(record)
-	} else if record.Changed() <= from.durable {
-		table.Replace(record, loaded.Content)
+	for _, content := range s.shared.incoming {
+		record := table.Get(content.ID)
+		if record == nil {
+			record = &sharedRecord{Content: content}
+			table.Insert(record)
+		} else if record.Changed() <= from.durable {
+			table.Replace(record, content)
+		}
+		record.Batch = from.number
 	}
-	record.Batch = from.number
+	s.shared.incoming = nil
 }
 
 func (s *stored[L]) events() (events []*sharedRecord) {
@@ -110,7 +113,9 @@ func (s *stored[L]) TakeFired() (fired []planner.Cause, changed bool) {
 // NoteFired writes as few records as will give that order. The time orders a new firing among those of other servers.
 func (s *stored[L]) NoteFired(fired []planner.Cause, fresh bool) {
 	if !s.shared.open {
+		// The event goes into the journal at once, so that a commit or a close doesn't pass it by. The opening orders it.
 		s.shared.early = fired
+		s.putShared(saved.Event(fired[len(fired)-1], uint64(wallClock())+uint64(len(fired))))
 		return
 	}
 	table, listed, last := s.shared.table, map[string]bool{}, uint64(0)
@@ -143,6 +148,7 @@ func (s *stored[L]) pollEventsLater() {
 
 func (s *stored[L]) pollEvents() {
 	s.request(saving.Read{Query: store.Query{Areas: []store.Area{{Map: store.Shared}}}}, func(answer batch) {
+		s.mergeIncoming(answer)
 		for _, event := range s.events() {
 			if event.Batch < answer.number && event.Changed() <= answer.durable {
 				s.shared.table.Forget(event)

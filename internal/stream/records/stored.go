@@ -146,7 +146,7 @@ func (s *stored[L]) send(order messages.SaverOrder) {
 func (s *stored[L]) Listen(listener Listener[L]) { s.listener = listener }
 func (s *stored[L]) Table() *state.Table[L]      { return s.table }
 func (s *stored[L]) Stored() bool                { return true }
-func (s *stored[L]) Complete() bool              { return s.Whole }
+func (s *stored[L]) Complete() bool              { return s.sweep.loaded }
 func (s *stored[L]) NextID() string              { return s.counter.Next() }
 
 func (s *stored[L]) CheckSize(slots []state.Slot) error { return state.CheckSize(slots) }
@@ -169,7 +169,7 @@ func (s *stored[L]) SetAtlas(atlas *state.Atlas, made time.Time) {
 		s.earlier = append(s.earlier, s.atlas)
 	}
 	s.atlas, s.rollout.since = atlas, time.Duration(made.UnixNano())
-	s.unbar()
+	s.unbarRemoved()
 	s.start()
 }
 

@@ -170,6 +170,22 @@ func TestFiredEventsKeepTheirOrderAndComeFromOtherServersWithinAPoll(t *testing.
 	restarted.Saw("scan; [{event dusk} {event night} {event early}] true")
 }
 
+func TestAFiringInTheMiddleOfAPollSparesAnotherServersEvent(t *testing.T) {
+	s := play(t, Config{}, rules.Event{Name: "dusk"})
+	s.Pass(pollInterval)
+	found := []state.Content{saved.Event(events("alarm")[0], 1)}
+	for number := range recordsPerStep {
+		found = append(found, spawned(fmt.Sprint("coin", number), 'a'))
+	}
+	s.records.hear(s.records.session, saving.Records{Reads: []uint64{s.reads[0].Number}, Loaded: loaded(found...)})
+	s.records.Step()
+	s.records.NoteFired(events("dusk"), true)
+	s.steps()
+	s.Forget()
+	s.noteFired()
+	s.Saw("[{event alarm} {event dusk}] true")
+}
+
 func TestASweepReadsOnlyWhatNoChunkWouldAndComesAgainWithinAnHourOfAnExpiry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := open(t, Config{})

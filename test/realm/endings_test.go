@@ -1,0 +1,141 @@
+package realm
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testkit/memstore"
+)
+
+func ended(commit *greenroom.Commit) bool {
+	select {
+	case <-commit.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+func TestWhatAnEndingRoundSavesEndsWithIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s *server
+		keepers := func() []greenroom.Keeper { return []greenroom.Keeper{s.Map("west"), s.Chunk("west"), s.Chunk("east")} }
+		var seen []int
+		spend := func() {
+			for _, keeper := range keepers() {
+				seen = append(seen, s.coins(keeper))
+				check(t, greenroom.SaveState(keeper, &purse{3}))
+			}
+		}
+		s = start(t, setup{stream: greenroom.StreamConfig{
+			Despawn: func(*greenroom.Entity) { spend() }, OnChunkDeactivate: func(*greenroom.Chunk) { spend() },
+		}})
+		s.pin("west", "east")
+		save := func(coins int) {
+			for _, keeper := range keepers() {
+				check(t, greenroom.SaveState(keeper, &purse{coins}))
+			}
+		}
+		save(100)
+		export, err := s.Export()
+		check(t, err)
+		save(50)
+
+		check(t, s.Restore(export))
+		s.play(time.Second)
+		for _, keeper := range keepers() {
+			if coins := s.coins(keeper); coins != 100 || len(seen) != 9 || seen[0] != 50 {
+				t.Errorf("the restored round has %d coins, and the last one saw %v", coins, seen)
+			}
+		}
+		keepers = func() []greenroom.Keeper { return nil }
+	})
+}
+
+func TestWhatIsSavedAfterAResetIsTheNewRounds(t *testing.T) {
+	for _, inDespawn := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			var s *server
+			reset := func() {
+				check(t, s.Reset())
+				if coins := s.coins(s.Chunk("west")); coins != -1 {
+					t.Errorf("the new round begins with %d coins", coins)
+				}
+				check(t, errors.Join(greenroom.SaveState(s.Chunk("west"), &purse{7}), greenroom.SaveState(s.Map("west"), &purse{7})))
+			}
+			resets := inDespawn
+			s = start(t, setup{stream: greenroom.StreamConfig{Despawn: func(*greenroom.Entity) {
+				if resets {
+					resets = false
+					reset()
+				}
+			}}})
+			s.pin("west")
+			check(t, greenroom.SaveState(s.Chunk("west"), &purse{1}))
+			if s.Entity(goblinID).Remove(); !inDespawn {
+				reset()
+			}
+			s.play(time.Second)
+			if s.coins(s.Chunk("west")) != 7 || s.coins(s.Map("west")) != 7 {
+				t.Errorf("in Despawn %v: the chunk has %d, and the map %d", inDespawn, s.coins(s.Chunk("west")), s.coins(s.Map("west")))
+			}
+		})
+	}
+}
+
+func TestALockstepWorldHasNoStateUntilItIsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{room: greenroom.RoomConfig{Lockstep: true}, stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+		first := start(t, with)
+		first.pin("west")
+		check(t, greenroom.SaveState(first.Map("west"), &purse{7}))
+
+		second := start(t, with)
+		second.play(5 * time.Second)
+		if has, err := greenroom.LoadState[purse](second.Map("west")); !errors.Is(err, greenroom.ErrNotReady) {
+			t.Errorf("while another server has the world, its map has %v, %v", has, err)
+		}
+	})
+}
+
+func TestADrainSavesAndFreesTheWorld(t *testing.T) {
+	for _, lockstep := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			with := setup{room: greenroom.RoomConfig{Lockstep: lockstep}, stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+			with.stream.Despawn = func(goblin *greenroom.Entity) { check(t, greenroom.SaveState(goblin, &purse{7})) }
+			old := start(t, with)
+			old.pin("west")
+			old.Drain()
+			old.until("it is drained", old.Drained)
+
+			next := start(t, with)
+			next.pin("west")
+			if coins := next.coins(next.Entity(goblinID)); coins != 7 || old.live() != 0 {
+				t.Errorf("lockstep %v: the goblin has %d coins, and the old server has %d entities", lockstep, coins, old.live())
+			}
+		})
+	}
+}
+
+func TestACommitBehindARequestEndsWithItsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t, setup{})
+		life, cancel := context.WithCancel(t.Context())
+		room := s.pipe.NewRoom(life, greenroom.RoomConfig{})
+		stream, err := room.Stream("realm.yaml", greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})})
+		check(t, err)
+		s.until("it is ready", func() bool { room.Tick(greenroom.Budget{}); return stream.Ready() })
+
+		stream.Edit(goblinID, func(*greenroom.Record, error) {})
+		commit := stream.Commit()
+		cancel()
+		synctest.Wait()
+		if !errors.Is(commit.Err(), greenroom.ErrClosed) {
+			t.Errorf("the commit has ended: %v, with %v", ended(commit), commit.Err())
+		}
+	})
+}
