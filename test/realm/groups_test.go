@@ -194,3 +194,63 @@ func TestAGroupTakesEachObjectOnceAndEndsAtMaxSpawned(t *testing.T) {
 		}
 	})
 }
+
+func TestAGroupThatStandsOnGroundOutlivesItsAnchor(t *testing.T) {
+	for _, restarts := range []bool{false, true} {
+		inBoth(t, func(t *testing.T, with setup) {
+			with.room.ManualFollow = true
+			s := start(t, with)
+			s.pin("east")
+			var members []greenroom.EntityID
+			for _, to := range []greenroom.Place{at(330, 10), at(340, 10), at(630, 310)} {
+				member := s.spawnLive(greenroom.SpawnConfig{Class: "hero", Group: "band", Place: at(620, 300)})
+				check(t, member.Move(to))
+				members = append(members, member.ID())
+			}
+
+			if with.assets = realm("east.tmx", tmx(10, "")); restarts && with.file != "" {
+				s.stop()
+				s = start(t, with)
+				s.pin("east")
+			} else {
+				s.swap(with.assets)
+			}
+			s.play(5 * time.Second)
+			if s.live() != 2 || s.Entity(members[1]).Position() != at(340, 10).Position || len(s.orphans) != 1 || s.orphans[0].ID != members[2] {
+				t.Errorf("%d are live, and the orphans are %v", s.live(), s.orphans)
+			}
+		})
+	}
+}
+
+func TestASummonedMemberBelongsToItsGroupAtHome(t *testing.T) {
+	const member, other = ` type="goblin" x="40" y="60"><properties><property name="group" value="cart"/></properties></object>`, "west.tmx#2:goblin"
+	for name, test := range map[string]struct {
+		alone, unloads bool
+		inWest         int
+	}{"loaded": {inWest: 2}, "unloaded": {unloads: true, inWest: 2}, "the last one": {alone: true}} {
+		t.Run(name, func(t *testing.T) {
+			inBoth(t, func(t *testing.T, with setup) {
+				with.assets = realm("west.tmx", tmx(20, `<object id="1"`+member+`<object id="2"`+member))
+				s := start(t, with)
+				west, east := s.pin("west"), s.pin("east")
+				s.Entity(goblinID).Park()
+				if test.alone {
+					s.Entity(other).Remove()
+				}
+				if test.unloads {
+					west.Release()
+					s.play(time.Minute)
+				}
+				check(t, s.await(func(done func(error)) { s.Summon(goblinID, at(500, 100), done) }))
+				s.pin("west")
+				s.until("it is back", func() bool { return s.Entity(goblinID) != nil && s.Entity(goblinID).Position() == at(500, 100).Position })
+				east.Release()
+				s.play(time.Minute)
+				if s.live() != test.inWest {
+					t.Errorf("%d are live without the east", s.live())
+				}
+			})
+		})
+	}
+}

@@ -3,6 +3,7 @@ package members
 import (
 	"slices"
 
+	"github.com/greenroom/greenroom/internal/stream/chunks"
 	"github.com/greenroom/greenroom/internal/stream/state"
 )
 
@@ -73,6 +74,36 @@ func (s *Set) recallGroup(of *Member) bool {
 		s.Reconcile(m)
 	}
 	return true
+}
+
+// reanchor keeps a spawned group whose anchor has lost its ground where one of its members stands.
+func (s *Set) reanchor(of *Member) {
+	lost, anchor := of.Site(), state.Site{Storey: of.Storey, Position: of.record.Position}
+	if site, joins := s.siteOfGroup(of.Data); joins {
+		anchor = site
+	}
+	for _, found := range slices.Clone(s.table.Group(of.Group)) {
+		if m := s.memberOf(found); m == of || m.Placed() && m.Site() == lost && s.view.Stands(m.Content) && s.MayEdit(m) {
+			s.edit(m, m.record.Position, func(data *state.Data) { data.Anchor = &anchor })
+			s.markLater(m)
+		}
+	}
+}
+
+// groupAtHome reports that a parked level object has others of its group at home, where they need no record. Only a home
+// that is loaded can say so for sure. Otherwise the group is taken to be where it was when the object was parked.
+func (s *Set) groupAtHome(m *Member) bool {
+	home, made, _ := s.homeOf(m.Data)
+	if !home.Loaded() {
+		return !m.Flags.Has(state.Moved) || m.Flags.Has(state.Stays)
+	}
+	for other, index := range home.content.Plan.Group(made.Object.Group) {
+		found := s.table.Match(other.Subject(index))
+		if !other.Is(chunks.Transient) && (found == nil || !found.Placed() && !found.Flags.Has(state.Removed|state.Parked)) {
+			return true
+		}
+	}
+	return false
 }
 
 // joining has one sleeper of each group that may have live members.

@@ -65,6 +65,10 @@ func (s *Set) decide(m *Member) decision {
 			d = s.ask(m)
 		}
 	}
+	if d.Kind == placement.Stranded && m.Kind == state.Spawned {
+		s.reanchor(m)
+		d = s.ask(m)
+	}
 	if d.Kind == placement.Stranded || d.Kind == placement.Returning {
 		s.rescue(m)
 		d = s.ask(m)

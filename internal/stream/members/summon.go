@@ -31,11 +31,15 @@ func (s *Set) summon(m *Member, place levelindex.Place) error {
 	if err := s.findVacancy(&place, m.Flags, m.Data, &goal); err != nil {
 		return err
 	}
+	stays := m.Kind == state.Designed && m.Group != "" && goal.group == nil && s.groupAtHome(m)
 	m.restsIn = 0
 	s.edit(m, goal.Site.Position, func(data *state.Data) {
 		relocate(data, goal.Site, goal.anchor(data), m.table.NextOrder())
 		data.Flags &^= state.Parked | state.Removed
 		data.Returns = 0
+		if stays {
+			data.Flags, data.Anchor = data.Flags|state.Stays, nil
+		}
 		if data.Kind == state.Spawned && s.Holder(data.Home) == placement.NoChunk {
 			// It must have somewhere to come back to.
 			data.Home = goal.Site

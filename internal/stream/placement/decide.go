@@ -71,7 +71,8 @@ const (
 	// An Orphan has lost what it belongs to. It is reported and kept.
 	Orphan
 	// Stranded is a level object's entity whose ground is gone, and Returning one whose removal is over. Both
-	// are to be sent home, and then decided again.
+	// are to be sent home, and then decided again. A spawned member that stands on ground is Stranded if its group's
+	// anchor has none, and is to be given another.
 	Stranded
 	Returning
 	Removed
@@ -156,7 +157,7 @@ func decideEntity(record state.Content, facts Facts, view *View) Want {
 		return orphan(chunk, "map "+record.Home.Map)
 	case facts.Object == Missing:
 		return orphan(chunk, "such object")
-	case !grounded && designed && record.Placed():
+	case !grounded && record.Placed() && (designed || record.Group != "" && view.Stands(record)):
 		return Want{Kind: Stranded, Chunk: NoChunk}
 	case !grounded && designed:
 		return Want{Kind: Waiting, Chunk: NoChunk}
@@ -247,6 +248,12 @@ func ChunkState(chunk int, view *View) (records []*state.Data) {
 }
 
 func orphan(chunk int, lacks string) Want { return Want{Kind: Orphan, Chunk: chunk, Lacks: lacks} }
+
+// Stands reports that there is ground at a record's own position, whatever its anchor.
+func (v *View) Stands(record state.Content) bool {
+	_, grounded := v.Atlas.Holder(state.Site{Storey: record.Storey, Position: record.Position})
+	return grounded
+}
 
 // HasMap reports that the level has the map with an id.
 func (v *View) HasMap(id string) bool {
