@@ -227,3 +227,74 @@ func TestAPlayerLeftInAShrunkMapIsFreedByTheServerForThat(t *testing.T) {
 		})
 	}
 }
+
+func TestAPlayerGoesToItsStartAlthoughThatServerStillSeesTheOldGround(t *testing.T) {
+	for _, loggedIn := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			f := startFleet(t, setup{room: greenroom.RoomConfig{ManualFollow: true}, stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}, false)
+			f["west"].pin("west")
+			f["east"].pin("east")
+			f.walkEast()
+			route := []string{"west"}
+			if player := f.visit("east", new(error)); !loggedIn {
+				player.Leave()
+				route = []string{"west", "east", "west"}
+			}
+			f["east"].swap(realm("east.tmx", tmx(10, "")))
+			f.play(5 * time.Second)
+			f.arrives(route...)
+		})
+	}
+}
+
+func TestAPlayerWhoseHomeIsGoneServesItsRemoval(t *testing.T) {
+	inBoth(t, func(t *testing.T, with setup) {
+		with.room.ManualFollow = true
+		s := start(t, with)
+		first, err := s.Join(greenroom.PlayerConfig{Name: "ann", Class: "hero", Start: at(620, 300), OnEnd: func(*greenroom.Player, error) {}})
+		check(t, err)
+		s.play(time.Second)
+		check(t, first.Move(at(100, 100)))
+		s.play(time.Second)
+		ann, err := s.Join(greenroom.PlayerConfig{Name: "ann", Class: "hero", Start: at(10, 10), Replace: true})
+		check(t, err)
+		s.swap(realm("east.tmx", tmx(10, "")))
+		s.play(time.Second)
+
+		ann.Entity().RemoveFor(time.Minute)
+		s.play(59 * time.Second)
+		early := ann.Entity() != nil
+		s.play(2 * time.Second)
+		if early || ann.Entity() == nil || ann.Entity().Position() != at(10, 10).Position {
+			t.Errorf("back early: %v, and now held: %v", early, ann.Held())
+		}
+	})
+}
+
+func TestMayClaimIsAskedAgainAlthoughARecordWaitsForTheMap(t *testing.T) {
+	for _, allowed := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+			old := start(t, with)
+			west := old.pin("west")
+			old.pin("east")
+			check(t, old.Entity(goblinID).Move(at(620, 300)))
+			west.Release()
+			old.play(time.Minute)
+
+			with.assets = realm("east.tmx", tmx(10, ""))
+			with.stream.MayClaim = func(place *world.Map) bool { return allowed || place.Name == "west" }
+			s := start(t, with)
+			s.pin("west")
+			s.play(5 * time.Second)
+			allowed = !allowed
+			east := s.Pin("east")
+			s.play(time.Second)
+			old.stop()
+			s.play(10 * time.Second)
+			if east.Ready() != allowed {
+				t.Errorf("MayClaim now says %v, and the east is ready: %v", allowed, east.Ready())
+			}
+		})
+	}
+}

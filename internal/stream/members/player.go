@@ -1,6 +1,8 @@
 package members
 
 import (
+	"cmp"
+
 	"github.com/greenroom/greenroom/internal/stream/instances"
 	"github.com/greenroom/greenroom/internal/stream/levelindex"
 	"github.com/greenroom/greenroom/internal/stream/placement"
@@ -102,9 +104,6 @@ func (s *Set) Kept(id string) (found Trace, kept bool) {
 // Trace says where the entity is. It may be called only inside the record's callback.
 func (r *Record) Trace() Trace { return r.set.trace(r.member) }
 
-// Shelve is Park, but ends no visit.
-func (r *Record) Shelve() { r.set.TakeOut(r.member, state.Parked, 0) }
-
 // Admit makes an entity a player. If it is parked or its ground is gone, Admit puts it at a place.
 func (r *Record) Admit(place levelindex.Place) error {
 	if err := r.SaveSlot(state.PlayerSlot, state.PlayerMark); err != nil {
@@ -113,5 +112,19 @@ func (r *Record) Admit(place levelindex.Place) error {
 	if found := r.Trace(); found.Grounded && !found.Parked {
 		return nil
 	}
+	if r.member.Flags.Has(state.Removed) && r.member.Returns > r.set.view.Now {
+		return r.set.rehome(r.member, place)
+	}
 	return r.set.summon(r.member, place)
+}
+
+// rehome has an entity that is removed for a time come back at another place.
+func (s *Set) rehome(m *Member, place levelindex.Place) error {
+	var goal vacancy
+	if err := s.findVacancy(&place, m.Flags, m.Data, &goal); err != nil {
+		return err
+	}
+	s.edit(m, m.record.Position, func(data *state.Data) { data.Home, data.Anchor = goal.Site, cmp.Or(goal.group, &goal.Site) })
+	s.Reconcile(m)
+	return nil
 }

@@ -21,7 +21,7 @@ const retryInterval = 250 * time.Millisecond
 type target struct {
 	place levelindex.Place
 	isNew bool
-	// strandedIn is the id of the map that has its record but no ground for it, or "". mapName is that map's name.
+	// strandedIn is the id of the map that it was last in, if that has no ground for it, or "". mapName is that map's name.
 	strandedIn, mapName string
 }
 
@@ -54,8 +54,8 @@ func (p *Player) seek() {
 	p.aim(ground)
 	switch standing, entity := s.Standing(ground.Chunk), s.World.Entity(p.Name()); {
 	case standing.Elsewhere && p.target.strandedIn != "":
-		// The server that has the Start may be unable to claim the record's map, but anybody can claim a parked record.
-		p.ask(p.shelve)
+		// The server that has the Start may be unable to claim the old map, or may still see ground there.
+		p.ask(p.take)
 	case standing.Elsewhere:
 		p.redirect(&Elsewhere{Level: s.Notices.Level, Instance: s.Instance, Map: ground.Place.Map}, ground.MapID, standing.Owner)
 	case !standing.Ready:
@@ -127,8 +127,6 @@ func (p *Player) targetOf(found *members.Trace) *target {
 		p.redirect(&Elsewhere{Level: found.Level, Instance: state.InstanceOf(key), Map: inLevel}, cmp.Or(key, inLevel), nil)
 	case found.Grounded:
 		return &target{place: found.Place}
-	case found.Parked:
-		return &target{place: start}
 	default:
 		return &target{place: start, strandedIn: found.MapID, mapName: found.Place.Map}
 	}
@@ -146,20 +144,8 @@ func (p *Player) create() error {
 	return err
 }
 
+// take looks at the record again now that it has the right to change it, since another server may have had it meanwhile.
 func (p *Player) take() error {
-	return p.edit(func(record *members.Record) error { return record.Admit(p.target.place) })
-}
-
-func (p *Player) shelve() error {
-	return p.edit(func(record *members.Record) error {
-		record.Shelve()
-		p.target = &target{place: p.target.place}
-		return nil
-	})
-}
-
-// edit looks at the record again now that it has the right to change it, since another server may have had it meanwhile.
-func (p *Player) edit(change func(*members.Record) error) error {
 	expected := *p.target
 	return p.set.World.Edit(p.Name(), func(record *members.Record, err error) {
 		if errors.Is(err, notices.ErrUnknownName) {
@@ -171,8 +157,8 @@ func (p *Player) edit(change func(*members.Record) error) error {
 		found := record.Trace()
 		switch p.target = p.targetOf(&found); {
 		case p.target == nil || *p.target != expected:
-		case p.answered(change(record)):
-			p.admitted = true
+		case p.answered(record.Admit(expected.place)):
+			p.target, p.admitted = &target{place: expected.place}, true
 		}
 	})
 }
