@@ -228,27 +228,28 @@ func TestASummonedMemberBelongsToItsGroupAtHome(t *testing.T) {
 	for name, test := range map[string]struct {
 		alone, unloads bool
 		inWest         int
-	}{"loaded": {inWest: 2}, "unloaded": {unloads: true, inWest: 2}, "the last one": {alone: true}} {
+	}{"loaded": {inWest: 2}, "unloaded": {unloads: true, inWest: 2}, "the last one": {alone: true}, "the last one, unloaded": {alone: true, unloads: true}} {
 		t.Run(name, func(t *testing.T) {
 			inBoth(t, func(t *testing.T, with setup) {
 				with.assets = realm("west.tmx", tmx(20, `<object id="1"`+member+`<object id="2"`+member))
 				s := start(t, with)
 				west, east := s.pin("west"), s.pin("east")
-				s.Entity(goblinID).Park()
 				if test.alone {
 					s.Entity(other).Remove()
 				}
+				s.Entity(goblinID).Park()
 				if test.unloads {
 					west.Release()
 					s.play(time.Minute)
 				}
 				check(t, s.await(func(done func(error)) { s.Summon(goblinID, at(500, 100), done) }))
 				s.pin("west")
-				s.until("it is back", func() bool { return s.Entity(goblinID) != nil && s.Entity(goblinID).Position() == at(500, 100).Position })
+				s.until("it is back", func() bool { return s.Entity(goblinID) != nil })
+				stood := s.Entity(goblinID).Position()
 				east.Release()
 				s.play(time.Minute)
-				if s.live() != test.inWest {
-					t.Errorf("%d are live without the east", s.live())
+				if s.live() != test.inWest || stood != at(500, 100).Position {
+					t.Errorf("it stood at %v, and %d are live without the east", stood, s.live())
 				}
 			})
 		})

@@ -91,11 +91,11 @@ func (s *Set) reanchor(of *Member) {
 }
 
 // groupAtHome reports that a parked level object has others of its group at home, where they need no record. Only a home
-// that is loaded can say so for sure. Otherwise the group is taken to be where it was when the object was parked.
+// that is loaded can say so, so Park keeps the answer in the flag Stays.
 func (s *Set) groupAtHome(m *Member) bool {
 	home, made, _ := s.homeOf(m.Data)
 	if !home.Loaded() {
-		return !m.Flags.Has(state.Moved) || m.Flags.Has(state.Stays)
+		return m.Flags.Has(state.Stays)
 	}
 	for other, index := range home.content.Plan.Group(made.Object.Group) {
 		found := s.table.Match(other.Subject(index))

@@ -19,6 +19,10 @@ func (s *Set) abandoned(m *Member, d decision) bool {
 // player for a moment and found nobody attending it.
 func (s *Set) Park(m *Member) bool {
 	acted := s.TakeOut(m, state.Parked, 0)
+	parkedMember := acted && m.Kind == state.Designed && m.Group != "" && m.Flags.Has(state.Parked)
+	if parkedMember && s.MayEdit(m) && s.groupAtHome(m) != m.Flags.Has(state.Stays) {
+		s.edit(m, m.record.Position, func(data *state.Data) { data.Flags ^= state.Stays })
+	}
 	if acted && m.IsPlayer() && m.table == s.table {
 		s.config.Parked(m.ID)
 	}
