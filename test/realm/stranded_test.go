@@ -137,8 +137,8 @@ func startFleet(t *testing.T, with setup, confined bool) fleet {
 	return servers
 }
 
-func (f fleet) play(while time.Duration) {
-	for end := time.Now().Add(while); time.Now().Before(end); {
+func (f fleet) settle() {
+	for end := time.Now().Add(5 * time.Second); time.Now().Before(end); {
 		f["west"].tick()
 		f["east"].tick()
 	}
@@ -148,7 +148,7 @@ func (f fleet) play(while time.Duration) {
 func (f fleet) visit(on string, end *error) *greenroom.Player {
 	player, err := f[on].Join(greenroom.PlayerConfig{Name: "ann", Class: "hero", Start: at(10, 10), OnEnd: func(_ *greenroom.Player, err error) { *end = err }})
 	check(f[on].t, err)
-	f.play(5 * time.Second)
+	f.settle()
 	return player
 }
 
@@ -179,7 +179,7 @@ func (f fleet) walkEast() {
 	player := f.visit("west", &end)
 	check(f["west"].t, greenroom.SaveState(player.Entity(), &purse{7}))
 	check(f["west"].t, player.Move(at(620, 300)))
-	f.play(5 * time.Second)
+	f.settle()
 }
 
 func TestAPlayerWhoseGroundShrinksAwayGoesToAStartOnAnotherServer(t *testing.T) {
@@ -196,7 +196,7 @@ func TestAPlayerWhoseGroundShrinksAwayGoesToAStartOnAnotherServer(t *testing.T) 
 				}
 				f["west"].swap(realm("east.tmx", tmx(10, "")))
 				f["east"].swap(realm("east.tmx", tmx(10, "")))
-				f.play(5 * time.Second)
+				f.settle()
 				if elsewhere := new(greenroom.ElsewhereError); !errors.As(end, &elsewhere) || elsewhere.Server != (store.Server{Name: "west"}) {
 					t.Fatal(end)
 				}
@@ -241,7 +241,7 @@ func TestAPlayerGoesToItsStartAlthoughThatServerStillSeesTheOldGround(t *testing
 				route = []string{"west", "east", "west"}
 			}
 			f["east"].swap(realm("east.tmx", tmx(10, "")))
-			f.play(5 * time.Second)
+			f.settle()
 			f.arrives(route...)
 		})
 	}
@@ -297,4 +297,23 @@ func TestMayClaimIsAskedAgainAlthoughARecordWaitsForTheMap(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnOldServerLeavesAPlayerOnGroundThatOnlyTheMapsServerHas(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := startFleet(t, setup{room: greenroom.RoomConfig{ManualFollow: true}, stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}, false)
+		f["west"].pin("west")
+		f["east"].pin("east")
+		f.walkEast()
+		f.visit("east", new(error)).Leave()
+		f["west"].swap(realm("east.tmx", tmx(10, "")))
+		f.settle()
+
+		var end error
+		f.visit("west", &end)
+		elsewhere, sent := errors.AsType[*greenroom.ElsewhereError](end)
+		if !sent || elsewhere.Server.Name != "east" || f.visit("east", &end).Entity().Position() != at(620, 300).Position {
+			t.Errorf("ann has lost her place: %v", end)
+		}
+	})
 }

@@ -54,13 +54,16 @@ type Record struct {
 }
 
 // Edit calls edit in a later step, with the record of an entity or with why that can't be had.
-func (s *Set) Edit(id string, edit func(*Record, error)) error {
+func (s *Set) Edit(id string, edit func(*Record, error)) error { return s.EditIn("", id, edit) }
+
+// EditIn is Edit, but claims a map first, even if the record is parked. With no map it claims none.
+func (s *Set) EditIn(mapID, id string, edit func(*Record, error)) error {
 	failed := func(err error) {
 		if err != nil {
 			edit(nil, err)
 		}
 	}
-	return s.request(&request{id: id, needs: always, describes: true, done: failed, apply: func(m *Member) error {
+	return s.request(&request{id: id, key: mapID, needs: always, describes: true, done: failed, apply: func(m *Member) error {
 		if m == nil || m.Ended(s.view.Now) {
 			return fault.Explain(notices.ErrUnknownName, "no entity has the id %q", id)
 		}
