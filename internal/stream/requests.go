@@ -13,7 +13,7 @@ func (s *Stream) checkRunning() error {
 	case !s.level.loaded():
 		return s.notReady("the level has yet to load")
 	case !s.records.Stored():
-		return nil
+		return s.world.CheckRound()
 	case !s.status.Writable:
 		return s.notReady("the server could not renew its lease, and changes nothing until the store answers")
 	case !s.writable():

@@ -109,7 +109,7 @@ func (s *Stream) Commit() *Commit {
 	outcome := saving.NewOutcome()
 	outcome.Signal = s.room.Signal
 	s.room.Signal()
-	if s.world.Requests() == 0 {
+	if s.world.Requests() == 0 && !s.records.Status().Early {
 		s.records.Commit(outcome)
 		return &Commit{outcome}
 	}

@@ -5,6 +5,7 @@
 package stream
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -296,7 +297,7 @@ func (s *Stream) Stats() Stats {
 func (s *Stream) Fire(event string) error { return s.fire(planner.ByEvent, event) }
 
 func (s *Stream) fire(kind planner.Kind, event string) error {
-	if err := s.checkOpen(); err != nil {
+	if err := cmp.Or(s.checkOpen(), s.world.CheckRound()); err != nil {
 		return err
 	}
 	cause := planner.Cause{Kind: kind, Name: event}

@@ -3,6 +3,7 @@ package realm
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -136,6 +137,25 @@ func TestACommitBehindARequestEndsWithItsRoom(t *testing.T) {
 		synctest.Wait()
 		if !errors.Is(commit.Err(), greenroom.ErrClosed) {
 			t.Errorf("the commit has ended: %v, with %v", ended(commit), commit.Err())
+		}
+	})
+}
+
+func TestAnEndingRoundCannotChangeTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s *server
+		var refusals []error
+		s = start(t, setup{assets: realm("realm.rules.yaml", gateRules), stream: greenroom.StreamConfig{Despawn: func(*greenroom.Entity) {
+			_, err := s.Spawn(greenroom.SpawnConfig{Class: "coin", Place: at(10, 10)})
+			refusals = append(refusals, err, s.Fire("open"))
+			s.Edit(goblinID, func(_ *greenroom.Record, err error) { refusals = append(refusals, err) })
+		}}})
+		s.pin("west")
+		check(t, s.Reset())
+		s.play(time.Second)
+		allRefused := len(refusals) == 3 && !slices.ContainsFunc(refusals, func(err error) bool { return !errors.Is(err, greenroom.ErrNotReady) })
+		if !allRefused || s.live() != 1 || s.Chunk("east").State() == greenroom.ChunkActive {
+			t.Errorf("%d are live after %v", s.live(), refusals)
 		}
 	})
 }

@@ -118,3 +118,43 @@ func TestAnEventBeforeTheFirstTickIsSavedByACommitOrAClose(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEarlyEventWaitsForAWorldThatHasOneServer(t *testing.T) {
+	for name, with := range map[string]setup{
+		"lockstep": {room: greenroom.RoomConfig{Lockstep: true}}, "instance": {stream: greenroom.StreamConfig{Instance: "crypt", Lasting: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				with.assets, with.stream.Store = realm("realm.rules.yaml", gateRules), memstore.New(t, memstore.Config{})
+				fire := func() (*server, *greenroom.Commit) {
+					s := start(t, with)
+					check(t, s.Fire("open"))
+					return s, s.Commit()
+				}
+				isOpen := func() bool {
+					s := start(t, with)
+					defer s.stop()
+					s.pin("west")
+					s.play(time.Second)
+					return s.Chunk("east").State() == greenroom.ChunkActive
+				}
+				holder := start(t, with)
+				holder.pin("west")
+				second, commit := fire()
+				second.play(3 * time.Second)
+				second.stop()
+				holder.stop()
+				if commit.Err() == nil || isOpen() {
+					t.Errorf("a server without the world has saved its event, or its commit says %v", commit.Err())
+				}
+
+				third, commit := fire()
+				third.until("it is committed", func() bool { return ended(commit) })
+				third.stop()
+				if commit.Err() != nil || !isOpen() {
+					t.Errorf("the event is lost, and the commit says %v", commit.Err())
+				}
+			})
+		})
+	}
+}

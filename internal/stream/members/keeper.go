@@ -38,6 +38,14 @@ func (s *Set) Ending(round *state.Table[Member]) (before *state.Table[Member]) {
 	return before
 }
 
+// CheckRound fails in a callback of an earlier round's, which must not change the present one.
+func (s *Set) CheckRound() error {
+	if s.ending == nil {
+		return nil
+	}
+	return s.notices.Fail(fault.Explain(notices.ErrNotReady, "the world has started again, and this callback belongs to the round that has ended"))
+}
+
 // round returns the table that a call of the game's means.
 func (s *Set) round() *table { return cmp.Or(s.ending, s.table) }
 

@@ -62,7 +62,8 @@ func (s *Set) hold(r *request, key string) {
 	r.holds = append(r.holds, s.records.HoldRecord(r.id, key, s.config.Wake))
 }
 
-// AfterRequests calls done in a step, once the requests so far have been answered, or have failed all together.
+// AfterRequests calls done in a step, once the world is writable and the requests so far have been answered, or they
+// have failed all together.
 func (s *Set) AfterRequests(done func(error)) {
 	s.requests.Push(&request{done: done})
 	s.config.Wake()
@@ -98,7 +99,7 @@ func (s *Set) HasRequestStep(writable bool) bool {
 	}
 	first := *s.requests.First()
 	if first.err != nil || first.id == "" {
-		return true
+		return first.err != nil || writable
 	}
 	hold := first.holds[len(first.holds)-1]
 	return writable && (hold.Ready || hold.Refusal != nil) && (first.probe == nil || !s.lookups.Waiting(first.probe) || first.probe.object.Failed())

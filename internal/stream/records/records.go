@@ -106,6 +106,8 @@ type Records[L any] interface {
 
 // Status is what a stream must know in every step.
 type Status struct {
+	// Early is set while an event that has been fired waits for the world to open.
+	Early bool
 	// Open is set once the fired events are known, and Writable while entities may be simulated.
 	Open, Writable bool
 	// Lapsed is set while the lease may be over, and Waiting while a lockstep tick must wait for the store.

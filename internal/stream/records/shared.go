@@ -113,9 +113,11 @@ func (s *stored[L]) TakeFired() (fired []planner.Cause, changed bool) {
 // NoteFired writes as few records as will give that order. The time orders a new firing among those of other servers.
 func (s *stored[L]) NoteFired(fired []planner.Cause, fresh bool) {
 	if !s.shared.open {
-		// The event goes into the journal at once, so that a commit or a close doesn't pass it by. The opening orders it.
 		s.shared.early = fired
-		s.putShared(saved.Event(fired[len(fired)-1], uint64(wallClock())+uint64(len(fired))))
+		// A close must not pass the event by. But a whole world and an instance may turn out to be another server's.
+		if !s.Whole && !s.InInstance {
+			s.putShared(saved.Event(fired[len(fired)-1], uint64(s.Now())+uint64(len(fired))))
+		}
 		return
 	}
 	table, listed, last := s.shared.table, map[string]bool{}, uint64(0)

@@ -191,12 +191,12 @@ func (s *stored[L]) start() {
 }
 
 func (s *stored[L]) Status() Status {
-	open := s.number != 0
+	open, early := s.number != 0, len(s.shared.early) > 0
 	if s.Whole {
 		waiting := !s.sweep.loaded || s.lapsed || s.claims.held < len(s.claims.byKey) || s.progress.Full != nil
-		return Status{Open: open, Writable: s.sweep.loaded, Waiting: waiting}
+		return Status{Open: open, Writable: s.sweep.loaded, Waiting: waiting, Early: early}
 	}
-	return Status{Open: open, Writable: open && !s.lapsed, Lapsed: s.lapsed, Full: s.progress.Full}
+	return Status{Open: open, Writable: open && !s.lapsed, Lapsed: s.lapsed, Full: s.progress.Full, Early: early}
 }
 
 // hear takes at once what is quick and whose order doesn't matter.
