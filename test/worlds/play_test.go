@@ -55,7 +55,34 @@ func (s *server) play(a *actor) {
 		a = s.anyActor()
 	}
 	s.counts.moves++
-	pick(s.moves, s.random).run(s, a)
+	next := pick(s.moves, s.random)
+	if s.inEndedRound && slices.Contains([]string{"summon", "spawn", "spawnNamed", "spawnGroup", "locate", "edit"}, next.name) {
+		s.expectRefusals()
+		return
+	}
+	next.run(s, a)
+}
+
+// expectRefusals checks that a callback of an ended round can't reach the present one.
+func (s *server) expectRefusals() {
+	refused := func(err error) {
+		if !errors.Is(err, greenroom.ErrNotReady) && !s.excused(err) {
+			s.fail("a call from an ended round gave %v", err)
+		}
+	}
+	id, place := pick(s.known(), s.random), s.placeOf(s.nearSite())
+	_, err := s.stream.Spawn(greenroom.SpawnConfig{Class: "mob", Place: place})
+	refused(err)
+	refused(s.stream.Fire(eventNames[0]))
+	s.stream.Summon(id, place, refused)
+	s.stream.Edit(id, func(_ *greenroom.Record, err error) { refused(err) })
+}
+
+// reenterFrom is reenter for a callback that belongs to a round. With a store, the model learns late that one has ended.
+func (s *server) reenterFrom(round int, a *actor) {
+	defer func(before bool) { s.inEndedRound = before }(s.inEndedRound)
+	s.inEndedRound = s.db == nil && round != s.round
+	s.reenter(a)
 }
 
 func (s *server) reenter(a *actor) {

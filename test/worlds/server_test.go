@@ -47,6 +47,8 @@ type server struct {
 	// unanswered counts the callbacks that the stream owes.
 	unanswered int
 	depth      int
+	// inEndedRound is set in a callback of an entity or a chunk from before a restore.
+	inEndedRound bool
 
 	frozenUntil, tickedAt    time.Time
 	opening, draining, ended bool
@@ -57,9 +59,11 @@ type server struct {
 // actor is an entity that has begun its first stage.
 type actor struct {
 	*greenroom.Entity
-	id        greenroom.EntityID
-	class     string
-	round     int
+	id    greenroom.EntityID
+	class string
+	round int
+	// bornIn is the round that it spawned in, which it keeps even if a namesake replaces it.
+	bornIn    int
 	transient bool
 	stages    int
 	// despawning is set inside its own Despawn.
@@ -176,8 +180,10 @@ func (s *server) streamConfig() greenroom.StreamConfig {
 		OnChunkReady: func(*greenroom.Chunk) { s.reenter(nil) },
 		OnChunkDeactivate: func(chunk *greenroom.Chunk) {
 			s.note("deactivates %s", chunk.Name())
-			s.chunks = slices.DeleteFunc(s.chunks, func(active *activeChunk) bool { return active.Chunk == chunk })
-			s.reenter(nil)
+			at := slices.IndexFunc(s.chunks, func(active *activeChunk) bool { return active.Chunk == chunk })
+			round := s.chunks[at].round
+			s.chunks = slices.Delete(s.chunks, at, at+1)
+			s.reenterFrom(round, nil)
 		},
 		OnOrphan: s.orphaned, OnError: s.failed, OnElsewhere: func(*greenroom.Chunk) {},
 	}
@@ -302,7 +308,7 @@ func (s *server) modelled(a *actor) bool {
 
 func (s *server) spawned(entity *greenroom.Entity) error {
 	object := entity.Object()
-	a := &actor{Entity: entity, id: entity.ID(), class: object.Class, round: s.round, transient: object.Class == "bird", stages: 1}
+	a := &actor{Entity: entity, id: entity.ID(), class: object.Class, round: s.round, bornIn: s.round, transient: object.Class == "bird", stages: 1}
 	s.note("spawns %s in %s at %v", a.id, entity.Chunk().Name(), entity.Place())
 	if s.live[a.id] != nil {
 		s.fail("%s has %s twice", s.name, a.id)
@@ -334,7 +340,7 @@ func (s *server) passed(entity *greenroom.Entity, from, to int) {
 		return
 	}
 	a.stages = to
-	s.reenter(a)
+	s.reenterFrom(a.bornIn, a)
 }
 
 func (s *server) despawned(entity *greenroom.Entity) {
