@@ -252,7 +252,8 @@ func (s *server) respawn() {
 		}
 	}
 	s.note("respawns %s", idOf(&object, 0))
-	if err := chunk.Respawn(object.ID); err != nil {
+	// A chunk from before the loss of a lease refuses, since what it changed would be dropped.
+	if err := chunk.Respawn(object.ID); err != nil && (s.trusted() || !errors.Is(err, greenroom.ErrNotReady)) {
 		s.fail("respawning %v: %v", object.ID, err)
 	}
 }
