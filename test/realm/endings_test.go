@@ -159,3 +159,15 @@ func TestAnEndingRoundCannotChangeTheNext(t *testing.T) {
 		}
 	})
 }
+
+func TestACommitDoesNotKeepAStreamWithoutItsWorldFromClosing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{assets: realm("realm.rules.yaml", gateRules), stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{}), Instance: "crypt"}}
+		start(t, with).pin("west")
+		s := start(t, with)
+		check(t, s.Fire("open"))
+		s.Close()
+		commit := s.Commit()
+		s.until("it has closed", func() bool { return s.Closed() && ended(commit) })
+	})
+}

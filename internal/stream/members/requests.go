@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
@@ -48,7 +49,7 @@ func (s *Set) request(next *request) error {
 	if s.requests.Len() >= maxRequests {
 		return s.notices.Fail(fmt.Errorf("%w: %d requests have yet to be answered", fault.ErrOverloaded, maxRequests))
 	}
-	if err := state.CheckID(next.id); err != nil {
+	if err := cmp.Or(s.closed, state.CheckID(next.id)); err != nil {
 		return s.notices.Fail(err)
 	}
 	s.hold(next, next.key)
@@ -62,8 +63,8 @@ func (s *Set) hold(r *request, key string) {
 	r.holds = append(r.holds, s.records.HoldRecord(r.id, key, s.config.Wake))
 }
 
-// AfterRequests calls done in a step, once the world is writable and the requests so far have been answered, or they
-// have failed all together.
+// AfterRequests calls done in a step, once the requests so far have been answered and the world is writable or
+// closed, or once they have failed all together.
 func (s *Set) AfterRequests(done func(error)) {
 	s.requests.Push(&request{done: done})
 	s.config.Wake()
@@ -99,7 +100,7 @@ func (s *Set) HasRequestStep(writable bool) bool {
 	}
 	first := *s.requests.First()
 	if first.err != nil || first.id == "" {
-		return first.err != nil || writable
+		return first.err != nil || writable || s.closed != nil
 	}
 	hold := first.holds[len(first.holds)-1]
 	return writable && (hold.Ready || hold.Refusal != nil) && (first.probe == nil || !s.lookups.Waiting(first.probe) || first.probe.object.Failed())

@@ -111,6 +111,8 @@ type Set struct {
 
 	lookups  lookups.Set[*Member]
 	requests requests
+	// closed is why no request is taken any more, or nil.
+	closed error
 }
 
 // Init begins on an empty atlas. The loader must have been initialised.
@@ -193,7 +195,7 @@ func (s *Set) Rebase(atlas *state.Atlas) {
 // Close fails the requests, and stops the work that only matters to a world that goes on.
 func (s *Set) Close(cause error) {
 	s.Suspend()
-	s.scan = state.Cursor[Member]{}
+	s.scan, s.closed = state.Cursor[Member]{}, cause
 	s.FailRequests(cause)
 }
 
