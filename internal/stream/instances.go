@@ -121,6 +121,10 @@ func (s *Stream) awaitsEnd() bool {
 
 // tidyLater ends the passing instances that a sweep has found, unless a stream has them by then.
 func (s *Stream) tidyLater(names []string) {
+	if s.tidying.Pending() {
+		// Sweeps that follow closely must not put it off. A later one finds what this leaves.
+		return
+	}
 	world, log := s.storedWorld(), s.notices.Logger()
 	s.alarms.After(&s.tidying, tidyGrace, func() {
 		life := s.room.Life()

@@ -60,14 +60,24 @@ func TestALevelObjectComesHomeFromAShrunkMapThatAnotherServerKeeps(t *testing.T)
 		old.stop()
 		keeper.pin("east")
 		home.pin("west")
-		for minutes := 0; home.Entity(goblinID) == nil; minutes++ {
-			if minutes > 30 {
-				t.Fatal("the goblin is still away")
-			}
-			time.Sleep(time.Minute)
-			keeper.play(time.Second)
-			home.play(time.Second)
-		}
+		home.until("the goblin is home", func() bool { keeper.room.Tick(greenroom.Budget{}); return home.Entity(goblinID) != nil })
+	})
+}
+
+func TestALevelObjectComesHomeSoonAfterAnOldServersLastCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+		old := start(t, with)
+		old.pin("east")
+		with.room.ManualFollow = true
+		home := start(t, with)
+		home.pin("west")
+		home.Entity(goblinID).Park()
+		home.swap(realm("realm.yaml", westOnly))
+		home.play(2 * time.Second)
+		check(t, old.await(func(done func(error)) { old.Summon(goblinID, at(500, 100), done) }))
+		old.stop()
+		home.until("the goblin is home", func() bool { return home.Entity(goblinID) != nil })
 	})
 }
 

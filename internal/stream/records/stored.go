@@ -186,6 +186,7 @@ func (s *stored[L]) start() {
 	if s.Whole {
 		s.claimWhole()
 	} else {
+		s.sweep.firstAt = s.Room.Clock()
 		s.beginSweep()
 	}
 }

@@ -207,6 +207,29 @@ func TestASweepReadsOnlyWhatNoChunkWouldAndComesAgainWithinAnHourOfAnExpiry(t *t
 	})
 }
 
+func TestTheSweepsOfASharedWorldBeginCloseTogetherInEachVersion(t *testing.T) {
+	s := open(t, Config{})
+	s.tell(saving.Opened{Number: 1, Expires: true})
+	sweep := func(takes time.Duration) {
+		s.Time += takes
+		s.scan()
+		wait := s.records.sweep.nextAt - s.Time
+		s.Note(wait)
+		s.Pass(wait)
+	}
+	for range 4 {
+		sweep(0)
+	}
+	sweep(time.Minute)
+	sweep(time.Hour)
+	s.Saw("scan; 5s; scan; 5s; scan; 10s; scan; 20s; scan; 10m0s; scan; 30m0s; scan")
+
+	s.scan()
+	s.records.SetAtlas(s.Level.Atlas(), time.Now())
+	sweep(0)
+	s.Saw("scan; 5s; scan")
+}
+
 func TestASweepTakesAQuarterOfACore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const records, each = 1001, 100 * time.Microsecond

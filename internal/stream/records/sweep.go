@@ -17,6 +17,8 @@ import (
 const (
 	// sweepInterval is the least time between two sweeps for expired records, and so the most that one outstays.
 	sweepInterval = 30 * time.Minute
+	// firstInterval follows the first sweep of a version. A sweep that took long has restFactor times that after it.
+	firstInterval, restFactor = 5 * time.Second, 10
 	// A sweep's finds are read idsAtOnce at a time.
 	idsAtOnce = 1000
 	// Nobody waits for a sweep, so it leaves most of its core to the ticks and the loads that players do wait for.
@@ -30,9 +32,9 @@ type sweep struct {
 	// running is nil between two sweeps. again is set if the level has changed since it began.
 	running *survey
 	again   bool
-	// next is set for the room clock's reading nextAt, and lastAt is when the last sweep began.
-	next           retry.Alarm
-	nextAt, lastAt time.Duration
+	// next is set for the room clock's reading nextAt. lastAt is when the last sweep began, and firstAt the first of this version.
+	next                    retry.Alarm
+	nextAt, lastAt, firstAt time.Duration
 	// loaded is set once a whole world is in the table.
 	loaded bool
 }
@@ -146,8 +148,10 @@ func (s *stored[L]) readFinds(found *survey) {
 	}
 	s.expectExpiry(&state.Data{Expires: found.expiry})
 	if s.expires && !s.InInstance {
-		// A server that has died may have left records which expire.
-		s.sweepIn(sweepInterval)
+		// A server that has died may have left records which expire. And one on an older version may yet put entities
+		// where this version has no ground, which is likeliest early in a roll-out, so the intervals begin short and double.
+		now := s.Room.Clock()
+		s.sweepIn(min(max(firstInterval, now-s.sweep.firstAt, restFactor*(now-s.sweep.lastAt)), sweepInterval))
 	}
 }
 
