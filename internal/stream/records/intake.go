@@ -25,6 +25,8 @@ type intake[L any] struct {
 	merged            int
 	// sentTo has the last tick in which a record went into each map that the stream didn't have.
 	sentTo map[string]uint64
+	// doubted asks again for the records of this batch that may have come back since the stream let them go.
+	doubted saving.Read
 
 	pins map[string]*pin[L]
 	// released records may leave memory. The unsaved ones can't until the horizon has passed their last change.
@@ -54,6 +56,10 @@ func (s *stored[L]) mergeSome(news saving.Records) (done bool) {
 		return false
 	}
 	in.merged = 0
+	if len(in.doubted.Query.IDs) > 0 {
+		s.request(in.doubted, func(batch) {})
+		in.doubted = saving.Read{}
+	}
 	for _, number := range news.Reads {
 		if done := in.reads[number]; done != nil {
 			delete(in.reads, number)
@@ -81,6 +87,11 @@ func (s *stored[L]) merge(loaded *state.Loaded, from batch) {
 		s.countCrowd(record.Content, -1)
 	case record.Changed() > from.durable:
 		record.Batch = from.number
+		if loaded.Claimed && !loaded.Arrived && (!s.Owns(record) || record.Flags.Has(state.Deleted)) {
+			// A commit can land long before its answer, so another server may have put the record here since.
+			doubted := &s.intake.doubted
+			doubted.Query.IDs, doubted.After = append(doubted.Query.IDs, record.ID), max(doubted.After, record.Changed())
+		}
 		return
 	case s.Owns(record) && !record.Flags.Has(state.Deleted):
 		record.Batch = from.number

@@ -95,7 +95,25 @@ func TestAReadNeverUndoesALaterChange(t *testing.T) {
 	s.records.EndTick()
 	s.answer(0, spawned("moved", 'a'), spawned("deleted", 'a'))
 	s.Note(table.Find("moved").Position.X, table.Find("deleted") == nil)
-	s.Saw("read after 0; save [moved deleted]; b ready; 150 true")
+	s.Saw("read after 0; save [moved deleted]; read after 1; b ready; 150 true")
+}
+
+func TestARecordThatComesBackBeforeItsLeavingIsKnownToBeSavedIsReadAgain(t *testing.T) {
+	s := play(t, Config{})
+	parked := spawned("hero", 'a')
+	parked.Flags |= state.Parked
+	hero := s.create(parked)
+	s.records.EndTick()
+	s.Saw("hurry [hero]")
+
+	// The commit has landed unanswered, and a server that had the map has summoned the hero.
+	s.hold('a')
+	s.grant()
+	s.answer(0, spawned("hero", 'a'))
+	s.Saw("claim row; read after 0; read after 1; a ready")
+	s.answer(1, spawned("hero", 'a'))
+	s.Note(hero.Placed(), s.records.Owns(hero))
+	s.Saw("merged hero; true true")
 }
 
 func TestWhatGoesIntoAnotherMapIsSavedAtOnceAndBeforeThatIsRead(t *testing.T) {
