@@ -103,13 +103,17 @@ type Commit struct{ outcome *saving.Outcome }
 
 // Commit has everything up to the end of this tick saved without waiting for the interval.
 func (s *Stream) Commit() *Commit {
+	outcome, early := saving.NewOutcome(), s.records.Status().Early
+	if early && s.held.Closing {
+		outcome.End(s.notices.Fail(fault.Explain(fault.ErrClosed, "the stream closed before its world had opened, so its events were not saved")))
+		return &Commit{outcome}
+	}
 	if final := s.records.Report().Final; final != nil {
 		return &Commit{final}
 	}
-	outcome := saving.NewOutcome()
 	outcome.Signal = s.room.Signal
 	s.room.Signal()
-	if s.world.Requests() == 0 && !s.records.Status().Early {
+	if s.world.Requests() == 0 && !early {
 		s.records.Commit(outcome)
 		return &Commit{outcome}
 	}

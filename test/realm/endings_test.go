@@ -169,5 +169,8 @@ func TestACommitDoesNotKeepAStreamWithoutItsWorldFromClosing(t *testing.T) {
 		s.Close()
 		commit := s.Commit()
 		s.until("it has closed", func() bool { return s.Closed() && ended(commit) })
+		if commit.Err() == nil || s.Commit().Err() == nil {
+			t.Error("a commit has succeeded without the event")
+		}
 	})
 }

@@ -158,3 +158,16 @@ func TestAnEarlyEventWaitsForAWorldThatHasOneServer(t *testing.T) {
 		})
 	}
 }
+
+func TestACommitOfAnEarlyEventOutlastsAClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t, setup{file: newFile(t), assets: realm("realm.rules.yaml", gateRules)})
+		check(t, s.Fire("open"))
+		commit := s.Commit()
+		s.Close()
+		s.until("it is committed", func() bool { return ended(commit) })
+		if commit.Err() != nil || s.stored() != 1 {
+			t.Errorf("the commit has ended with %v, and the store has %d records", commit.Err(), s.stored())
+		}
+	})
+}

@@ -226,9 +226,10 @@ func TestAGroupThatStandsOnGroundOutlivesItsAnchor(t *testing.T) {
 func TestASummonedMemberBelongsToItsGroupAtHome(t *testing.T) {
 	const member, other = ` type="goblin" x="40" y="60"><properties><property name="group" value="cart"/></properties></object>`, "west.tmx#2:goblin"
 	for name, test := range map[string]struct {
-		alone, unloads bool
-		inWest         int
-	}{"loaded": {inWest: 2}, "unloaded": {unloads: true, inWest: 2}, "the last one": {alone: true}, "the last one, unloaded": {alone: true, unloads: true}} {
+		alone, unloads, asleep bool
+		inWest                 int
+	}{"loaded": {inWest: 2}, "unloaded": {unloads: true, inWest: 2}, "parked asleep": {unloads: true, asleep: true, inWest: 2},
+		"the last one": {alone: true}, "the last one, unloaded": {alone: true, unloads: true}} {
 		t.Run(name, func(t *testing.T) {
 			inBoth(t, func(t *testing.T, with setup) {
 				with.assets = realm("west.tmx", tmx(20, `<object id="1"`+member+`<object id="2"`+member))
@@ -237,10 +238,17 @@ func TestASummonedMemberBelongsToItsGroupAtHome(t *testing.T) {
 				if test.alone {
 					s.Entity(other).Remove()
 				}
-				s.Entity(goblinID).Park()
+				if !test.asleep {
+					s.Entity(goblinID).Park()
+				}
 				if test.unloads {
 					west.Release()
 					s.play(time.Minute)
+				}
+				if test.asleep {
+					check(t, s.await(func(done func(error)) {
+						s.Edit(goblinID, func(record *greenroom.Record, err error) { record.Park(); done(err) })
+					}))
 				}
 				check(t, s.await(func(done func(error)) { s.Summon(goblinID, at(500, 100), done) }))
 				s.pin("west")

@@ -327,3 +327,20 @@ func TestAnOldServerLeavesAPlayerOnGroundThatOnlyTheMapsServerHas(t *testing.T) 
 		}
 	})
 }
+
+func TestAPlayerWhoseMapHasGoneToAnotherLevelBeginsAtItsStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+		old := startFleet(t, with, false)
+		old.walkEast()
+		old["west"].stop()
+		old["east"].stop()
+
+		with.assets = realm("realm.yaml", westOnly, "other.yaml", "chunks: [{file: east.tmx}]")
+		f := startFleet(t, with, false)
+		other, err := f["east"].room.Stream("other.yaml", with.stream)
+		check(t, err)
+		f["east"].until("the other level has the east", other.PinAll().Ready)
+		f.arrives("west")
+	})
+}

@@ -91,11 +91,11 @@ func (s *Set) reanchor(of *Member) {
 }
 
 // groupAtHome reports that a parked level object has others of its group at home, where they need no record. Only a home
-// that is loaded can say so, so Park keeps the answer in the flag Stays.
+// that is loaded can say so, so Park leaves the answer in the flags.
 func (s *Set) groupAtHome(m *Member) bool {
 	home, made, _ := s.homeOf(m.Data)
 	if !home.Loaded() {
-		return m.Flags.Has(state.Stays)
+		return m.Flags&(state.Moved|state.Stays) != state.Moved
 	}
 	for other, index := range home.content.Plan.Group(made.Object.Group) {
 		found := s.table.Match(other.Subject(index))

@@ -20,8 +20,8 @@ func (s *Set) abandoned(m *Member, d decision) bool {
 func (s *Set) Park(m *Member) bool {
 	acted := s.TakeOut(m, state.Parked, 0)
 	parkedMember := acted && m.Kind == state.Designed && m.Group != "" && m.Flags.Has(state.Parked)
-	if parkedMember && s.MayEdit(m) && s.groupAtHome(m) != m.Flags.Has(state.Stays) {
-		s.edit(m, m.record.Position, func(data *state.Data) { data.Flags ^= state.Stays })
+	if parkedMember && s.MayEdit(m) && !s.groupAtHome(m) {
+		s.edit(m, m.record.Position, func(data *state.Data) { data.Flags = data.Flags&^state.Stays | state.Moved })
 	}
 	if acted && m.IsPlayer() && m.table == s.table {
 		s.config.Parked(m.ID)

@@ -147,8 +147,12 @@ func (p *Player) create() error {
 // take looks at the record again now that it has the right to change it, since another server may have had it meanwhile.
 // Only the server that has a map may say that its ground is gone, since the others may be on another version.
 func (p *Player) take() error {
-	expected := *p.target
-	return p.set.World.EditIn(expected.strandedIn, p.Name(), func(record *members.Record, err error) {
+	expected, lastMap := *p.target, p.target.strandedIn
+	if expected.mapName == "" {
+		// The map may be another level's by now, whose server could do nothing for the player.
+		lastMap = ""
+	}
+	return p.set.World.EditIn(lastMap, p.Name(), func(record *members.Record, err error) {
 		if errors.Is(err, notices.ErrUnknownName) {
 			p.target, err = nil, nil
 		}

@@ -106,7 +106,7 @@ type Records[L any] interface {
 
 // Status is what a stream must know in every step.
 type Status struct {
-	// Early is set while an event that has been fired waits for the world to open.
+	// Early is set while an event that has been fired can't be saved until the world opens.
 	Early bool
 	// Open is set once the fired events are known, and Writable while entities may be simulated.
 	Open, Writable bool

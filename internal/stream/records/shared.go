@@ -110,12 +110,15 @@ func (s *stored[L]) TakeFired() (fired []planner.Cause, changed bool) {
 	return s.fired(), true
 }
 
+// exclusive reports a whole world or an instance. Until it is open it may be another server's, so nothing is written.
+func (s *stored[L]) exclusive() bool { return s.Whole || s.InInstance }
+
 // NoteFired writes as few records as will give that order. The time orders a new firing among those of other servers.
 func (s *stored[L]) NoteFired(fired []planner.Cause, fresh bool) {
 	if !s.shared.open {
 		s.shared.early = fired
-		// A close must not pass the event by. But a whole world and an instance may turn out to be another server's.
-		if !s.Whole && !s.InInstance {
+		// A close must not pass the event by.
+		if !s.exclusive() {
 			s.putShared(saved.Event(fired[len(fired)-1], uint64(s.Now())+uint64(len(fired))))
 		}
 		return

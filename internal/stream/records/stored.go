@@ -192,7 +192,7 @@ func (s *stored[L]) start() {
 }
 
 func (s *stored[L]) Status() Status {
-	open, early := s.number != 0, len(s.shared.early) > 0
+	open, early := s.number != 0, len(s.shared.early) > 0 && s.exclusive()
 	if s.Whole {
 		waiting := !s.sweep.loaded || s.lapsed || s.claims.held < len(s.claims.byKey) || s.progress.Full != nil
 		return Status{Open: open, Writable: s.sweep.loaded, Waiting: waiting, Early: early}
@@ -235,7 +235,7 @@ func (s *stored[L]) hear(from *session[L], news saving.News) {
 func (s *stored[L]) opened(news saving.Opened) {
 	s.number, s.expires = news.Number, news.Expires
 	s.openErr, s.failure = nil, nil
-	if !s.Whole {
+	if !s.Whole && s.final == nil {
 		// This session's ids differ from every other's.
 		s.counter.Session = news.Number
 		s.openShared(news.Shared)
