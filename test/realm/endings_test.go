@@ -10,16 +10,8 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/testkit/memstore"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 )
-
-func ended(commit *greenroom.Commit) bool {
-	select {
-	case <-commit.Done():
-		return true
-	default:
-		return false
-	}
-}
 
 func TestWhatAnEndingRoundSavesEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -136,7 +128,7 @@ func TestACommitBehindARequestEndsWithItsRoom(t *testing.T) {
 		cancel()
 		synctest.Wait()
 		if !errors.Is(commit.Err(), greenroom.ErrClosed) {
-			t.Errorf("the commit has ended: %v, with %v", ended(commit), commit.Err())
+			t.Errorf("the commit has ended: %v, with %v", rig.Ended(commit), commit.Err())
 		}
 	})
 }
@@ -168,7 +160,7 @@ func TestACommitDoesNotKeepAStreamWithoutItsWorldFromClosing(t *testing.T) {
 		check(t, s.Fire("open"))
 		s.Close()
 		commit := s.Commit()
-		s.until("it has closed", func() bool { return s.Closed() && ended(commit) })
+		s.until("it has closed", func() bool { return s.Closed() && rig.Ended(commit) })
 		if commit.Err() == nil || s.Commit().Err() == nil {
 			t.Error("a commit has succeeded without the event")
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/greenroom/greenroom"
 	"github.com/greenroom/greenroom/internal/testkit/memstore"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 	"github.com/greenroom/greenroom/store"
 	"github.com/greenroom/greenroom/world"
 )
@@ -106,7 +107,7 @@ func TestAnEventBeforeTheFirstTickIsSavedByACommitOrAClose(t *testing.T) {
 			check(t, s.Fire("open"))
 			if commits {
 				commit := s.Commit()
-				s.until("it is committed", func() bool { return ended(commit) })
+				s.until("it is committed", func() bool { return rig.Ended(commit) })
 				if commit.Err() != nil || s.stored() != 1 {
 					t.Errorf("the commit has ended with %v, and the store has %d records", commit.Err(), s.stored())
 				}
@@ -149,7 +150,7 @@ func TestAnEarlyEventWaitsForAWorldThatHasOneServer(t *testing.T) {
 				}
 
 				third, commit := fire()
-				third.until("it is committed", func() bool { return ended(commit) })
+				third.until("it is committed", func() bool { return rig.Ended(commit) })
 				third.stop()
 				if commit.Err() != nil || !isOpen() {
 					t.Errorf("the event is lost, and the commit says %v", commit.Err())
@@ -165,7 +166,7 @@ func TestACommitOfAnEarlyEventOutlastsAClose(t *testing.T) {
 		check(t, s.Fire("open"))
 		commit := s.Commit()
 		s.Close()
-		s.until("it is committed", func() bool { return ended(commit) })
+		s.until("it is committed", func() bool { return rig.Ended(commit) })
 		if commit.Err() != nil || s.stored() != 1 {
 			t.Errorf("the commit has ended with %v, and the store has %d records", commit.Err(), s.stored())
 		}

@@ -106,15 +106,21 @@ func TestALevelObjectComesHomeOnceABarredMapIsRemoved(t *testing.T) {
 	})
 }
 
+// keepGoblinInEast starts a server that has only the east, with the goblin in its far corner.
+func keepGoblinInEast(t *testing.T, with setup) *server {
+	s := start(t, with)
+	west := s.pin("west")
+	s.pin("east")
+	check(t, s.Entity(goblinID).Move(at(620, 300)))
+	west.Release()
+	s.play(time.Minute)
+	return s
+}
+
 func TestAMapThatComesBackIsBarredAlthoughARecordWaitsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		with := setup{room: greenroom.RoomConfig{ManualFollow: true}, stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
-		old := start(t, with)
-		west := old.pin("west")
-		old.pin("east")
-		check(t, old.Entity(goblinID).Move(at(620, 300)))
-		west.Release()
-		old.play(time.Minute)
+		old := keepGoblinInEast(t, with)
 
 		with.assets, with.stream.MayClaim = realm("realm.yaml", westOnly), only("west")
 		s := start(t, with)
@@ -285,12 +291,7 @@ func TestMayClaimIsAskedAgainAlthoughARecordWaitsForTheMap(t *testing.T) {
 	for _, allowed := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
-			old := start(t, with)
-			west := old.pin("west")
-			old.pin("east")
-			check(t, old.Entity(goblinID).Move(at(620, 300)))
-			west.Release()
-			old.play(time.Minute)
+			old := keepGoblinInEast(t, with)
 
 			with.assets = realm("east.tmx", tmx(10, ""))
 			with.stream.MayClaim = func(place *world.Map) bool { return allowed || place.Name == "west" }

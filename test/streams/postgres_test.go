@@ -81,7 +81,7 @@ func (s *realServer) mint(name string) *greenroom.Commit {
 
 func (s *realServer) await(commit *greenroom.Commit) {
 	s.t.Helper()
-	playUntil(func() bool { return ended(commit) }, s)
+	playUntil(func() bool { return rig.Ended(commit) }, s)
 	rig.Is(s.t, commit.Err(), nil)
 }
 
@@ -146,9 +146,9 @@ func standbyAndFailover(t *testing.T) {
 	commit := east.mint("late")
 	began := time.Now()
 	playUntil(func() bool { return time.Since(began) > 2*time.Second }, west, east)
-	rig.Equal(t, "the standby took a commit", ended(commit), false)
+	rig.Equal(t, "the standby took a commit", rig.Ended(commit), false)
 	relay.LeadTo(primary)
-	playUntil(func() bool { return ended(commit) && west.has("coin") }, west, east)
+	playUntil(func() bool { return rig.Ended(commit) && west.has("coin") }, west, east)
 	rig.Is(t, commit.Err(), nil)
 
 	rig.Is(t, west.Entity("coin").Move(inMap("east")), nil)

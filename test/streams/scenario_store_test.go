@@ -90,14 +90,14 @@ func TestFullDisk(t *testing.T) {
 		pending := g.Commit()
 		g.Ticks(160)
 		expectError(g, errFull, `"default"`)
-		if tries := k.db.Count(memstore.Commit) - 1; tries < 4 || tries > 10 || ended(pending) || len(k.stored()) != 1 {
+		if tries := k.db.Count(memstore.Commit) - 1; tries < 4 || tries > 10 || rig.Ended(pending) || len(k.stored()) != 1 {
 			k.T.Errorf("%d tries in 8 s, and %d records stored", tries, len(k.stored()))
 		}
 		cycle(g, &pin, "0,0")
 		rig.Equal(k.T, "a chunk that comes back before its commit", health(g.Entity("0,0/0")), 5)
 
 		k.db.SetHook(nil)
-		g.Until(func() bool { return ended(pending) })
+		g.Until(func() bool { return rig.Ended(pending) })
 		rig.Equal(k.T, "stored", len(k.stored()), 3)
 	})
 }
@@ -125,7 +125,7 @@ func TestCleanStop(t *testing.T) {
 				g.Room.Close()
 				rig.Is(w.T, w.Pipe.Close(w.T.Context()), nil)
 			}
-			rig.Equal(w.T, "the last commit", ended(g.Commit()) && g.Commit().Err() == nil, true)
+			rig.Equal(w.T, "the last commit", rig.Ended(g.Commit()) && g.Commit().Err() == nil, true)
 			rig.Equal(w.T, "stored", len(k.stored()), 2*chunks)
 			rig.Equal(w.T, "claims", len(rig.Must(k.db.Owners(w.T.Context(), "default"))), 0)
 		})

@@ -90,17 +90,8 @@ func activate(g *Game, names ...string) *greenroom.Pin {
 func commit(g *Game) {
 	g.T.Helper()
 	commit := g.Commit()
-	g.Until(func() bool { return ended(commit) })
+	g.Until(func() bool { return rig.Ended(commit) })
 	rig.Is(g.T, commit.Err(), nil)
-}
-
-func ended(commit *greenroom.Commit) bool {
-	select {
-	case <-commit.Done():
-		return true
-	default:
-		return false
-	}
 }
 
 // whereIs activates everything, and lists the chunks that have an object's entity.

@@ -104,3 +104,13 @@ func Equal[T comparable](t *testing.T, what string, got, want T) {
 		t.Fatalf("%s: got %+v, want %+v", what, got, want)
 	}
 }
+
+// Ended reports that a commit is durable or has failed.
+func Ended(commit *greenroom.Commit) bool {
+	select {
+	case <-commit.Done():
+		return true
+	default:
+		return false
+	}
+}
