@@ -45,7 +45,7 @@ func (s *Stream) StoreStatus() (status StoreStatus, stored bool) {
 		status.Err = errors.Join(s.status.Full, status.Err)
 	}
 	switch {
-	case !s.status.Open, s.restarting && s.held.Clearing():
+	case !s.status.Open, s.ended != nil && s.held.Clearing():
 		// After a lost lease, the entities of the old session despawn before the new one counts.
 		status.State = "opening"
 	case s.status.Lapsed:

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/greenroom/greenroom/internal/stream/saving"
 	"github.com/greenroom/greenroom/store"
 )
+
+var errEventsDropped = fault.Explain(fault.ErrClosed, "the stream closed before its world had opened, so its events were not saved")
 
 func (s *Stream) openRecords() records.Records[members.Member] {
 	c := &s.config
@@ -44,8 +47,9 @@ func (s *Stream) followRecords() {
 	fired, refired := s.records.TakeFired()
 	switch {
 	case !s.world.Current():
+		s.forgetEndedRound()
+		s.ended = cmp.Or(s.ended, s.world.Table())
 		s.world.Restart()
-		s.restarting = true
 		if s.records.Stored() {
 			s.world.FailRequests(notices.ErrLeaseLost)
 		}
@@ -66,10 +70,17 @@ func (s *Stream) followRecords() {
 	s.wake()
 }
 
+// forgetEndedRound lets the last round go once its entities have despawned, and the game has heard that they left their zones.
+func (s *Stream) forgetEndedRound() {
+	if s.ended != nil && !s.held.Clearing() && !s.zones.HasStep() && s.world.CheckRound() == nil {
+		s.ended = nil
+	}
+}
+
 // writable reports that the records may be changed.
 func (s *Stream) writable() bool {
-	s.restarting = s.restarting && s.held.Clearing()
-	return s.status.Writable && !s.restarting
+	s.forgetEndedRound()
+	return s.status.Writable && s.ended == nil
 }
 
 // Reset starts a new round, unless the world is stored.
@@ -105,7 +116,7 @@ type Commit struct{ outcome *saving.Outcome }
 func (s *Stream) Commit() *Commit {
 	outcome, early := saving.NewOutcome(), s.records.Status().Early
 	if early && s.held.Closing {
-		outcome.End(s.notices.Fail(fault.Explain(fault.ErrClosed, "the stream closed before its world had opened, so its events were not saved")))
+		outcome.End(s.notices.Fail(errEventsDropped))
 		return &Commit{outcome}
 	}
 	if final := s.records.Report().Final; final != nil {

@@ -75,6 +75,7 @@ func (s *Stream) spareStep() (done bool) {
 func (s *Stream) beginSteps() {
 	q := &s.scheduler
 	s.held.Lanes.Streak = nil
+	s.forgetEndedRound()
 	// Streams of one priority take turns by the tick.
 	if q.worked {
 		s.room.Queue().Remove(&q.work)
@@ -207,6 +208,8 @@ func (s *Stream) serviceStep() {
 		work.Name = s.world.ServiceStep()
 	case s.zones.HasStep():
 		work.Name = "tell of zones"
+		// Nothing spawns until the last round has ended, so all that there is to tell belongs to that.
+		defer s.world.Ending(s.world.Ending(s.ended))
 		s.zones.Step()
 	default:
 		work.Name = "update views"

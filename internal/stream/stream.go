@@ -75,9 +75,10 @@ type Stream struct {
 	// tidying is set for the passing instances that a sweep has found.
 	tidying retry.Alarm
 
-	// status is what the records have last said. restarting is set while entities of an earlier table may be live.
-	status     records.Status
-	restarting bool
+	// status is what the records have last said.
+	status records.Status
+	// ended is the table of the last round, while the game has yet to hear the end of that.
+	ended *state.Table[members.Member]
 	// observed counts the observers that there have been.
 	observed int
 	// inspected is the inspector's, and ends with the stream.
@@ -233,7 +234,7 @@ func (s *Stream) Ready() bool {
 
 // onHold reports that nothing may spawn: some chunks are left over from another round or version, or the
 // stream has no right to write.
-func (s *Stream) onHold() bool { return s.held.Clearing() || s.held.Updating() || !s.status.Writable }
+func (s *Stream) onHold() bool { return s.held.Clearing() || s.held.Updating() || !s.writable() }
 
 // AreaReady reports that every chunk of an area is active.
 func (s *Stream) AreaReady(area levelindex.Area) bool {
@@ -346,6 +347,9 @@ func (s *Stream) Close() {
 	}
 	s.held.Closing = true
 	s.abandonLevel()
+	if s.records.Status().Early {
+		s.notices.ReportLoad(s.notices.Fail(errEventsDropped))
+	}
 	s.records.Close()
 	s.world.Close(fault.ErrStreamClosed)
 	s.players.Close()

@@ -166,3 +166,51 @@ func TestACommitDoesNotKeepAStreamWithoutItsWorldFromClosing(t *testing.T) {
 		}
 	})
 }
+
+func TestZonesHearOfAnEndingRoundBeforeTheNextBegins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const heroes = 20
+		var s *server
+		var left int
+		reset := false
+		// The map counts those who stand on the plate.
+		count := func(change int) {
+			check(t, greenroom.SaveState(s.Map("west"), &purse{max(s.coins(s.Map("west")), 0) + change}))
+		}
+		plates := `<object id="1" type="goblin" x="40" y="60"/><object id="2" name="plate" x="100" y="100" width="50" height="50"/>`
+		s = start(t, setup{assets: realm("west.tmx", tmx(20, plates), "realm.rules.yaml", gateRules), stream: greenroom.StreamConfig{
+			Solids:  true,
+			OnEnter: func(*greenroom.Entity, greenroom.Zone) { count(1) },
+			OnLeave: func(*greenroom.Entity, greenroom.Zone) {
+				if on := s.coins(s.Map("west")); on != heroes-left {
+					t.Errorf("%d have left, and %d stand on the plate", left, on)
+				}
+				left++
+				count(-1)
+				_, err := s.Spawn(greenroom.SpawnConfig{Class: "coin", Place: at(10, 10)})
+				if fired := s.Fire("open"); !errors.Is(err, greenroom.ErrNotReady) || !errors.Is(fired, greenroom.ErrNotReady) {
+					t.Errorf("Spawn returns %v, and Fire %v", err, fired)
+				}
+			},
+			Spawn: func(*greenroom.Entity) error {
+				if reset && left < heroes {
+					t.Errorf("the next round begins when %d have left", left)
+				}
+				return nil
+			},
+		}})
+		s.pin("west")
+		// A group despawns in one step, so the zone's calls lag behind.
+		for range heroes {
+			s.spawn(greenroom.SpawnConfig{Class: "hero", Group: "party", Place: at(120, 120)})
+		}
+		s.until("all stand on the plate", func() bool { return s.coins(s.Map("west")) == heroes })
+
+		reset = true
+		check(t, s.Reset())
+		s.play(time.Second)
+		if on := s.coins(s.Map("west")); left != heroes || on != -1 || s.live() != 1 {
+			t.Errorf("%d have left, and the next round has the count %d and %d entities", left, on, s.live())
+		}
+	})
+}

@@ -2,6 +2,7 @@ package realm
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -149,9 +150,18 @@ func TestAnEarlyEventWaitsForAWorldThatHasOneServer(t *testing.T) {
 					t.Errorf("a server without the world has saved its event, or its commit says %v", commit.Err())
 				}
 
-				third, commit := fire()
-				third.until("it is committed", func() bool { return rig.Ended(commit) })
+				third, _ := fire()
+				third.Close()
+				third.until("it has closed", third.Closed)
 				third.stop()
+				// A lockstep stream only logs it, since it depends on timing.
+				if errors.Is(errors.Join(third.errors...), greenroom.ErrClosed) == with.room.Lockstep {
+					t.Errorf("a stream that drops its event reports %v", third.errors)
+				}
+
+				fourth, commit := fire()
+				fourth.until("it is committed", func() bool { return rig.Ended(commit) })
+				fourth.stop()
 				if commit.Err() != nil || !isOpen() {
 					t.Errorf("the event is lost, and the commit says %v", commit.Err())
 				}
