@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testkit/rig"
 )
 
 // This is the model of TestVisitedWorld. The game gives a traveller a new stamp with everything that it does to it, and
@@ -146,7 +147,7 @@ func (v *visited) judge(next event) {
 // checkEndings checks that an instance whose end has succeeded has lost all that it had.
 func (v *visited) checkEndings() {
 	for _, each := range v.endings {
-		if !each.ended.IsZero() || !isDone(each.commit) {
+		if !each.ended.IsZero() || !rig.Ended(each.commit) {
 			continue
 		}
 		each.ended = time.Now()
@@ -158,15 +159,6 @@ func (v *visited) checkEndings() {
 		if slices.ContainsFunc(each.doomed, func(number int) bool { return v.local[number] }) {
 			v.fail("%s has ended, and the store still has one of its stamps %v", each.instance, each.doomed)
 		}
-	}
-}
-
-func isDone(commit *greenroom.Commit) bool {
-	select {
-	case <-commit.Done():
-		return true
-	default:
-		return false
 	}
 }
 

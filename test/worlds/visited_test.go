@@ -230,7 +230,7 @@ func (v *visited) mint() {
 	clear(st.visits)
 	v.joinAll()
 	saved := st.Commit()
-	v.eventually(func() error { return unless(isDone(saved), "the players are not saved") })
+	v.eventually(func() error { return unless(rig.Ended(saved), "the players are not saved") })
 	pin.Release()
 	v.minted, v.auditing = true, false
 	v.db.setCalm(false)
@@ -331,10 +331,10 @@ func (v *visited) removeInstances() {
 			if sweeps && name != lastingInstance {
 				return nil
 			}
-			if asked == nil || isDone(asked.commit) && asked.commit.Err() != nil {
+			if asked == nil || rig.Ended(asked.commit) && asked.commit.Err() != nil {
 				asked = v.stageOf(v.servers[0], "").endInstance(name)
 			}
-			return unless(isDone(asked.commit) && asked.commit.Err() == nil, "%s can't be ended: %v", name, asked.commit.Err())
+			return unless(rig.Ended(asked.commit) && asked.commit.Err() == nil, "%s can't be ended: %v", name, asked.commit.Err())
 		})
 	}
 	if sweeps {

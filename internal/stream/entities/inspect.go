@@ -41,7 +41,7 @@ func sightContent(found state.Content, atlas *state.Atlas) Sighting {
 		ID: found.ID, Class: found.Class, Prefab: found.Prefab, Flags: found.Flags, Spawned: found.Kind == state.Spawned,
 		Returns: found.Returns, Expires: found.Expires, Slots: found.Slots,
 	}
-	site := state.Site{Storey: found.Storey, Position: found.Position}
+	site := found.OwnSite()
 	if found.Flags.Has(state.Removed) {
 		site = found.Home
 	}

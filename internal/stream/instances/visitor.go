@@ -35,7 +35,7 @@ func IsVisitor(data *state.Data) bool { return data.IsPlayer() || data.Slot(from
 func Send(record state.Content, fromLevel, toLevel string, to, ground state.Site) state.Content {
 	data, entrance := *record.Data, EntranceOf(record.Data)
 	if state.InstanceOf(data.Storey.Map) == "" {
-		entrance = Entrance{Level: fromLevel, At: state.Site{Storey: data.Storey, Position: record.Position}, Home: data.Home, Ground: data.Anchor}
+		entrance = Entrance{Level: fromLevel, At: record.OwnSite(), Home: data.Home, Ground: data.Anchor}
 	}
 	data.Level, data.Home, data.Storey, data.Anchor, data.Returns = toLevel, ground, to.Storey, nil, 0
 	if data.Group != "" || to != ground {

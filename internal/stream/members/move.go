@@ -86,7 +86,7 @@ func (s *Set) Cross(m *Member, from int, to state.Site) {
 	followers := s.followers(m, from)
 	s.cross(m, to, anchor)
 	for _, follower := range followers {
-		site := state.Site{Storey: follower.Storey, Position: follower.record.Position}
+		site := follower.OwnSite()
 		if follower.live != nil && !follower.Flags.Has(state.Moved) {
 			site = follower.live.Site()
 		}

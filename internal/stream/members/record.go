@@ -17,7 +17,7 @@ func (s *Set) whereaboutsOf(m *Member) Whereabouts {
 	if m.isLive() {
 		return Whereabouts{Place: m.live.Place()}
 	}
-	site, removed := state.Site{Storey: m.Storey, Position: m.record.Position}, m.Flags.Has(state.Removed)
+	site, removed := m.OwnSite(), m.Flags.Has(state.Removed)
 	if removed && m.Returns != 0 && m.Returns <= s.view.Now {
 		// Its chunk has not looked at it since.
 		site, removed = m.Home, false

@@ -251,7 +251,7 @@ func orphan(chunk int, lacks string) Want { return Want{Kind: Orphan, Chunk: chu
 
 // Stands reports that there is ground at a record's own position, whatever its anchor.
 func (v *View) Stands(record state.Content) bool {
-	_, grounded := v.Atlas.Holder(state.Site{Storey: record.Storey, Position: record.Position})
+	_, grounded := v.Atlas.Holder(record.OwnSite())
 	return grounded
 }
 

@@ -179,8 +179,11 @@ func (c Content) Site() Site {
 	case c.Anchor != nil:
 		return *c.Anchor
 	}
-	return Site{c.Storey, c.Position}
+	return c.OwnSite()
 }
+
+// OwnSite returns where the entity itself stands, or last stood.
+func (c Content) OwnSite() Site { return Site{c.Storey, c.Position} }
 
 // Expired reports that the entity's lifetime is over.
 func (d *Data) Expired(now time.Duration) bool { return d.Expires != 0 && d.Expires <= now }

@@ -77,7 +77,7 @@ func Append(out []byte, c Content, epoch time.Duration) []byte {
 		out = msgp.AppendInt64(out, int64(Rebase(c.Expires, -epoch)))
 	}
 	if parts&hasPlace != 0 {
-		out = appendSite(out, Site{c.Storey, c.Position}, c.Home.Map)
+		out = appendSite(out, c.OwnSite(), c.Home.Map)
 	}
 	return out
 }
