@@ -182,3 +182,25 @@ func TestACommitOfAnEarlyEventOutlastsAClose(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEventThatACommitCallsLostIsNotSaved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{assets: realm("realm.rules.yaml", gateRules)}
+		with.stream = greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{}), Instance: "crypt", Lasting: true}
+		s := start(t, with)
+		check(t, s.Fire("open"))
+		// The store opens, but the stream has had no tick in which to hear of it.
+		synctest.Wait()
+		s.Close()
+		commit := s.Commit()
+		s.until("it has closed", s.Closed)
+		s.stop()
+
+		next := start(t, with)
+		next.pin("west")
+		next.play(time.Second)
+		if saved := next.Chunk("east").State() == greenroom.ChunkActive; saved != (commit.Err() == nil) {
+			t.Errorf("the event is saved: %v, and the commit says %v", saved, commit.Err())
+		}
+	})
+}

@@ -226,10 +226,11 @@ func TestAGroupThatStandsOnGroundOutlivesItsAnchor(t *testing.T) {
 func TestASummonedMemberBelongsToItsGroupAtHome(t *testing.T) {
 	const member, other = ` type="goblin" x="40" y="60"><properties><property name="group" value="cart"/></properties></object>`, "west.tmx#2:goblin"
 	for name, test := range map[string]struct {
-		alone, unloads, asleep bool
-		inWest                 int
+		alone, unloads, asleep, wandered bool
+		inWest                           int
 	}{"loaded": {inWest: 2}, "unloaded": {unloads: true, inWest: 2}, "parked asleep": {unloads: true, asleep: true, inWest: 2},
-		"the last one": {alone: true}, "the last one, unloaded": {alone: true, unloads: true}} {
+		"the last one": {alone: true}, "the last one, unloaded": {alone: true, unloads: true},
+		"back from a walk alone": {unloads: true, wandered: true, inWest: 2}} {
 		t.Run(name, func(t *testing.T) {
 			inBoth(t, func(t *testing.T, with setup) {
 				with.assets = realm("west.tmx", tmx(20, `<object id="1"`+member+`<object id="2"`+member))
@@ -237,6 +238,13 @@ func TestASummonedMemberBelongsToItsGroupAtHome(t *testing.T) {
 				west, east := s.pin("west"), s.pin("east")
 				if test.alone {
 					s.Entity(other).Remove()
+				}
+				if test.wandered {
+					s.Entity(other).RemoveFor(5 * time.Second)
+					check(t, s.Entity(goblinID).Move(at(500, 100)))
+					s.play(time.Second)
+					check(t, s.Entity(goblinID).Move(at(100, 100)))
+					s.until("the other is back", func() bool { return s.live() == 2 })
 				}
 				if !test.asleep {
 					s.Entity(goblinID).Park()

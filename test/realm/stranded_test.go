@@ -345,3 +345,26 @@ func TestAPlayerWhoseMapHasGoneToAnotherLevelBeginsAtItsStart(t *testing.T) {
 		f.arrives("west")
 	})
 }
+
+func TestAnOldServerSendsAPlayerToAMapThatItHasNeverHad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{assets: realm("realm.yaml", westOnly), room: greenroom.RoomConfig{ManualFollow: true}}
+		with.stream.Store = memstore.New(t, memstore.Config{})
+		f := startFleet(t, with, false)
+		f.settle()
+		f["east"].swap(realm())
+		f.settle()
+		f["east"].pin("east")
+		ann, err := f["east"].Join(greenroom.PlayerConfig{Name: "ann", Class: "hero", Start: at(620, 300)})
+		check(t, err)
+		f["east"].until("she is in", func() bool { return ann.Entity() != nil })
+		ann.Leave()
+		f.settle()
+
+		var end error
+		f.visit("west", &end)
+		if to, sent := errors.AsType[*greenroom.ElsewhereError](end); !sent || to.Server.Name != "east" {
+			t.Errorf("her login on the old server has ended with %v", end)
+		}
+	})
+}

@@ -78,7 +78,7 @@ func (s *Set) recallGroup(of *Member) bool {
 
 // reanchor keeps a spawned group whose anchor has lost its ground where one of its members stands.
 func (s *Set) reanchor(of *Member) {
-	lost, anchor := of.Site(), state.Site{Storey: of.Storey, Position: of.record.Position}
+	lost, anchor := of.Site(), of.OwnSite()
 	if site, joins := s.siteOfGroup(of.Data); joins {
 		anchor = site
 	}
@@ -90,12 +90,15 @@ func (s *Set) reanchor(of *Member) {
 	}
 }
 
+// leftHome reports that a level object would belong to the chunk where it stands, if it were in the world.
+func (m *Member) leftHome() bool { return m.Flags&(state.Moved|state.Stays) == state.Moved }
+
 // groupAtHome reports that a parked level object has others of its group at home, where they need no record. Only a home
 // that is loaded can say so, so Park leaves the answer in the flags.
 func (s *Set) groupAtHome(m *Member) bool {
 	home, made, _ := s.homeOf(m.Data)
 	if !home.Loaded() {
-		return m.Flags&(state.Moved|state.Stays) != state.Moved
+		return !m.leftHome()
 	}
 	for other, index := range home.content.Plan.Group(made.Object.Group) {
 		found := s.table.Match(other.Subject(index))

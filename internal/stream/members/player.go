@@ -20,8 +20,12 @@ func (s *Set) abandoned(m *Member, d decision) bool {
 func (s *Set) Park(m *Member) bool {
 	acted := s.TakeOut(m, state.Parked, 0)
 	parkedMember := acted && m.Kind == state.Designed && m.Group != "" && m.Flags.Has(state.Parked)
-	if parkedMember && s.MayEdit(m) && !s.groupAtHome(m) {
-		s.edit(m, m.record.Position, func(data *state.Data) { data.Flags = data.Flags&^state.Stays | state.Moved })
+	if parkedMember && s.MayEdit(m) && s.groupAtHome(m) == m.leftHome() {
+		flags := m.Flags&^state.Stays | state.Moved
+		if m.leftHome() {
+			flags |= state.Stays
+		}
+		s.edit(m, m.record.Position, func(data *state.Data) { data.Flags = flags })
 	}
 	if acted && m.IsPlayer() && m.table == s.table {
 		s.config.Parked(m.ID)
@@ -49,6 +53,8 @@ type Trace struct {
 	// MapID is the identity of its map. If Away is set, that map is another stream's, whose level is Level.
 	MapID, Level string
 	Away         bool
+	// Recent is set if the level lacks the map, and only a later version of it may have that.
+	Recent bool
 	// Entrance is where the end of its instance would put it.
 	Entrance instances.Entrance
 
@@ -59,7 +65,7 @@ type Trace struct {
 }
 
 func (s *Set) trace(m *Member) Trace {
-	site := state.Site{Storey: m.Storey, Position: m.record.Position}
+	site := m.OwnSite()
 	if m.Flags.Has(state.Removed) {
 		site = m.Home
 	}
@@ -70,7 +76,10 @@ func (s *Set) trace(m *Member) Trace {
 		found.Place = s.placeOf(site)
 	}
 	if !found.Grounded {
+		inWorld := *m.Data
+		inWorld.Flags &^= state.Parked
 		found.Away = s.view.BelongsElsewhere(m.Data, site.Map)
+		found.Recent = s.records.Recent(state.Content{Data: &inWorld, Position: site.Position})
 		return found
 	}
 	d := s.ask(m)

@@ -23,6 +23,9 @@ type target struct {
 	isNew bool
 	// strandedIn is the id of the map that it was last in, if that has no ground for it, or "". mapName is that map's name.
 	strandedIn, mapName string
+	// disputed is set if a server on another version of the level may have ground for it in that map. Otherwise the
+	// map may be another level's by now, whose server could do nothing for the player.
+	disputed bool
 }
 
 // seek brings about a live entity, or ends the visit. It finds the record, waits for the chunk there, and only then
@@ -128,7 +131,7 @@ func (p *Player) targetOf(found *members.Trace) *target {
 	case found.Grounded:
 		return &target{place: found.Place}
 	default:
-		return &target{place: start, strandedIn: found.MapID, mapName: found.Place.Map}
+		return &target{place: start, strandedIn: found.MapID, mapName: found.Place.Map, disputed: found.Place.Map != "" || found.Recent}
 	}
 	return nil
 }
@@ -147,10 +150,9 @@ func (p *Player) create() error {
 // take looks at the record again now that it has the right to change it, since another server may have had it meanwhile.
 // Only the server that has a map may say that its ground is gone, since the others may be on another version.
 func (p *Player) take() error {
-	expected, lastMap := *p.target, p.target.strandedIn
-	if expected.mapName == "" {
-		// The map may be another level's by now, whose server could do nothing for the player.
-		lastMap = ""
+	expected, lastMap := *p.target, ""
+	if expected.disputed {
+		lastMap = expected.strandedIn
 	}
 	return p.set.World.EditIn(lastMap, p.Name(), func(record *members.Record, err error) {
 		if errors.Is(err, notices.ErrUnknownName) {

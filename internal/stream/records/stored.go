@@ -235,7 +235,8 @@ func (s *stored[L]) hear(from *session[L], news saving.News) {
 func (s *stored[L]) opened(news saving.Opened) {
 	s.number, s.expires = news.Number, news.Expires
 	s.openErr, s.failure = nil, nil
-	if !s.Whole && s.final == nil {
+	// A stream that has closed on its early events has told the game that they are lost.
+	if !s.Whole && s.final == nil && (!s.closing || !s.Status().Early) {
 		// This session's ids differ from every other's.
 		s.counter.Session = news.Number
 		s.openShared(news.Shared)
