@@ -70,7 +70,7 @@ func TestAStoresErrorsBlameNoServerThatIsNotThere(t *testing.T) {
 	}))
 	stream.Pin("village", "lair")
 	tickUntil(room, stream.Ready)
-	reads(t, stream.Chunk("lair").Err(), store.ErrOwned, `this server may not claim the map "lair.tmx"`)
+	reads(t, stream.Chunk("lair").Err(), store.ErrOwned, `this server may not claim the map "lair"`)
 	reads(t, &store.OwnedError{Owner: store.Owner{Key: store.ClaimOf("ann"), Server: store.Server{Name: "eu-1"}}}, store.ErrOwned,
 		`the entity "ann" belongs to the server "eu-1"`)
 }

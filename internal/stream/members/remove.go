@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -58,12 +59,12 @@ func (h *Host) Respawn(id world.ObjectID) error {
 			s.recall(m)
 		default:
 			// It may well be live on another server, which the game then hears of.
-			err = s.request(&request{id: m.ID, needs: always, done: s.notices.Report, apply: func(m *Member) error {
+			err = cmp.Or(err, s.request(&request{id: m.ID, needs: always, done: s.notices.Report, apply: func(m *Member) error {
 				if m != nil {
 					s.recall(m)
 				}
 				return nil
-			}})
+			}}))
 		}
 	}
 	return err

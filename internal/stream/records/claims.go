@@ -105,7 +105,7 @@ func (s *stored[L]) open(key string, barred bool) *claim {
 	cs.serial++
 	opened := &claim{key: key, serial: cs.serial, right: &state.Right{}}
 	if barred {
-		opened.refusal = fmt.Errorf("%w %q", errMayNotClaim, key)
+		opened.refusal = fmt.Errorf("%w %q", errMayNotClaim, s.nameOf(key))
 	}
 	if cs.byKey[key] != nil {
 		// The stream still wants the key: for chunks that a drain has yet to deactivate, or for a record.
@@ -178,11 +178,17 @@ func (cs *claims) tell(of *claim) {
 	}
 }
 
+// nameOf returns what the game calls the map with a key. Any other key stays as it is.
+func (s *stored[L]) nameOf(key string) string {
+	if number, isMap := s.atlas.Number(key); isMap {
+		return s.atlas.Map(number).Name
+	}
+	return key
+}
+
 func (s *stored[L]) refused(asked *claim) {
 	owner := asked.owner
-	if number, isMap := s.atlas.Number(asked.key); isMap {
-		owner.Key = s.atlas.Map(number).Name
-	}
+	owner.Key = s.nameOf(asked.key)
 	asked.refusal = &store.OwnedError{Owner: owner}
 	heard := s.Whole
 	for hold := range asked.holds.All() {
