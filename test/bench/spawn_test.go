@@ -103,6 +103,39 @@ func BenchmarkSpawn(b *testing.B) {
 	})
 }
 
+// BenchmarkGroup spawns entities into an active chunk, puts them to sleep, wakes them and removes them. They are all in
+// one group, and its peer's are in none.
+func BenchmarkGroup(b *testing.B) {
+	members := sized(10_000, 100)
+	for _, contestant := range []struct{ name, group string }{{"one", "herd"}, {"none", ""}} {
+		b.Run(contestant.name, func(b *testing.B) {
+			room, stream := openMeadow(b, crowdedMap(0))
+			settle := func(live int) {
+				for stats := stream.Stats(); stats.Spawned-stats.Despawned != int64(live); stats = stream.Stats() {
+					room.Tick(unbounded)
+				}
+			}
+			pin, ids := stream.PinAll(), make([]greenroom.EntityID, members)
+			tickUntilSettled(room, stream)
+			for b.Loop() {
+				for number := range ids {
+					place := greenroom.Place{Position: world.Vec{X: float64(number % 100 * 32), Y: float64(number / 100 * 32)}}
+					ids[number] = rig.Must(stream.Spawn(greenroom.SpawnConfig{Class: "critter", Place: place, Group: contestant.group, Lifetime: time.Hour}))
+				}
+				settle(members)
+				pin.Release()
+				settle(0)
+				pin = stream.PinAll()
+				settle(members)
+				for _, id := range ids {
+					stream.Entity(id).Remove()
+				}
+				settle(0)
+			}
+		})
+	}
+}
+
 // BenchmarkEntityHeap weighs a pipeline with one active chunk: the level's objects, the entities, the
 // pool's records and the game's objects.
 func BenchmarkEntityHeap(b *testing.B) {

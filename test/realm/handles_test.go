@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/greenroom/greenroom"
+	"github.com/greenroom/greenroom/internal/testkit/memstore"
+	"github.com/greenroom/greenroom/store"
 )
 
 func holding(coins int) []greenroom.Slot {
@@ -159,6 +161,45 @@ func TestAnExpiredGroupCapturesNoNewMember(t *testing.T) {
 		time.Sleep(time.Second)
 		if chunk := s.spawnLive(greenroom.SpawnConfig{Class: "coin", Group: "hoard", Place: at(10, 10)}).Chunk(); chunk.Name() != "west" {
 			t.Errorf("it is in %s", chunk.Name())
+		}
+	})
+}
+
+func TestLocateCallsAMapByItsName(t *testing.T) {
+	inBoth(t, func(t *testing.T, with setup) {
+		s := start(t, with)
+		s.pin("west")
+		parked := s.spawnLive(greenroom.SpawnConfig{Class: "hero", Name: "ann", Place: at(10, 10)})
+		parked.Park()
+		asleep := s.spawn(greenroom.SpawnConfig{Class: "coin", Place: at(500, 100)})
+		s.play(time.Minute)
+		for id, want := range map[greenroom.EntityID]string{goblinID: "west", "ann": "west", asleep: "east"} {
+			check(t, s.await(func(done func(error)) {
+				s.Locate(id, func(found greenroom.Whereabouts, err error) {
+					if found.Place.Map != want {
+						t.Errorf("%s is in %q", id, found.Place.Map)
+					}
+					done(err)
+				})
+			}))
+		}
+	})
+}
+
+func TestRespawnReportsThatAnotherServerHasTheObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := startFleet(t, setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}, false)
+		west, east := f["west"], f["east"]
+		west.pin("west")
+		east.pin("east")
+		object := west.Entity(goblinID).Object().ID
+		check(t, west.Entity(goblinID).Move(at(500, 100)))
+		f.settle()
+
+		check(t, west.Chunk("west").Respawn(object))
+		f.settle()
+		if len(west.errors) != 1 || !errors.Is(west.errors[0], store.ErrOwned) || west.live() != 0 || east.live() != 1 {
+			t.Errorf("%d are live in the west and %d in the east, with the errors %v", west.live(), east.live(), west.errors)
 		}
 	})
 }

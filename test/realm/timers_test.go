@@ -33,35 +33,27 @@ func TestALifetimeSurvivesARestartAfterAPause(t *testing.T) {
 }
 
 func TestExpiredEntitiesLeaveAChunkThatNobodyVisits(t *testing.T) {
-	for _, stored := range []bool{false, true} {
-		t.Run(map[bool]string{false: "memory", true: "store"}[stored], func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				with := setup{stream: greenroom.StreamConfig{MaxSpawned: 500}}
-				if stored {
-					with.file = newFile(t)
-				}
-				s := start(t, with)
-				s.pin("west")
-				for range 20 {
-					for range 500 {
-						s.spawn(greenroom.SpawnConfig{Class: "coin", Place: at(500, 100), Lifetime: time.Second})
-					}
-					s.play(2 * time.Second)
-				}
-				for range 24 {
-					time.Sleep(time.Hour)
-					s.play(time.Second)
-				}
-				left := s.Stats().Records
-				if stored {
-					left = s.stored()
-				}
-				if left > 500 {
-					t.Errorf("a day after the last of them expired, %d records are left, with a MaxSpawned of 500", left)
-				}
-			})
-		})
-	}
+	inBoth(t, func(t *testing.T, with setup) {
+		with.stream.MaxSpawned = 500
+		s := start(t, with)
+		s.pin("west")
+		for range 20 {
+			for range 500 {
+				s.spawn(greenroom.SpawnConfig{Class: "coin", Place: at(500, 100), Lifetime: time.Second})
+			}
+			s.play(2 * time.Second)
+		}
+		for range 59 {
+			time.Sleep(59 * time.Second)
+			s.play(time.Second)
+		}
+		if left := s.Stats().Records; left != 0 {
+			t.Errorf("after an hour, %d records are in memory", left)
+		}
+		if with.file != "" && s.stored() != 0 {
+			t.Errorf("after an hour, %d records are in the store", s.stored())
+		}
+	})
 }
 
 func TestExpiredEntitiesBuildNoObjects(t *testing.T) {
