@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/stream/collision"
@@ -95,6 +96,10 @@ func (c *Config) check(lockstep bool) error {
 }
 
 func (c Config) withDefaults() Config {
+	if c.Store != nil && c.Server.Name == "" {
+		host, _ := os.Hostname()
+		c.Server.Name = fmt.Sprintf("%s/%d", host, os.Getpid())
+	}
 	c.Prefabs = maps.Clone(c.Prefabs)
 	c.Solids = c.Solids || c.OnEnter != nil || c.OnLeave != nil
 	c.Renamed = maps.Clone(c.Renamed)

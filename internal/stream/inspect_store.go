@@ -35,7 +35,7 @@ type StoreStatus struct {
 func (s *Stream) StoreStatus() (status StoreStatus, stored bool) {
 	report := s.records.Report()
 	status = StoreStatus{
-		Store: s.config.Store, World: s.config.World, Instance: s.config.Instance, Server: report.Server, Session: report.Session, State: "open",
+		Store: s.config.Store, World: s.config.World, Instance: s.config.Instance, Server: s.config.Server.Name, Session: report.Session, State: "open",
 		Claims: report.Claims, MaxUnsaved: s.config.MaxUnsaved, Err: report.Trouble,
 	}
 	if status.Err == nil && report.UnsavedAge-s.config.SaveInterval > slowAfter {

@@ -52,18 +52,14 @@ func (c *Config) checkInstance(lockstep bool) error {
 // Instance returns the name of the stream's instance, or "".
 func (s *Stream) Instance() string { return s.config.Instance }
 
-func (s *Stream) server() store.Server {
-	return store.Server{Name: s.records.Report().Server, Address: s.config.Server.Address}
-}
-
 func (s *Stream) storedWorld() instances.World {
-	return instances.World{Store: s.config.Store, Name: s.config.World, Session: store.SessionConfig{Server: s.server(), Lease: s.config.Lease}}
+	return instances.World{Store: s.config.Store, Name: s.config.World, Session: store.SessionConfig{Server: s.config.Server, Lease: s.config.Lease}}
 }
 
 // instanceHolder returns the other server that keeps the stream from opening its instance, or nil. A namesake
 // may be this server's dead self, so the stream waits for that.
 func (s *Stream) instanceHolder() *store.Server {
-	if holder := instances.Holder(s.records.Report().OpenErr); holder != nil && !saving.Namesakes(*holder, s.server()) {
+	if holder := instances.Holder(s.records.Report().OpenErr); holder != nil && !saving.Namesakes(*holder, s.config.Server) {
 		return holder
 	}
 	return nil

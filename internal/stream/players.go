@@ -17,7 +17,7 @@ const playerPoll = 20 * time.Millisecond
 func (s *Stream) initPlayers() {
 	s.players = players.Set{
 		World: s.world, Notices: &s.notices, Now: s.room.Now, Standing: s.standing, Owner: s.otherOwner,
-		Instance: s.config.Instance, Holder: s.instanceHolder,
+		Server: s.config.Server, Instance: s.config.Instance, Holder: s.instanceHolder,
 		Running: func() bool { return s.checkRunning() == nil && !s.onHold() },
 		Observe: func(place levelindex.Place) players.Observer { return s.Observe(place) },
 		Commit: func() *saving.Outcome {
@@ -58,7 +58,7 @@ func (s *Stream) otherOwner(key string, done func(*store.Server, error)) error {
 
 // unlessDraining keeps a draining server from sending its players to itself, for a map that it has yet to free.
 func (s *Stream) unlessDraining(owner *store.Server) *store.Server {
-	if owner != nil && s.records.Draining() && *owner == s.server() {
+	if owner != nil && s.records.Draining() && *owner == s.config.Server {
 		return nil
 	}
 	return owner

@@ -48,7 +48,7 @@ func (s *Stream) followRecords() {
 	switch {
 	case !s.world.Current():
 		s.forgetEndedRound()
-		s.ended = cmp.Or(s.ended, s.world.Table())
+		ended := cmp.Or(s.ended, s.world.Table())
 		s.world.Restart()
 		if s.records.Stored() {
 			s.world.FailRequests(notices.ErrLeaseLost)
@@ -56,6 +56,8 @@ func (s *Stream) followRecords() {
 		s.players.Restart(s.records.Stored())
 		s.scheduler.wasReady = false
 		s.held.OutdateAll()
+		// Until the chunks are outdated, the round would seem to be over already.
+		s.ended = ended
 		s.planner.Restart(fired)
 	case refired:
 		s.planner.Adopt(fired)

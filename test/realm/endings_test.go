@@ -3,6 +3,7 @@ package realm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -213,4 +214,37 @@ func TestZonesHearOfAnEndingRoundBeforeTheNextBegins(t *testing.T) {
 			t.Errorf("%d have left, and the next round has the count %d and %d entities", left, on, s.live())
 		}
 	})
+}
+
+func TestARoundThatEndsAmidDeferredStagesKeepsItsZoneCalls(t *testing.T) {
+	const goblin = `<object id="%d" type="goblin" x="40" y="60"/>`
+	// The east is only preloaded, and is the first to hear of the reset.
+	assets := realm("west.tmx", tmx(20, fmt.Sprintf(goblin, 1)+`<object id="2" name="plate" x="100" y="100" width="50" height="50"/>`),
+		"south.tmx", tmx(20, fmt.Sprintf(goblin+goblin+goblin, 1, 2, 3)),
+		"realm.yaml", "chunks: [{file: west.tmx}, {file: east.tmx, position: [320, 0]}, {file: south.tmx, position: [0, 320]}]")
+	for steps := 1; steps < 12; steps++ {
+		synctest.Test(t, func(t *testing.T) {
+			var s *server
+			left := 0
+			s = start(t, setup{assets: assets, stream: greenroom.StreamConfig{
+				Solids: true, Radii: greenroom.Radii{Active: 20, Preload: 400},
+				Stages: []greenroom.Stage{{Name: "ai", Deferred: true, Activate: func(*greenroom.Entity) error { return nil }}},
+				OnLeave: func(*greenroom.Entity, greenroom.Zone) {
+					left++
+					check(t, greenroom.SaveState(s.Map("west"), &purse{7}))
+				},
+			}})
+			s.pin("west")
+			s.Observe(at(100, 100))
+			s.spawn(greenroom.SpawnConfig{Class: "hero", Group: "party", Place: at(120, 120)})
+			s.play(time.Second)
+			s.Pin("south")
+			s.room.Tick(greenroom.Budget{Steps: steps})
+			check(t, s.Reset())
+			s.play(time.Second)
+			if coins := s.coins(s.Map("west")); left != 1 || coins != -1 {
+				t.Errorf("after %d steps: %d have left, and the next round has %d coins", steps, left, coins)
+			}
+		})
+	}
 }

@@ -368,3 +368,21 @@ func TestAnOldServerSendsAPlayerToAMapThatItHasNeverHad(t *testing.T) {
 		}
 	})
 }
+
+func TestAPlayerWhoEnteredAMapAsItWentToAnotherLevelBeginsAtItsStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
+		old := startFleet(t, with, false)
+		with.assets = realm("realm.yaml", westOnly, "other.yaml", "chunks: [{file: east.tmx}]")
+		next := start(t, with)
+		next.play(time.Second)
+		old.walkEast()
+		old["west"].stop()
+		old["east"].stop()
+
+		other, err := next.room.Stream("other.yaml", with.stream)
+		check(t, err)
+		next.until("the other level has the east", other.PinAll().Ready)
+		fleet{"west": next, "east": next}.arrives("west")
+	})
+}

@@ -30,6 +30,8 @@ type Player struct {
 
 	// target is where the entity was last found, while it is not live.
 	target *target
+	// foreignMap is the id of a map that has turned out to be another level's, or "".
+	foreignMap string
 	// admitted is set once the entity has been this visit's. From then on the visit doesn't make it anew.
 	admitted bool
 	// asking is set while a request is under way. The next is not made before retryAt.

@@ -97,6 +97,8 @@ type Set struct {
 	World   *entities.World
 	Notices *notices.Queue
 	Now     func() time.Duration
+	// Server is the stream's own.
+	Server store.Server
 	// Instance is the stream's, or "". Holder returns the other server that has that instance, or nil.
 	Instance string
 	Holder   func() *store.Server

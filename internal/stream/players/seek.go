@@ -95,6 +95,11 @@ func (p *Player) answered(err error) bool {
 		p.queue()
 		return true
 	case errors.As(err, &owned) && owned.Owner.Key != store.ClaimOf(p.Name()) && p.target != nil && p.target.place == p.config.Spawn.Place:
+		if p.target.mapName == "" && owned.Owner.Key == p.target.strandedIn && owned.Owner.Server == p.set.Server {
+			// Another stream of this server has a map that this level lacks, so a redirect would only lead back here.
+			p.foreignMap, p.target = p.target.strandedIn, nil
+			break
+		}
 		// Its ground is gone here, but the server that has its map may be on another version.
 		p.end(&Elsewhere{Server: owned.Owner.Server, Level: p.set.Notices.Level, Instance: p.set.Instance, Map: owned.Owner.Key})
 	case errors.Is(err, store.ErrOwned) && owned == nil && p.target != nil && p.target.strandedIn != "":
@@ -131,7 +136,8 @@ func (p *Player) targetOf(found *members.Trace) *target {
 	case found.Grounded:
 		return &target{place: found.Place}
 	default:
-		return &target{place: start, strandedIn: found.MapID, mapName: found.Place.Map, disputed: found.Place.Map != "" || found.Recent}
+		disputed := found.Place.Map != "" || found.Recent && found.MapID != p.foreignMap
+		return &target{place: start, strandedIn: found.MapID, mapName: found.Place.Map, disputed: disputed}
 	}
 	return nil
 }

@@ -118,7 +118,6 @@ type Status struct {
 
 // Report is how a stream is getting on with its store. Without one it is the zero value.
 type Report struct {
-	Server string
 	// Session is the number of the stream's, or zero until that has opened.
 	Session uint64
 	// Claims counts the maps and the parked entities that the stream may write.

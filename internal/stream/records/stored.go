@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"time"
 
 	"github.com/greenroom/greenroom/internal/base/fault"
@@ -110,10 +109,6 @@ type session[L any] struct {
 
 // InStore begins to open a stored world.
 func InStore[L any](config Config) Records[L] {
-	if config.Saving.Server.Name == "" {
-		host, _ := os.Hostname()
-		config.Saving.Server.Name = fmt.Sprintf("%s/%d", host, os.Getpid())
-	}
 	s := &stored[L]{Config: config}
 	s.begin()
 	return s
@@ -374,7 +369,7 @@ func (s *stored[L]) Report() Report {
 	const shownFor = 20 * time.Second
 	now := s.Room.Clock()
 	report := Report{
-		Server: s.Saving.Server.Name, Session: s.number, Claims: s.claims.held, Sent: s.sent, Received: s.received,
+		Session: s.number, Claims: s.claims.held, Sent: s.sent, Received: s.received,
 		OpenErr: s.openErr, Trouble: cmp.Or(s.progress.Err, s.openErr), Final: s.final,
 	}
 	if report.Trouble == nil && now-s.failedAt < shownFor {
