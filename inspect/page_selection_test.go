@@ -2,6 +2,9 @@ package inspect_test
 
 import (
 	"fmt"
+	"math"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -49,6 +52,28 @@ func pageFollowing(t *testing.T, open opener) {
 	evaluate[string](page, `location.hash = "view=20,280,30&chunk=2,0,1"`)
 	page.click(`#objects [data-subject="bot-2"]`)
 	page.looksAt(210, 20)
+}
+
+func pageSteadyTabs(t *testing.T, open opener) {
+	g, _ := startTown(t, inspect.Config{})
+	inspector, answer := *g.inspector.Load(), make(chan struct{})
+	g.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "/api/") {
+			select {
+			case <-answer:
+			case <-r.Context().Done():
+			}
+		}
+		inspector.ServeHTTP(w, r)
+	}))
+	page := open(g)
+	before, _ := page.middleOf("#tab-entities")
+	close(answer)
+	page.sees("#tab-rooms", "1")
+	// The open tab turns bold, which takes a few pixels.
+	if after, _ := page.middleOf("#tab-entities"); math.Abs(after-before) > 10 {
+		t.Errorf("the first answer has moved a tab from %v to %v", before, after)
+	}
 }
 
 func pageNewRows(t *testing.T, open opener) {

@@ -31,7 +31,8 @@ func TestPage(t *testing.T) {
 		"read only, and trouble": pageTrouble, "restart": pageRestart, "hidden tab": pageHiddenTab, "frozen server": pageFrozenServer,
 		"objects": pageObjects, "address": pageAddress, "broken file": pageBrokenFile, "narrow": pageNarrow,
 		"pools": pagePools, "steady rows": pageSteadyRows, "living world": pageLivingWorld,
-		"following": pageFollowing, "new rows": pageNewRows, "changes": pageChanges, "colours": pageColours, "solids": pageSolids,
+		"steady tabs": pageSteadyTabs,
+		"following":   pageFollowing, "new rows": pageNewRows, "changes": pageChanges, "colours": pageColours, "solids": pageSolids,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() && name != "map and controls" && name != "objects" {

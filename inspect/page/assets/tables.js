@@ -28,7 +28,7 @@ import {Table} from './table.js';
  */
 export function tab(title, list, layout) {
   const name = title.toLowerCase(), table = new Table(layout, sort => go({sort}));
-  const button = element('button', {role: 'tab', id: `tab-${name}`, 'data-action': 'tab', 'data-subject': name}, title);
+  const button = element('button', {role: 'tab', id: `tab-${name}`, 'data-action': 'tab', 'data-subject': name}, title, element('span', {}));
 
   /** @param {Facts} facts @param {boolean} open @param {boolean} occasional */
   function show(facts, open, occasional) {
