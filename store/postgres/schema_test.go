@@ -20,7 +20,10 @@ func firstSchemaOfThePath(t *testing.T, server *testpostgres.Server) {
 	database := connect(t, direct)
 	live := begin(t, open(t, direct), "live", "cave")
 	must(t, live.Commit(t.Context(), 1, coin("live")))
-	withPath := func(path string) string { return direct + "&search_path=" + url.QueryEscape(path) }
+	// Not every version of pgx takes a plus for a space.
+	withPath := func(path string) string {
+		return direct + "&search_path=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
+	}
 	for name, openIn := range map[string]func() *postgres.Store{
 		"staging":      func() *postgres.Store { return open(t, withPath("staging,public")) },
 		"folded":       func() *postgres.Store { return open(t, withPath("Folded , public")) },
