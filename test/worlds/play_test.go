@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"testing/synctest"
 	"time"
 
 	"github.com/greenroom/greenroom"
@@ -85,8 +86,16 @@ func (s *server) reenterFrom(round int, a *actor) {
 	s.reenter(a)
 }
 
+// yield lets the loaders and the store get on in the middle of a tick, which the scheduler does only rarely.
+func (sim *simulation) yield() {
+	if sim.yields {
+		synctest.Wait()
+	}
+}
+
 func (s *server) reenter(a *actor) {
 	const deepest = 2
+	s.yield()
 	if !s.auditing && s.depth < deepest && s.random.IntN(100) < s.reentryRate {
 		s.depth++
 		s.play(a)

@@ -261,7 +261,11 @@ func (s *server) trusted() (safe bool) {
 	if !s.leases {
 		return true
 	}
-	s.db.with(s.name, func(l *link) { safe = time.Since(l.renewed) < lease })
+	s.db.with(s.name, func(l *link) {
+		// A session that has begun within this tick has a lease of its own, which does nothing for the last one's chunks.
+		reopened := slices.ContainsFunc(s.db.events, func(next event) bool { return next.server == s.name && next.snapshot == nil })
+		safe = time.Since(l.renewed) < lease && !reopened
+	})
 	return safe
 }
 

@@ -428,6 +428,7 @@ func (st *stage) play() {
 }
 
 func (st *stage) reenter() {
+	st.v.yield()
 	if host := st.host; !st.v.auditing && !host.ended && host.depth < 2 && st.v.random.IntN(100) < st.v.reentryRate {
 		host.depth++
 		st.play()

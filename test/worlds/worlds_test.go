@@ -139,6 +139,7 @@ type simulation struct {
 	// timing decides how long loads and the store take, and must not show in a lockstep room.
 	timing      dice
 	slowestRead time.Duration
+	yields      bool
 	lockstep    bool
 	leases      bool
 	// moves has each as often as its weight says, but for some that the seed leaves out.
@@ -218,6 +219,7 @@ func (sc scenario) newSimulation(t *testing.T, seed, timing uint64) *simulation 
 		design: newDesign(random), world: things{}, orphans: map[string]bool{},
 		mortal: map[greenroom.EntityID]bool{},
 	}
+	sim.yields = sim.timing.roll("yields").IntN(2) == 0
 	faultRate := pick([]int{0, 3, 10}, random)
 	if sc.lockstep {
 		sim.slowestRead, faultRate = time.Duration(timing)*200*time.Millisecond, int(timing)*15
