@@ -65,9 +65,10 @@ func (s *Stream) instanceHolder() *store.Server {
 	return nil
 }
 
-// EndInstance ends the instance with a name. If that is the stream's own, the stream closes first.
+// EndInstance ends the instance with a name. If that is the stream's own, the stream closes first. A repeated
+// call joins an end that is under way, but not one that is over: that may have failed, or the instance may have been opened again.
 func (s *Stream) EndInstance(name string) *Commit {
-	if name == s.config.Instance && s.ending.outcome != nil {
+	if name == s.config.Instance && s.ending.outcome != nil && !ended(s.ending.outcome) {
 		return &Commit{s.ending.outcome}
 	}
 	outcome := saving.NewOutcome()
@@ -75,7 +76,7 @@ func (s *Stream) EndInstance(name string) *Commit {
 	switch err := cmp.Or(s.config.checkShared(s.gate.Lockstep), state.CheckInstance(name)); {
 	case err != nil:
 		outcome.End(s.notices.Fail(err))
-	case name == s.config.Instance && !s.closed:
+	case name == s.config.Instance && !s.closed && s.ending.outcome == nil:
 		s.ending.outcome = outcome
 		s.players.Evict()
 		s.Close()

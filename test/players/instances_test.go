@@ -166,6 +166,23 @@ func TestAnInstanceEndsAlthoughItsRoomCloses(t *testing.T) {
 	})
 }
 
+func TestARepeatedEndIsNotAnsweredByOneThatIsOver(t *testing.T) {
+	onEachStore(t, func(r *realm) {
+		first := r.open("a", crypt("deep"), lasting)
+		ended, joined := first.EndInstance("deep"), first.EndInstance("deep")
+		rig.Is(r.T, r.await(ended), nil)
+		rig.Is(r.T, r.await(joined), nil)
+
+		second := r.open("b", crypt("deep"), lasting)
+		second.spawn("loot", hall)
+		second.commit()
+		rig.Is(r.T, r.await(first.EndInstance("deep")), store.ErrOwned)
+		second.stop()
+		rig.Is(r.T, r.await(first.EndInstance("deep")), nil)
+		r.expectStored("")
+	})
+}
+
 func TestAnInstanceWhoseServerHasDied(t *testing.T) {
 	crash := func(r *realm, options ...option) *server {
 		a, dungeon := r.open("a"), r.open("b", append(options, crypt("deep"))...)
