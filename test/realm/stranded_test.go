@@ -160,6 +160,11 @@ func (f fleet) settle() {
 	}
 }
 
+func (f fleet) stop() {
+	f["west"].stop()
+	f["east"].stop()
+}
+
 // visit logs ann in, whose Start is in the west. end gets the error that the visit ends with.
 func (f fleet) visit(on string, end *error) *greenroom.Player {
 	player, err := f[on].Join(greenroom.PlayerConfig{Name: "ann", Class: "hero", Start: at(10, 10), OnEnd: func(_ *greenroom.Player, err error) { *end = err }})
@@ -229,8 +234,7 @@ func TestAPlayerLeftInAShrunkMapIsFreedByTheServerForThat(t *testing.T) {
 				with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
 				old := startFleet(t, with, true)
 				old.walkEast()
-				old["west"].stop()
-				old["east"].stop()
+				old.stop()
 
 				with.assets = realm("east.tmx", tmx(10, ""))
 				f := startFleet(t, with, fleet.confined)
@@ -334,8 +338,7 @@ func TestAPlayerWhoseMapHasGoneToAnotherLevelBeginsAtItsStart(t *testing.T) {
 		with := setup{stream: greenroom.StreamConfig{Store: memstore.New(t, memstore.Config{})}}
 		old := startFleet(t, with, false)
 		old.walkEast()
-		old["west"].stop()
-		old["east"].stop()
+		old.stop()
 
 		with.assets = realm("realm.yaml", westOnly, "other.yaml", "chunks: [{file: east.tmx}]")
 		f := startFleet(t, with, false)
@@ -377,8 +380,7 @@ func TestAPlayerWhoEnteredAMapAsItWentToAnotherLevelBeginsAtItsStart(t *testing.
 		next := start(t, with)
 		next.play(time.Second)
 		old.walkEast()
-		old["west"].stop()
-		old["east"].stop()
+		old.stop()
 
 		other, err := next.room.Stream("other.yaml", with.stream)
 		check(t, err)
